@@ -1,0 +1,1 @@
+"""Turns OpenLineage events in Kafka into Postgres rows. These modules are internal."""

@@ -1,0 +1,5 @@
+"""The failure that a person can mend, as opposed to a bug."""
+
+
+class UserError(Exception):
+    """Shown as one line with no traceback. It names the setting or file at fault, never a secret."""
