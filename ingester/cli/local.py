@@ -1,0 +1,47 @@
+"""`ingester local`: a real Kafka and Postgres in the background."""
+
+import logging
+import shlex
+
+import typer
+
+from ingester.local.files import default_home
+
+app = typer.Typer(
+    help="Run a real Kafka and Postgres in the background, kept under INGESTER_HOME.", no_args_is_help=True
+)
+
+
+@app.command()
+def up() -> None:
+    """Start both on loopback, fetching what this machine lacks. Ports and data last from run to run."""
+    from ingester.local.servers import LocalServers
+
+    progress = logging.getLogger("ingester.local")
+    progress.handlers, progress.propagate = [logging.StreamHandler()], False
+    progress.setLevel(logging.INFO)
+    with LocalServers(default_home()) as servers:
+        servers.keep()
+        typer.echo(f"Kafka is up on port {servers.kafka.port} and Postgres on port {servers.postgres.port}.")
+        typer.echo('Point this shell at them with: eval "$(ingester local env)"')
+
+
+@app.command()
+def down() -> None:
+    """Stop what `up` started. The data stays."""
+    from ingester.local.servers import servers_in
+
+    home = default_home()
+    stopped = [server.name for server in servers_in(home) if server.stop_detached()]
+    typer.echo(
+        f"Stopped {' and '.join(stopped)}; the data stays in {home}." if stopped else "Nothing to stop."
+    )
+
+
+@app.command()
+def env() -> None:
+    """Print the `export` lines that point a shell at the running servers."""
+    from ingester.local.servers import running_environment
+
+    for name, value in running_environment(default_home()).items():
+        typer.echo(f"export {name}={shlex.quote(value)}")

@@ -1,0 +1,1 @@
+"""Real servers on this machine, with no Docker and no root: for the demo, tests and development."""

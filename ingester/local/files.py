@@ -1,0 +1,54 @@
+"""Where local servers keep their files, and how those stay private."""
+
+import os
+import re
+from pathlib import Path
+from typing import IO, Any
+
+from ingester.errors import UserError
+
+_NAME = "lineage-ingester"
+_ERROR = re.compile(r"FATAL|PANIC|ERROR|[Ee]rror:|Exception")
+
+
+def default_home() -> Path:
+    """Where `local up` and `demo --keep` keep their servers."""
+    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    return Path(os.environ.get("INGESTER_HOME") or Path(state, _NAME)).expanduser().absolute()
+
+
+def cache_folder() -> Path:
+    """Where downloads go. Root's are outside its home, which Postgres's user could not enter."""
+    own = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    default = Path("/var/cache" if os.geteuid() == 0 else own, _NAME)
+    return Path(os.environ.get("INGESTER_LOCAL_CACHE") or default).expanduser().absolute()
+
+
+def make_private_folder(path: Path) -> None:
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if path.stat().st_uid != os.geteuid():
+            raise UserError(f"{path} belongs to another user; set INGESTER_HOME to a folder of your own")
+        path.chmod(0o700)
+    except OSError as error:
+        raise UserError(f"cannot use {path}: {error.strerror}; check INGESTER_HOME") from error
+
+
+def open_private(path: Path, mode: str) -> IO[Any]:
+    return open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replaces the file whole, so a reader never sees half of it."""
+    draft = path.with_name(path.name + ".new")
+    with open_private(draft, "wb") as file:
+        file.write(text.encode())
+    draft.replace(path)
+
+
+def explain(log: Path, offset: int = 0) -> str:
+    """The log's first error, else its last line, and where to read the rest: fit for a one-line message."""
+    lines = [line.strip() for line in log.read_bytes()[offset:].decode(errors="replace").splitlines()]
+    lines = [line for line in lines if line] or ["no output"]
+    telling = next(filter(_ERROR.search, lines), lines[-1])
+    return f"{''.join(filter(str.isprintable, telling))[:300]} (see {log})"

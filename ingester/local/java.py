@@ -1,0 +1,73 @@
+"""A Java runtime, and libraries for it resolved by Maven."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from ingester.local.cache import Unavailable, cached
+from ingester.local.files import explain
+from ingester.local.process import run
+from ingester.local.programs import find_program, major_version
+
+_JDK = "openjdk=17"
+_COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+_COORDINATE = re.compile(r"([\w.-]+):([\w.-]+):([\w.-]+)")
+_DEPENDENCY = (
+    "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>\n"
+)
+_POM = """<project>
+<modelVersion>4.0.0</modelVersion>
+<groupId>local</groupId><artifactId>classpath</artifactId><version>0</version>
+<dependencies>
+{}</dependencies>
+</project>
+"""
+
+
+def find_java() -> Path:
+    """Java 17 or later."""
+    home = os.environ.get("JAVA_HOME")
+    return find_program(
+        "java",
+        _JDK,
+        also=[Path(home, "bin")] if home else [],
+        accept=lambda java: major_version(java, "-version") >= 17,
+    )
+
+
+def classpath(*coordinates: str) -> str:
+    """A `java -cp` value for these `group:artifact:version` libraries and all that they need to run."""
+    parts = [_COORDINATE.fullmatch(each) for each in coordinates]
+    matches = [part for part in parts if part]
+    if not matches or len(matches) < len(parts):
+        raise ValueError(f"expected group:artifact:version, got {coordinates}")
+
+    def fill(folder: Path, log: Path) -> None:
+        (folder / "pom.xml").write_text(
+            _POM.format("".join(_DEPENDENCY.format(*m.groups()) for m in matches))
+        )
+        # A repository of its own: Maven's shared one is not safe for two processes, or an interrupted one.
+        repository = folder / "repository"
+        command = [
+            str(find_program("mvn", "maven=3", _JDK)),
+            *("--batch-mode", "--quiet", "--strict-checksums", _COPY),
+            f"-Dmaven.repo.local={repository}",
+            "-DincludeScope=runtime",
+            "-DoutputDirectory=lib",
+            "-Dmdep.prependGroupId",
+        ]
+        if not run(command, log, cwd=folder, env=_maven_environment()):
+            raise Unavailable(f"Maven cannot fetch {coordinates[0]}: {explain(log)}")
+        shutil.rmtree(repository)
+
+    return str(cached(matches[0][2], coordinates, fill) / "lib" / "*")
+
+
+def _maven_environment() -> dict[str, str]:
+    java = find_java().resolve()
+    environment = {**os.environ, "PATH": os.pathsep.join([str(java.parent), *os.get_exec_path()])}
+    environment.pop("JAVA_HOME", None)  # it may name an older Java than the one we chose
+    if (java.parent.parent / "release").exists():
+        environment["JAVA_HOME"] = str(java.parent.parent)
+    return environment

@@ -1,0 +1,49 @@
+"""Fixtures for every test. Each server starts when a test first asks for it."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.servers import fresh_database, kafka_for_tests, postgres_for_tests
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """A real broker, shared by all tests, with `.brokers`. To stop or kill one, start your own."""
+    with tempfile.TemporaryDirectory(prefix="ingester-") as folder, kafka_for_tests(Path(folder)) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A real server, shared by all tests, with `.url` (an ordinary role) and `.admin_url`."""
+    with (
+        tempfile.TemporaryDirectory(prefix="ingester-") as folder,
+        postgres_for_tests(Path(folder)) as server,
+    ):
+        yield server
+
+
+@pytest.fixture
+def database_url(postgres):
+    with fresh_database(postgres) as url:
+        yield url
+
+
+@pytest.fixture
+def prefix():
+    """A prefix for topics and groups that no other test has."""
+    return f"test-{secrets.token_hex(6)}"
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    folder = os.environ.get("INGESTER_TEST_DATA")
+    if not folder:
+        pytest.skip("INGESTER_TEST_DATA is not set: the corpus and the specification are not in this project")
+    if not Path(folder).is_dir():
+        pytest.fail(f"INGESTER_TEST_DATA is not a folder: {folder}", pytrace=False)
+    return Path(folder).resolve()
