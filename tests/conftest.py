@@ -7,7 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.servers import fresh_database, kafka_for_tests, postgres_for_tests
+from ingester.local.kafka import KafkaUnavailable
+from tests.support.servers import fresh_database, kafka_for_tests, postgres_for_tests, skip_if_unavailable
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A test that starts a broker of its own skips just as one that uses the shared broker does."""
+    with skip_if_unavailable(KafkaUnavailable):
+        return (yield)
+
+
+pytest_runtest_setup = pytest_runtest_call
 
 
 @pytest.fixture(scope="session")

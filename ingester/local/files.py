@@ -48,7 +48,9 @@ def write_private(path: Path, text: str) -> None:
 
 def explain(log: Path, offset: int = 0) -> str:
     """The log's first error, else its last line, and where to read the rest: fit for a one-line message."""
-    lines = [line.strip() for line in log.read_bytes()[offset:].decode(errors="replace").splitlines()]
-    lines = [line for line in lines if line] or ["no output"]
-    telling = next(filter(_ERROR.search, lines), lines[-1])
-    return f"{''.join(filter(str.isprintable, telling))[:300]} (see {log})"
+    text = log.read_bytes()[offset:].decode(errors="replace").replace(":\n", ": ")  # the cause comes next
+    lines = [" ".join(line.split()) for line in text.splitlines() if line.strip()] or ["no output"]
+    telling = "".join(filter(str.isprintable, next(filter(_ERROR.search, lines), lines[-1])))
+    if len(telling) > 240:  # a chain of errors ends with its root
+        telling = f"{telling[:80]} ... {telling[-155:]}"
+    return f"{telling} (see {log})"

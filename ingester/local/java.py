@@ -6,9 +6,10 @@ import shutil
 from pathlib import Path
 
 from ingester.local.cache import Unavailable, cached
-from ingester.local.files import explain
+from ingester.local.files import cache_folder, explain
 from ingester.local.process import run
 from ingester.local.programs import find_program, major_version
+from ingester.local.trust import PASSWORD, trust_store
 
 _JDK = "openjdk=17"
 _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
@@ -57,17 +58,22 @@ def classpath(*coordinates: str) -> str:
             "-DoutputDirectory=lib",
             "-Dmdep.prependGroupId",
         ]
-        if not run(command, log, cwd=folder, env=_maven_environment()):
+        if not run(command, log, cwd=folder, env=_maven_environment(folder)):
             raise Unavailable(f"Maven cannot fetch {coordinates[0]}: {explain(log)}")
         shutil.rmtree(repository)
 
     return str(cached(matches[0][2], coordinates, fill) / "lib" / "*")
 
 
-def _maven_environment() -> dict[str, str]:
+def _maven_environment(folder: Path) -> dict[str, str]:
     java = find_java().resolve()
     environment = {**os.environ, "PATH": os.pathsep.join([str(java.parent), *os.get_exec_path()])}
     environment.pop("JAVA_HOME", None)  # it may name an older Java than the one we chose
     if (java.parent.parent / "release").exists():
         environment["JAVA_HOME"] = str(java.parent.parent)
+    # A Java that we fetched knows only the public authorities, and so not a company proxy's.
+    if java.is_relative_to(cache_folder().resolve()) and (store := trust_store()):
+        (folder / "trusted.jks").write_bytes(store)
+        options = f"-Djavax.net.ssl.trustStore=trusted.jks -Djavax.net.ssl.trustStorePassword={PASSWORD}"
+        environment["MAVEN_OPTS"] = f"{options} {environment.get('MAVEN_OPTS', '')}"
     return environment

@@ -19,6 +19,7 @@ from ingester.local.programs import find_program, major_version
 from ingester.local.server import HOST, Server, free_port
 
 _OLDEST, _FETCHED = 14, 17
+_ROLES = Path(__file__).with_name("roles.sql").read_text()
 # Where Debian, Red Hat, Homebrew and Postgres.app keep the server, off PATH.
 _USUAL_PLACES = (
     "usr/lib/postgresql/*/bin",
@@ -115,7 +116,7 @@ class Postgres(Server):
         with _access(draft) as (data, popen), tempfile.TemporaryFile() as roles:
             if not run([*initdb, "--no-sync", "--auth=reject", "-D", data], self.log, **popen):
                 raise self._failure("could not be created")
-            roles.write(Path(__file__).with_name("roles.sql").read_text().format(**self._identity()).encode())
+            roles.write(_ROLES.format(**self._identity()).encode())
             roles.seek(0)
             options = ["--exit_on_error=on", "--log_min_error_statement=panic", "--fsync=off"]
             single = [str(self.bin / "postgres"), "--single", "-D", data, *options, "postgres"]
@@ -141,7 +142,8 @@ def _access(data: Path, *inherited: int) -> Iterator[tuple[str, dict[str, Any]]]
     Postgres refuses to run as root, and its stand-in may not pass through root's private folders. So it
     inherits the data folder already open, and no folder above that needs its permissions loosened.
     """
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+    # No more than it needs: PG* variables would redirect it, and root's secrets are not for its stand-in.
+    environment = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
     popen = {"cwd": "/", "env": environment | {"LC_ALL": "C"}, "umask": 0o077, "pass_fds": inherited}
     if os.geteuid() != 0:
         yield str(data), popen

@@ -31,7 +31,7 @@ def find_program(
             found = shutil.which(name, path=folder)
             if found and accept(Path(found).absolute()):
                 return Path(found).absolute()
-    program = conda_prefix(name, *packages) / "bin" / name
+    program = conda_prefix(packages[0].partition("=")[0], *packages) / "bin" / name
     if not program.exists():
         raise Unavailable(f"conda-forge's {', '.join(packages)} has no program named {name}")
     return program

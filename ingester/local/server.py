@@ -92,11 +92,12 @@ class Server(ABC):
         if self._child and self._child.alive:
             return
         make_private_folder(self.directory)
-        with open_private(self._lock, "ab") as lock:
+        open_private(self._lock, "ab").close()
+        with self._lock.open("rb") as lock:  # read-only: the server must not choose the pid that we signal
             # A moment's patience, since a probe by `running` holds the lock too.
             if not _within(1, lambda: _try_lock(lock.fileno(), fcntl.LOCK_EX)):
                 raise UserError(f"{self.name} is already running in {self.directory}")
-            lock.truncate(0)
+            os.truncate(self._lock, 0)
             if not is_free(self.port):
                 raise UserError(f"port {self.port}, which {self.name} in {self.directory} uses, is taken")
             self._log_start = self.log.stat().st_size if self.log.exists() else 0

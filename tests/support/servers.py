@@ -21,11 +21,11 @@ NOT_DURABLE = {"fsync": "off", "full_page_writes": "off"}
 
 
 @contextmanager
-def skip_if_unavailable():
+def skip_if_unavailable(kind=Unavailable):
     """Skips a test whose server or library cannot be fetched. CI must run everything, so there it fails."""
     try:
         yield
-    except Unavailable as error:
+    except kind as error:
         if os.environ.get("CI") == "true":
             raise
         pytest.skip(str(error))
