@@ -1,0 +1,92 @@
+"""The files, folders and standard input that a command was given."""
+
+import io
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ingester.errors import UserError
+from ingester.files.found import Fault, Message, Place
+from ingester.files.split import split
+from ingester.files.text import text_chunks
+
+STDIN = Path("-")
+_EVENT_FILE = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+
+
+class Sources:
+    """Finds the files at once, so that a mistyped name stops a command before it has done anything."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.files: list[Path] = []
+        self.skipped: list[Path] = []  # in a folder, but not named like a file of events
+        self.bytes_read = 0
+        self._faults: list[Fault] = []
+        for path in paths:
+            if path == STDIN:
+                self.files.append(path)
+            elif stat.S_ISDIR(_status(path).st_mode):
+                self._add_folder(path)
+            else:
+                self.files.append(path)
+        sizes = [_size(file) for file in self.files]
+        self.size = None if None in sizes else sum(filter(None, sizes))  # unknown for a pipe
+
+    def read(self, limit: int) -> Iterator[Message | Fault]:
+        """Every message in order. One over `limit` bytes, or a file that cannot be read, is a fault."""
+        yield from self._faults
+        for path in self.files:
+            name = "<stdin>" if path == STDIN else str(path)
+            try:
+                file = io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(path)
+            except OSError as error:
+                yield _cannot_read(name, error)
+                continue
+            with file:
+                yield from split(name, self._chunks(file), limit)
+
+    def _chunks(self, file: io.FileIO) -> Iterator[bytes]:
+        def read(size: int) -> bytes:
+            data = os.read(file.fileno(), size)
+            self.bytes_read += len(data)
+            return data
+
+        return text_chunks(read)
+
+    def _add_folder(self, folder: Path) -> None:
+        def note(error: OSError) -> None:
+            self._faults.append(_cannot_read(error.filename, error))
+
+        before = len(self.files) + len(self._faults)
+        for parent, folders, names in os.walk(folder, onerror=note):
+            folders[:] = _visible(folders)
+            self.skipped += [path for name in folders if (path := Path(parent, name)).is_symlink()]
+            for name in _visible(names):
+                (self.files if _EVENT_FILE.search(name) else self.skipped).append(Path(parent, name))
+        if len(self.files) + len(self._faults) == before:
+            raise UserError(f"{folder} holds no .json, .jsonl or .ndjson file; name the files to read")
+
+
+def _visible(names: list[str]) -> list[str]:
+    return sorted(name for name in names if not name.startswith("."))
+
+
+def _status(path: Path) -> os.stat_result:
+    try:
+        return path.stat()
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _size(path: Path) -> int | None:
+    try:
+        status = os.fstat(0) if path == STDIN else path.stat()
+    except OSError:
+        return 0  # reading it will say why
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def _cannot_read(name: str, error: OSError) -> Fault:
+    return Fault(Place(name), "unreadable", f"cannot be read: {error.strerror}")
