@@ -1,0 +1,45 @@
+# Every target first makes the virtual environment, from requirements.txt. ARGS goes to its command.
+
+PYTHON ?= $(shell for each in python3 python3.13 python3.12 python3.11; do \
+	$$each -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$each && break; done)
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+
+.PHONY: help demo test test-slow chaos bench lint venv
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+demo: $(INSTALLED) ## Send a sample through a real Kafka into a real Postgres
+	@$(BIN)/ingester demo $(ARGS)
+
+test: $(INSTALLED) ## Run the tests
+	$(BIN)/pytest -m "not slow and not chaos" $(ARGS)
+
+test-slow: $(INSTALLED) ## Run the tests marked slow
+	$(BIN)/pytest -m "slow and not chaos" $(ARGS)
+
+chaos: $(INSTALLED) ## Run the long tests that inject faults
+	$(BIN)/pytest -m chaos $(ARGS)
+
+bench: $(INSTALLED) ## Run the benchmarks
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lint: $(INSTALLED) ## Check style, format, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+
+venv: $(INSTALLED) ## Only make the virtual environment
+
+$(INSTALLED): requirements.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing pinned packages into $(VENV)" >&2
+	@$(PIP) install --requirement requirements.txt
+	@$(PIP) install --no-index --no-build-isolation --editable '.[local]'
+	@touch $@
+
+$(BIN)/pip:
+	$(if $(PYTHON),,$(error Python 3.11 or later is not on PATH; name one with PYTHON=))
+	@$(PYTHON) -m venv $(VENV)
