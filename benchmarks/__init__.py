@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and size. See docs/performance.md."""

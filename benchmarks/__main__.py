@@ -1,0 +1,114 @@
+"""The command line: `python -m benchmarks [compare|growth|latency|workers] [FILE]`."""
+
+import argparse
+import logging
+import signal
+import sys
+from pathlib import Path
+
+from benchmarks import report
+from benchmarks.compare import compare
+from benchmarks.events import read
+from benchmarks.growth import growth
+from benchmarks.latency import latency
+from benchmarks.rig import start_rig
+from benchmarks.workers import workers
+from ingester.errors import UserError
+
+_COMMANDS = {
+    "compare": "this ingester, the peer and a bare COPY, taking turns (the default)",
+    "growth": "rate and memory as the database fills",
+    "latency": "from Kafka to a visible row, at a steady rate",
+    "workers": "1, 2 and 4 workers on the same jobs and datasets",
+}
+_EVENTS = 100_000
+_STEPS = 11  # the last one begins with ten times as many events stored as the second
+
+
+def main(arguments: list[str]) -> None:
+    if not arguments or arguments[0] not in (*_COMMANDS, "-h", "--help"):
+        arguments = ["compare", *arguments]
+    options = _parser().parse_args(arguments)
+    if sys.platform != "linux":
+        raise report.Failed("CPU and memory are read from /proc, so this needs Linux")
+    if options.directory and not options.directory.is_dir():
+        raise report.Failed(f"{options.directory} is not a folder")
+    count = options.count
+    if options.command == "growth":
+        count = count or _STEPS * options.step
+    elif options.command == "latency" or not options.file:
+        count = count or _EVENTS
+    events = read(options.file, count, options.only)
+
+    settings = {"worker_settings": dict(options.set), "postgres_settings": dict(options.postgres)}
+    with start_rig(options.directory, **settings) as rig:
+        report.paragraph(rig.describe())
+        if options.command == "growth":
+            growth(rig, events, step=options.step)
+            return
+        turns = {"rounds": options.rounds, "partitions": options.partitions}
+        if options.command == "compare":
+            compare(rig, events, **turns, peer_seconds=None if options.no_peer else options.peer_seconds)
+        elif options.command == "latency":
+            latency(rig, events, **turns, rate=options.rate, seconds=options.seconds)
+        else:
+            workers(rig, events, **turns)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m benchmarks", description="See docs/performance.md.")
+    commands = parser.add_subparsers(dest="command")
+    for name, summary in _COMMANDS.items():
+        add = commands.add_parser(name, help=summary, description=summary).add_argument
+        add("file", nargs="?", type=Path, help="events as JSON Lines, or - for stdin (default: generated)")
+        add("--count", type=_positive, help="use only this many events")
+        add("--only", metavar="INTEGRATION", help="use only the events of one integration, such as spark")
+        add(
+            "--directory", type=Path, help="where the servers keep their data (default: the temporary folder)"
+        )
+        for flag, whose in (
+            ("--set", "an INGESTER_* variable for the workers"),
+            ("--postgres", "a server setting"),
+        ):
+            add(flag, type=_setting, action="append", default=[], metavar="NAME=VALUE", help=whose)
+        if name == "growth":
+            add("--step", type=_positive, default=_EVENTS, help="events in each row (default: %(default)s)")
+        else:
+            add("--rounds", type=_positive, default=3, help="(default: %(default)s)")
+            add("--partitions", type=_positive, default=8, help="(default: %(default)s)")
+        if name == "compare":
+            add(
+                "--peer-seconds",
+                type=_positive,
+                default=60,
+                help="its time in a round (default: %(default)s)",
+            )
+            add("--no-peer", action="store_true", help="leave the peer out")
+        if name == "latency":
+            add("--rate", type=_positive, help="events/s (default: a fifth of the top rate, measured first)")
+            add("--seconds", type=_positive, default=30, help="of sending in a round (default: %(default)s)")
+    return parser
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError("must be a whole number above 0")
+    return int(text)
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError("must be NAME=VALUE")
+    return name, value
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that gigabytes of data are removed
+    try:
+        main(sys.argv[1:])
+    except (report.Failed, UserError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

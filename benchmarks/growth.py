@@ -1,0 +1,59 @@
+"""One worker's rate and memory as its database fills, without a pause."""
+
+import itertools
+from collections.abc import Iterator
+
+from benchmarks import report
+from benchmarks.events import Event
+from benchmarks.meter import Turn, noise
+from benchmarks.product import start_product
+from benchmarks.report import MB, Failed
+from benchmarks.rig import Rig
+from benchmarks.topic import Topic
+
+_FLAT = 1.1  # the most that the peak may grow over the second half of the run
+_HEADER = (
+    *("Stored before", "Events/s", "Worker µs", "Postgres µs", "Broker µs"),
+    *("Memory MB", "Peak so far MB", "Database MB"),
+)
+
+
+def growth(rig: Rig, events: Iterator[Event], *, step: int) -> None:
+    # Several partitions would run dry one by one, and give the last steps another mix of events.
+    topic = Topic(rig, 1)
+    sizes = []
+    while size := topic.load(itertools.islice(events, step)):
+        sizes.append(size)
+    if sizes.count(step) < 3:
+        raise Failed(f"growth needs at least three steps of {step:,} events; see --step")
+
+    turns, rows = [], []
+    with start_product(rig, topic) as product:
+        meter, before = product.consumers.meter, product.consumers.began
+        for number, (marker, size) in enumerate(zip(topic.markers, sizes, strict=True)):
+            product.wait_for([marker], size)
+            now = meter.read()
+            if size < step:  # the end of a file, too short to time
+                break
+            stored = product.database.value("stored_bytes")
+            turn = Turn.of(now - before, size, peak_bytes=meter.memory())
+            before = now
+            turns.append(turn)
+            figures = (number * step, turn.rate, turn.worker, turn.postgres, turn.broker)
+            megabytes = (each / MB for each in (meter.memory("VmRSS"), turn.peak_bytes, stored))
+            rows.append([f"{figure:,.0f}" for figure in (*figures, *megabytes)])
+            report.progress(f"After {number * step:,} stored events: {turn}")
+
+    report.paragraph(f"{topic.describe()} Each row is the next {step:,} events; CPU is per event.")
+    report.table(_HEADER, rows)
+    ratio, peak = turns[-1].rate / turns[1].rate, turns[-1].peak_bytes
+    rise = peak / turns[(len(turns) - 1) // 2].peak_bytes
+    last = (len(turns) - 1) * step
+    report.targets(
+        [
+            (f"Rate after {last:,} events at least 0.8 of that after {step:,}", f"{ratio:.3f}", ratio >= 0.8),
+            ("Peak memory under 400 MB", f"{peak / MB:,.0f} MB", peak < 400 * MB),
+            (f"Memory flat: the last peak within {_FLAT} of the peak half way", f"{rise:.3f}", rise <= _FLAT),
+        ]
+    )
+    report.paragraph(noise(turns))

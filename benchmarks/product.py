@@ -1,0 +1,107 @@
+"""This ingester as a contender: `ingester run`, seen only through Kafka and schema `lineage`."""
+
+import sys
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from benchmarks.consumers import Consumers, Launch, start_consumers
+from benchmarks.database import Database
+from benchmarks.events import Tally
+from benchmarks.meter import Turn
+from benchmarks.report import Failed
+from benchmarks.rig import Rig, wait
+from benchmarks.topic import Topic
+from ingester.local.server import HOST, free_port
+
+_INGESTER = (sys.executable, "-c", "from ingester.cli import main; main()")
+_MAY_BE_MORE = {"jobs", "datasets"}  # facets can name others
+
+
+@dataclass
+class Product:
+    database: Database
+    consumers: Consumers
+    prefix: str
+    deadlocks: int = 0  # known once the workers have stopped
+
+    def visible(self, run_ids: Sequence[uuid.UUID]) -> list[uuid.UUID]:
+        return [run_id for (run_id,) in self.database.rows("visible_runs", run_ids)]
+
+    def wait_for(self, markers: Sequence[uuid.UUID], events: int) -> None:
+        """Until the markers, which have about this many unread events before them, are stored."""
+        patience = 60 + events / 100
+        self.consumers.wait(lambda: len(self.visible(markers)) == len(markers), "the last event", patience)
+
+
+@contextmanager
+def start_product(rig: Rig, topic: Topic, topology: str = "default", workers: int = 1) -> Iterator[Product]:
+    """Workers on an empty database. At the end it must hold exactly the topic's events.
+
+    The workers are killed, not stopped, so nothing that they write after the clock has stopped can count.
+    """
+    prefix = rig.new_name()
+    with rig.fresh_database() as database:
+        settings = {
+            **rig.worker_settings,
+            "INGESTER_BROKERS": rig.broker.address,
+            "INGESTER_DATABASE_URL": database.url,
+            "INGESTER_PREFIX": prefix,
+            "INGESTER_TOPICS": topic.name,
+        }
+        launches: list[Launch] = [
+            (
+                [*_INGESTER, "run", "--topology", topology],
+                settings | {"INGESTER_LISTEN": f"{HOST}:{free_port()}"},
+            )
+            for _ in range(workers)
+        ]
+        with start_consumers(rig, database, prefix, launches) as consumers:
+            product = Product(database, consumers, prefix)
+            yield product
+        check_rows(database, topic.tally)
+        wait(lambda: database.value("deadlocks") is not None, "the workers' connections to close", 60)
+        product.deadlocks = database.value("deadlocks")
+    rig.broker.delete_topics(prefix)
+
+
+def drain(rig: Rig, topic: Topic, topology: str = "default", workers: int = 1) -> tuple[Turn, int]:
+    """One turn at a full topic, and the deadlocks that Postgres counted."""
+    tally = topic.tally
+    with start_product(rig, topic, topology, workers) as product:
+        consumers = product.consumers
+        product.wait_for(topic.markers, tally.messages)
+        if topology == "default":
+            _wait_for_streams(rig, product, tally)
+        turn = Turn.of(
+            consumers.meter.read() - consumers.began,
+            tally.messages,
+            raw_bytes=tally.raw_bytes,
+            stored_bytes=product.database.value("stored_bytes"),
+            peak_bytes=consumers.meter.memory(),
+        )
+    return turn, product.deadlocks
+
+
+def check_rows(database: Database, tally: Tally) -> None:
+    database.execute("SET enable_seqscan = on")
+    wrong = [
+        f"{name} has {found:,}, not {tally.expected(name):,}"
+        for name, found in database.rows("counts")[0].items()
+        if found < tally.expected(name) or (found > tally.expected(name) and name not in _MAY_BE_MORE)
+    ]
+    if wrong:
+        raise Failed(f"wrong row counts: {'; '.join(wrong)}")
+
+
+def _wait_for_streams(rig: Rig, product: Product, tally: Tally) -> None:
+    """Publishing is part of the work, and one stream has a record for every run or job event."""
+    stream, expected = f"{product.prefix}.facets.run", tally.expected("job_and_run_events")
+    try:
+        product.consumers.wait(
+            lambda: rig.broker.records(stream) >= expected, f"{expected:,} stream records", 15
+        )
+    except Failed:
+        check_rows(product.database, tally)  # the likelier cause, and the clearer message
+        raise

@@ -1,0 +1,1 @@
+SELECT id FROM run UNION SELECT id FROM operation

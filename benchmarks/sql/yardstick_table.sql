@@ -1,0 +1,1 @@
+CREATE TABLE events (payload jsonb NOT NULL)
