@@ -50,7 +50,8 @@ def explain(log: Path, offset: int = 0) -> str:
     """The log's first error, else its last line, and where to read the rest: fit for a one-line message."""
     text = log.read_bytes()[offset:].decode(errors="replace").replace(":\n", ": ")  # the cause comes next
     lines = [" ".join(line.split()) for line in text.splitlines() if line.strip()] or ["no output"]
-    telling = "".join(filter(str.isprintable, next(filter(_ERROR.search, lines), lines[-1])))
+    errors = [line for line in lines if _ERROR.search(line)]
+    telling = "".join(char for char in (errors[0] if errors else lines[-1]) if char.isprintable())
     if len(telling) > 240:  # a chain of errors ends with its root
         telling = f"{telling[:80]} ... {telling[-155:]}"
     return f"{telling} (see {log})"
