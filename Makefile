@@ -31,6 +31,7 @@ lint: $(INSTALLED) ## Check style, format, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-cache
 
 venv: $(INSTALLED) ## Only make the virtual environment
 
