@@ -1,6 +1,7 @@
 """This ingester, the peer and the yardstick, taking turns at the same events."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from benchmarks import peer, report
 from benchmarks.events import Event
@@ -11,7 +12,9 @@ from benchmarks.rig import Rig
 from benchmarks.topic import Topic
 from benchmarks.yardstick import Yardstick
 
-_DEFAULT, _SINK_ONLY, _COPY = "ingester, `default`", "ingester, `sink-only`", "bare `COPY`"
+_DEFAULT, _SINK_ONLY = "ingester, `default`", "ingester, `sink-only`"
+# The ingester asks for lz4, so the yardstick is shown with it too.
+_COPIES = {"pglz": "bare `COPY`", "lz4": "bare `COPY` with lz4"}
 _HEADER = (
     *("Contender", "Events", "Events/s", "Slowest to fastest", "Worker µs", "Postgres µs", "Broker µs"),
     *("Peak MB", "Stored bytes", "Stored / raw"),
@@ -29,7 +32,9 @@ def compare(
     if peer_seconds:
         python = peer.install()
         contenders[peer.NAME] = lambda: peer.turn(rig, topic, python, peer_seconds)
-    contenders[_COPY] = yardstick.turn
+    for compression in rig.compressions():
+        if compression in _COPIES:
+            contenders[_COPIES[compression]] = partial(yardstick.turn, compression)
     topic.load(yardstick.record(events))
 
     turns: dict[str, list[Turn]] = {name: [] for name in contenders}
@@ -65,8 +70,9 @@ def _targets(medians: dict[str, Turn]) -> Iterable[tuple[str, str, bool]]:
     if peer.NAME in medians:
         ratio = default.rate / medians[peer.NAME].rate
         yield "`default` at least 10 times the peer's rate", f"{ratio:.2f}", ratio >= 10
-    ratio = medians[_SINK_ONLY].rate / medians[_COPY].rate
-    yield "`sink-only` at least 0.45 of the rate of `COPY`", f"{ratio:.3f}", ratio >= 0.45
+    for copy in filter(medians.__contains__, _COPIES.values()):
+        ratio = medians[_SINK_ONLY].rate / medians[copy].rate
+        yield f"`sink-only` at least 0.45 of the rate of {copy}", f"{ratio:.3f}", ratio >= 0.45
     yield (
         "Stored bytes under 0.7 of the raw JSON",
         f"{default.stored_to_raw:.3f}",

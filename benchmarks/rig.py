@@ -20,7 +20,7 @@ from ingester.local.postgres import Postgres
 
 POLL_SECONDS = 0.04
 _DURABILITY = ("fsync", "synchronous_commit", "full_page_writes")
-_SHOWN = ("shared_buffers", "max_wal_size", "default_toast_compression")
+_SHOWN = ("shared_buffers", "max_wal_size")
 _BROKER = {
     # Kafka's own default. Workers started together get their partitions together, with start-up behind them.
     "group.initial.rebalance.delay.ms": "3000",
@@ -58,6 +58,10 @@ class Rig:
 
     def postgres_settings(self, *names: str) -> dict[str, str]:
         return {row["name"]: row["value"] for row in self._admin.rows("settings", names)}
+
+    def compressions(self) -> list[str]:
+        """Postgres's default, `pglz`, and `lz4` if it was built with it."""
+        return list(self._admin.value("compressions"))
 
     def describe(self) -> str:
         mounts = [

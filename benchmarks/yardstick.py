@@ -36,8 +36,9 @@ class Yardstick:
                 yield event
             file.write(_TRAILER)
 
-    def turn(self) -> Turn:
+    def turn(self, compression: str) -> Turn:
         with self._rig.fresh_database() as database, closing(Database(database.url)) as client:
+            client.execute(f"SET default_toast_compression = {compression}")
             client.execute(sql("yardstick_table"))
             meter = Meter(self._rig, database, [])
             began, own_cpu = meter.read(), time.process_time()

@@ -1,0 +1,1 @@
+SELECT enumvals FROM pg_settings WHERE name = 'default_toast_compression'
