@@ -3,12 +3,15 @@
 import os
 import secrets
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from ingester.local.kafka import KafkaUnavailable
+from tests.support.rig import Rig
 from tests.support.servers import fresh_database, kafka_for_tests, postgres_for_tests, skip_if_unavailable
+from tests.support.store import open_store
 
 
 @pytest.hookimpl(wrapper=True)
@@ -58,3 +61,17 @@ def test_data():
     if not Path(folder).is_dir():
         pytest.fail(f"INGESTER_TEST_DATA is not a folder: {folder}", pytrace=False)
     return Path(folder).resolve()
+
+
+@pytest.fixture
+async def store(database_url):
+    """A migrated database, written to directly."""
+    async with open_store(database_url) as store:
+        yield store
+
+
+@pytest.fixture
+def rig(kafka, database_url, prefix, tmp_path):
+    """Topics, an empty database and the command, wired together."""
+    with closing(Rig(kafka.brokers, database_url, prefix, tmp_path)) as rig:
+        yield rig

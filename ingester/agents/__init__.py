@@ -1,0 +1,1 @@
+"""The Faust app. `pipeline` shows the whole flow; each agent has a short module of its own."""

@@ -1,0 +1,52 @@
+"""The whole pipeline: source → validate → merge → sink → split → publish → acknowledge."""
+
+from collections import Counter
+from functools import partial
+
+from ingester import metrics
+from ingester.agents.app import App, Step
+from ingester.agents.batch import Batch
+from ingester.agents.merge import merge
+from ingester.agents.publish import publish
+from ingester.agents.sink import sink
+from ingester.agents.split import split
+from ingester.agents.validate import validate
+from ingester.events.reader import Reader
+from ingester.kafka.publisher import Publisher
+from ingester.kafka.source import Source
+from ingester.settings import Settings
+from ingester.store.database import Database
+from ingester.store.writer import Writer
+
+
+class Pipeline:
+    def __init__(self, app: App, settings: Settings, publisher: Publisher) -> None:
+        self.source = Source(settings, settings.consumer_group)
+        self.outcomes: Counter[str] = Counter()
+        self._writes, self._reads = Database(settings), Database(settings)
+        agents: dict[str, Step] = {
+            "validate": partial(validate, Reader(settings)),
+            "merge": merge,
+            "sink": partial(sink, Writer(self._writes)),
+            "split": partial(split, self._reads, stream_topics(settings)),
+            "publish": partial(publish, publisher, settings.topic("dead-letters")),
+        }
+        steps = {name: agents[name] for name in settings.agents} | {"acknowledge": self._acknowledge}
+        app.chain(self.source.group, (Batch(fetched) async for fetched in self.source.batches()), steps)
+
+    async def _acknowledge(self, batch: Batch) -> None:
+        """The only place where offsets move, and it comes after the commit and the delivery reports."""
+        self.source.acknowledge(batch.fetched)
+        self.outcomes += batch.outcomes
+        for outcome, count in batch.outcomes.items():
+            metrics.EVENTS.labels(outcome).inc(count)
+        batch.release()
+
+    async def close(self, timeout: float) -> None:
+        self._writes.close()
+        self._reads.close()
+        await self.source.close(timeout)
+
+
+def stream_topics(settings: Settings) -> dict[str, str]:
+    return {stream: settings.topic(stream) for stream in settings.streams if "split" in settings.agents}

@@ -1,0 +1,120 @@
+"""A worker's life: start, run until told to stop, drain, leave the group."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from confluent_kafka import KafkaException
+
+from ingester import outage
+from ingester.agents.app import App
+from ingester.agents.pipeline import Pipeline
+from ingester.agents.startup import prepare_database, prepare_topics
+from ingester.kafka.admin import Admin
+from ingester.kafka.publisher import Publisher
+from ingester.settings import Settings
+from ingester.web import observable, serving
+
+log = logging.getLogger(__name__)
+
+_CHECK_EVERY = 0.1
+_STOP_TIMEOUT = 4.0
+
+
+class Worker:
+    def __init__(self, settings: Settings, *, until_idle: bool = False) -> None:
+        self._settings = settings
+        self._until_idle = until_idle
+        self._admin = Admin(settings)
+        self._pipelines: list[Pipeline] = []
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        """What has become of the events so far."""
+        return sum((pipeline.outcomes for pipeline in self._pipelines), Counter())
+
+    async def run_until_signalled(self) -> None:
+        stop = asyncio.Event()
+        for each in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(each, stop.set)
+        # Batches hold many objects and no cycles, so frequent collections would only cost time.
+        gc.freeze()
+        gc.set_threshold(100_000, 20, 100)
+        await self.run(stop)
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Returns once `stop` is set or, if asked, the group is idle. Raises what an agent raises."""
+        routes = observable(health=list, readiness=self._missing)
+        stopped = asyncio.ensure_future(stop.wait())
+        preparing = asyncio.ensure_future(self._prepare())
+        try:
+            async with serving(routes, self._settings.listen):
+                await _first_of(preparing, stopped)
+                if preparing.done():
+                    await self._work(Publisher(self._settings, preparing.result()), stopped)
+        finally:
+            preparing.cancel()
+            stopped.cancel()
+
+    async def _prepare(self) -> dict[str, int]:
+        await prepare_database(self._settings, patient=not self._until_idle)
+        return await prepare_topics(self._settings, self._admin)
+
+    async def _work(self, publisher: Publisher, stopped: asyncio.Future[Any]) -> None:
+        app = App()
+        self._pipelines = [Pipeline(app, self._settings, publisher)]
+        idle = asyncio.ensure_future(self._group_is_idle() if self._until_idle else asyncio.Event().wait())
+        try:
+            await app.start()
+            log.info("Reading %s", ", ".join(self._settings.source_topics))
+            await _first_of(app.failure, stopped, idle)
+            await self._drain(app)
+        finally:
+            idle.cancel()
+            with suppress(TimeoutError):  # Faust's stop can hang after a crash
+                await asyncio.wait_for(app.stop(), _STOP_TIMEOUT)
+            publisher.close()
+            await asyncio.gather(*(pipeline.close(_STOP_TIMEOUT) for pipeline in self._pipelines))
+        log.info(
+            "Stopped: %s",
+            ", ".join(f"{count} {name}" for name, count in self.outcomes.items()) or "no events",
+        )
+
+    async def _drain(self, app: App) -> None:
+        for pipeline in self._pipelines:
+            pipeline.source.drain()
+        deadline = asyncio.get_running_loop().time() + self._settings.drain_timeout
+        while not all(pipeline.source.idle for pipeline in self._pipelines):
+            if asyncio.get_running_loop().time() >= deadline:
+                log.warning("Gave up on unfinished batches; Kafka will deliver them again")
+                return
+            await _first_of(app.failure, timeout=_CHECK_EVERY / 5)
+
+    async def _group_is_idle(self) -> None:
+        while True:
+            await asyncio.sleep(_CHECK_EVERY)
+            sources = [pipeline.source for pipeline in self._pipelines]
+            if all(source.idle for source in sources):
+                with suppress(KafkaException):
+                    if not any([await asyncio.to_thread(self._has_lag, source.group) for source in sources]):
+                        return
+
+    def _has_lag(self, group: str) -> bool:
+        return any(each.lag for each in self._admin.progress(group, self._settings.source_topics))
+
+    def _missing(self) -> list[str]:
+        problems = sorted({f"{each.dependency}: {each.cause}" for each in outage.ONGOING.copy()})
+        if not self._pipelines or not all(pipeline.source.joined for pipeline in self._pipelines):
+            problems.append("kafka: not yet in the consumer group")
+        return problems
+
+
+async def _first_of(*futures: asyncio.Future[Any], timeout: float | None = None) -> None:
+    """Waits for one to end, and raises what it raised."""
+    done, _ = await asyncio.wait(futures, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+    for each in done:
+        each.result()

@@ -1,0 +1,54 @@
+"""The `ingester` command."""
+
+import logging
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import asyncpg
+import typer
+from confluent_kafka import KafkaException
+
+from ingester.cli import local, migrate, run
+from ingester.cli.terminal import printable
+from ingester.errors import UserError
+from ingester.store.connection import describe
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(run.run)
+app.command()(migrate.migrate)
+app.add_typer(local.app, name="local")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(version("lineage-ingester"))
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Turns OpenLineage events in Kafka into Postgres rows, losing none, in any order."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="ingester")
+    except UserError as error:
+        _fail(str(error))
+    except KafkaException as error:
+        _fail(f"Kafka: {error.args[0].str()}")
+    except (asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+        _fail(f"Postgres: {describe(error)}")
+    except Exception:
+        logging.getLogger(__name__).exception("This is a bug in the ingester")
+        sys.exit(70)
+
+
+def _fail(problem: str) -> None:
+    typer.echo(f"error: {printable(problem)}", err=True)
+    sys.exit(1)

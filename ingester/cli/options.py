@@ -1,0 +1,68 @@
+"""Gives a command a flag for each setting that it uses."""
+
+import inspect
+import os
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+from pydantic.fields import FieldInfo
+from rich.markup import escape
+
+from ingester.configuration import container_of, load_settings
+from ingester.events.rules import Rules
+from ingester.logs import configure_logging
+from ingester.settings import Settings
+
+KAFKA = ("brokers", "kafka", "prefix", "topics", "startup_timeout")
+NEW_TOPICS = ("create_topics", *(name for name in Settings.model_fields if name.startswith("topic_")))
+DATABASE = ("database_url", "database_password_file")
+RULES = tuple(Rules.model_fields)
+EVERY_SETTING = tuple(name for name in Settings.model_fields if name != "agents")
+
+AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, for programs.")]
+
+Command = Callable[..., None]
+_PANEL = "Settings (also INGESTER_* variables)"
+_TOPOLOGY = typer.Option(
+    metavar="NAME|FILE", help="A built-in topology, or a TOML file of settings.", rich_help_panel=_PANEL
+)
+
+
+def with_settings(*names: str) -> Callable[[Command], Command]:
+    """The command takes `settings: Settings`; Typer sees flags in its place."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(*, topology: str | None, **arguments: Any) -> None:
+            flags = {name: arguments.pop(name) for name in names}
+            settings = load_settings(flags, os.environ, topology)
+            configure_logging(settings.log_level)
+            command(settings=settings, **arguments)
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != "settings"]
+        flags = [_parameter("topology", Annotated[str | None, _TOPOLOGY])]
+        flags += [_parameter(name, _flag(name, Settings.model_fields[name])) for name in names]
+        run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in (*own, *flags)}
+        return run
+
+    return decorate
+
+
+def _parameter(name: str, annotation: object) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _flag(name: str, field: FieldInfo) -> object:
+    """Values stay text here, so that one place checks them, wherever they came from."""
+    kind = bool if field.annotation is bool else list[str] if container_of(name) else str
+    default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
+    option = typer.Option(
+        help=escape(field.description or ""),
+        show_default=False if default in (None, "", {}) else str(default).lower(),
+        metavar=None if kind is bool else "VALUE",
+        rich_help_panel=_PANEL,
+    )
+    return Annotated[kind | None, option]

@@ -1,0 +1,33 @@
+"""Output for people. Names come from producers, so they must reach the terminal as text and nothing more."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def printable(value: object) -> str:
+    """Spells out escapes, line breaks and direction marks."""
+    text = "" if value is None else str(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> Table:
+    result = Table(title=title and Text(printable(title), "bold"), title_justify="left", box=box.SIMPLE_HEAD)
+    for column in columns:
+        result.add_column(column, overflow="fold")
+    for row in rows:
+        result.add_row(*(cell if isinstance(cell, Text) else Text(printable(cell)) for cell in row))
+    return result
+
+
+def print_json(value: object) -> None:
+    """Times are written in ISO 8601, and anything else that JSON lacks as text."""
+    typer.echo(json.dumps(value, indent=2, default=lambda each: getattr(each, "isoformat", each.__str__)()))

@@ -1,0 +1,1 @@
+"""Pure logic, with no I/O: decode, validate, identify, merge and split events."""

@@ -1,0 +1,59 @@
+"""Reads each distinct facet once. Most of an event's bytes are facets that were seen before."""
+
+from msgspec import Raw
+
+from ingester.events.envelope import uri_warnings
+from ingester.events.ids import facet_id
+from ingester.events.jsontext import canonical, deeper_than, has_replacement
+from ingester.events.model import Facet, Json, Place
+from ingester.events.normalise import NORMALISERS, Normal
+from ingester.events.rules import MIB, Rules
+from ingester.events.shapes import WrongShape, mapping
+
+_GENERATION_BYTES = 24 * MIB
+_ENTRY_BYTES = 700  # what Python spends on a cached facet beside its body
+_DEEPEST_PLACE = 4  # event, inputs, dataset, facets
+
+
+class FacetReader:
+    """Its cache has two generations: what is not met again before the next is full is forgotten."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._young: dict[tuple[str, str, bytes], Facet] = {}
+        self._old: dict[tuple[str, str, bytes], Facet] = {}
+        self._young_bytes = 0
+
+    def read(self, place: Place, name: str, value: Json) -> Facet:
+        sent = canonical(value)
+        key = (place, name, sent)
+        if facet := self._young.get(key):
+            return facet
+        facet = self._old.pop(key, None) or self._examine(place, name, value, sent)
+        if facet.body == sent:  # keep one copy of the bytes
+            key = (place, facet.name, facet.body)
+        size = _ENTRY_BYTES + len(name) + len(sent) * (3 if facet.normal else 1)
+        if size < _GENERATION_BYTES // 8:
+            self._young[key] = facet
+            self._young_bytes += size
+            if self._young_bytes > _GENERATION_BYTES:
+                self._old, self._young, self._young_bytes = self._young, {}, 0
+        return facet
+
+    def _examine(self, place: Place, name: str, value: Json, body: bytes) -> Facet:
+        depth = deeper_than(self._rules.max_depth - _DEEPEST_PLACE, value, body)
+        warnings = {"replaced_character"} if has_replacement(body) else set()
+        normal: Normal | None = None
+        deleted = False
+        try:
+            fields = mapping(value)
+            warnings.update(uri_warnings(fields.get("_producer"), "facet_missing_producer"))
+            warnings.update(uri_warnings(fields.get("_schemaURL"), "facet_missing_schema_url"))
+            deleted = fields.get("_deleted") is True and place in ("job", "dataset")
+            if not deleted and (normalise := NORMALISERS.get((place, name))):
+                normal = normalise(fields, warnings)
+        except WrongShape:
+            warnings.add("facet_shape")
+        return Facet(
+            facet_id(place, name, body), place, name, body, Raw(body), normal, deleted, tuple(warnings), depth
+        )

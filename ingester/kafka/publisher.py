@@ -1,0 +1,165 @@
+"""Publishes records. Published means that a delivery report said so."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from confluent_kafka import KafkaError, KafkaException, Producer
+from msgspec import Struct
+
+from ingester.events.model import Headers
+from ingester.kafka.clients import PRODUCER_GUARANTEES, Properties, create
+from ingester.outage import Outage
+from ingester.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_POLL_EVERY = 0.005
+_RECORDS_PER_TURN = 256
+_FRAMING_BYTES = 200  # what Kafka adds to a record that is alone in its batch
+_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+
+
+class Outgoing(Struct, gc=False):
+    topic: str
+    key: bytes | None
+    value: bytes | None
+    headers: Headers | None = None
+    brief: "Callable[[], Outgoing] | None" = None  # makes what goes out instead, if this is too large
+
+    @property
+    def size(self) -> int:
+        size = _FRAMING_BYTES + len(self.key or b"") + len(self.value or b"")
+        for name, value in self.headers or ():
+            size += len(name.encode()) + len(value or b"") + 10
+        return size
+
+
+class Failure(Struct):
+    record: Outgoing
+    error: KafkaError
+
+    @property
+    def too_large(self) -> bool:
+        return self.error.code() in _TOO_LARGE
+
+
+class _Attempt:
+    def __init__(self, count: int) -> None:
+        self.failures: list[Failure] = []
+        self.done = asyncio.Event()
+        self._awaited = count
+
+    def report(self, record: Outgoing, error: KafkaError | None, _: object = None) -> None:
+        if error is not None:
+            self.failures.append(Failure(record, error))
+        self._awaited -= 1
+        if not self._awaited:
+            self.done.set()
+
+
+class Publisher:
+    """Writes to the topics in `limits`, which maps each to its size limit.
+
+    Reports are polled on the event loop: a thread of their own would queue for the GIL once per record.
+    """
+
+    def __init__(
+        self, settings: Settings, limits: Mapping[str, int], defaults: Properties | None = None
+    ) -> None:
+        self._limits = limits
+        self._outage = Outage("kafka")
+        self._polling: asyncio.Task[None] | None = None
+        self._fatal: KafkaError | None = None
+        tuning = {
+            "compression.type": "lz4",
+            "linger.ms": 20,
+            "message.timeout.ms": 30_000,  # then the cause is logged, and `publish` tries again
+            "message.max.bytes": min(max(*limits.values(), 1000), 1_000_000_000),
+            "batch.size": min(*limits.values(), 1_000_000) - _FRAMING_BYTES,
+            "queue.buffering.max.kbytes": 2 * max(*limits.values(), 2**25) // 1024,
+        }
+        self._producer = create(
+            Producer,
+            settings,
+            defaults=tuning | (defaults or {}),
+            fixed=PRODUCER_GUARANTEES,
+            on_error=self._note,
+        )
+
+    async def publish(self, records: Sequence[Outgoing]) -> None:
+        """Returns once all are published, however long that takes."""
+        while failures := await self.deliver(records):
+            records = []
+            for failure in failures:
+                again = await self._publish_smaller(failure.record) if failure.too_large else failure
+                if again:
+                    records.append(again.record)
+                    cause = f"cannot write to {again.record.topic}: {again.error.str()}"
+            if records:
+                await self._outage.back_off(cause)
+        self._outage.over()
+
+    async def deliver(self, records: Sequence[Outgoing]) -> list[Failure]:
+        """Makes one attempt, and returns what failed. Calls may overlap."""
+        if not records:
+            return []
+        attempt = _Attempt(len(records))
+        for count, record in enumerate(records, 1):
+            while not self._enqueue(record, attempt):
+                await asyncio.sleep(_POLL_EVERY)
+            if not count % _RECORDS_PER_TURN:
+                await asyncio.sleep(0)
+        await attempt.done.wait()
+        if self._fatal:
+            raise KafkaException(self._fatal)
+        return attempt.failures
+
+    def close(self) -> None:
+        """Drops what is unconfirmed; whoever waits for it is told so."""
+        self._producer.purge()
+        self._producer.poll(0)
+
+    def _enqueue(self, record: Outgoing, attempt: _Attempt) -> bool:
+        """False if the buffer is full."""
+        # Some managed brokers answer an oversized record by hanging up, which looks like an outage.
+        if record.size > self._limits[record.topic]:
+            attempt.report(record, KafkaError(KafkaError.MSG_SIZE_TOO_LARGE))
+            return True
+        if self._polling is None or self._polling.done():
+            self._polling = asyncio.create_task(self._poll())
+        report = partial(attempt.report, record)
+        try:
+            if record.headers:
+                self._producer.produce(
+                    record.topic, record.value, record.key, on_delivery=report, headers=[*record.headers]
+                )
+            else:
+                self._producer.produce(record.topic, record.value, record.key, on_delivery=report)
+        except BufferError:
+            return False
+        except KafkaException as error:
+            self._note(error.args[0])
+            report(error.args[0])
+        return True
+
+    async def _publish_smaller(self, record: Outgoing) -> Failure | None:
+        """A broker refuses whole batches, so the record is tried alone before it is cut down."""
+        failures = await self.deliver([record])
+        while failures and failures[0].too_large and (brief := failures[0].record.brief):
+            failures = await self.deliver([brief()])
+        return failures[0] if failures else None
+
+    async def _poll(self) -> None:
+        while len(self._producer):
+            await asyncio.sleep(_POLL_EVERY)
+            try:
+                self._producer.poll(0)
+            except KafkaException as error:
+                self._note(error.args[0])
+
+    def _note(self, error: KafkaError) -> None:
+        log.debug("%s", error.str())
+        if error.fatal() or error.code() == KafkaError._FATAL:
+            self._fatal = error

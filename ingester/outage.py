@@ -1,0 +1,47 @@
+"""An outage is never a reason to give up: back off, try again, and say why without flooding the log."""
+
+import asyncio
+import logging
+import random
+import time
+
+from ingester import metrics
+
+log = logging.getLogger(__name__)
+
+_FIRST_DELAY, _LONGEST_DELAY = 0.1, 5.0
+_REMIND_EVERY = 60.0
+
+ONGOING: set["Outage"] = set()
+
+
+class Outage:
+    """The state of one caller's dealings with a dependency, such as "postgres" or "kafka"."""
+
+    def __init__(self, dependency: str) -> None:
+        self.dependency = dependency
+        self.cause = ""
+        self._since = self._logged_at = 0.0
+        self._delay = _FIRST_DELAY
+
+    def failed(self, cause: str) -> None:
+        now, self.cause = time.monotonic(), cause
+        if self not in ONGOING:
+            ONGOING.add(self)
+            self._since = self._logged_at = now
+            log.warning("%s is unavailable, and will be retried: %s", self.dependency, cause)
+        elif now - self._logged_at >= _REMIND_EVERY:
+            self._logged_at = now
+            log.warning("%s is still unavailable after %.0f s: %s", self.dependency, now - self._since, cause)
+
+    async def back_off(self, cause: str, at_least: float = 0) -> None:
+        self.failed(cause)
+        metrics.RETRIES.labels(self.dependency).inc()
+        await asyncio.sleep(max(at_least, self._delay * random.uniform(0.5, 1)))
+        self._delay = min(self._delay * 2, _LONGEST_DELAY)
+
+    def over(self) -> None:
+        if self in ONGOING:
+            ONGOING.discard(self)
+            self._delay = _FIRST_DELAY
+            log.info("%s is back after %.0f s", self.dependency, time.monotonic() - self._since)

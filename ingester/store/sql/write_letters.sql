@@ -1,0 +1,1 @@
+SELECT store.write_letters($1)

@@ -1,0 +1,86 @@
+"""Writes batches, and tells for each event whether it was new."""
+
+import asyncpg
+from msgspec import Struct, field
+
+from ingester.events.letters import Letter
+from ingester.events.merge import Changes
+from ingester.events.model import Arrival, Rejected
+from ingester.store import sql
+from ingester.store.database import Database, Refused
+from ingester.store.rows import Row, change_rows, facet_rows, letter_rows
+
+_FACETS_ARE_GONE = "LI001"
+
+Position = tuple[str, int, int]
+
+
+class Written(Struct):
+    stored: list[Arrival] = field(default_factory=list)
+    redelivered: list[Arrival] = field(default_factory=list)  # stored before, from this very message
+    duplicates: int = 0
+    refused: list[Letter] = field(default_factory=list)
+
+
+class Writer:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def write(self, arrivals: list[Arrival], changes: Changes) -> Written:
+        """Returns once every event is committed or refused. `changes` is the merge of `arrivals`."""
+        known: dict[str, Position] = {}
+        refused: dict[str, str] = {}
+        if arrivals:
+            await self._write_or_halve(changes, known, refused)
+
+        written, met = Written(), set()
+        for arrival in arrivals:
+            event, message = arrival.event, arrival.message
+            if event.id in refused:
+                detail = f"$ holds something that Postgres refuses ({refused[event.id]})"
+                rejected = Rejected("refused_by_postgres", detail, event.source, event.element)
+                written.refused.append(Letter.of(rejected, message))
+                continue
+            origin = known.get(event.id)
+            if event.id in met or origin not in (None, (message.topic, message.partition, message.offset)):
+                written.duplicates += 1
+            else:
+                met.add(event.id)
+                (written.redelivered if origin else written.stored).append(arrival)
+        return written
+
+    async def write_letters(self, letters: list[Letter]) -> None:
+        if rows := letter_rows(letters):
+            await self._database.call(lambda connection: connection.execute(sql("write_letters"), rows))
+
+    async def _write_or_halve(
+        self, changes: Changes, known: dict[str, Position], refused: dict[str, str]
+    ) -> None:
+        try:
+            for event_id, topic, partition, offset in await self._commit(changes):
+                known[event_id.hex] = (topic, partition, offset)
+        except Refused as error:
+            arrivals = list(changes.arrivals.values())
+            if len(arrivals) == 1:
+                refused[arrivals[0].event.id] = str(error)
+                return
+            middle = len(arrivals) // 2
+            for half in (arrivals[:middle], arrivals[middle:]):
+                await self._write_or_halve(Changes(half), known, refused)
+
+    async def _commit(self, changes: Changes) -> list[asyncpg.Record]:
+        rows = change_rows(changes)
+        try:
+            known = await self._call(*facet_rows(changes), *rows)
+        except asyncpg.PostgresError as error:
+            if error.sqlstate != _FACETS_ARE_GONE:
+                raise
+            for facet in changes.facets.values():  # pruned, or the database was restored
+                facet.stored = False
+            known = await self._call(*facet_rows(changes), *rows)
+        for facet in changes.facets.values():
+            facet.stored = True
+        return known
+
+    async def _call(self, *arguments: list[str] | list[Row]) -> list[asyncpg.Record]:
+        return await self._database.call(lambda connection: connection.fetch(sql("write_batch"), *arguments))

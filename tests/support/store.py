@@ -1,0 +1,91 @@
+"""Writes events to Postgres through the worker's own code, with no Kafka in between."""
+
+import itertools
+import json
+from contextlib import asynccontextmanager
+from decimal import Decimal
+
+import asyncpg
+
+from ingester.events.merge import Changes
+from ingester.events.model import Arrival, Event, Message
+from ingester.events.reader import Reader
+from ingester.settings import Settings
+from ingester.store.database import Database
+from ingester.store.migrations import migrate
+from ingester.store.writer import Writer
+from tests.support.events import encode
+
+# How an event arrived may differ between two databases that hold the same events.
+ARRIVAL_COLUMNS = ("received_at", "kafka_topic", "kafka_partition", "kafka_offset")
+
+
+class Store:
+    def __init__(self, settings, connection):
+        self.settings = settings
+        self.connection = connection
+        self.database = Database(settings)
+        self.writer = Writer(self.database)
+        self.reader = Reader(settings)
+        self._offsets = itertools.count()
+
+    def arrivals(self, events):
+        found = []
+        for event in events:
+            message = Message("events", 0, next(self._offsets), None, encode(event))
+            for outcome in self.reader.read(message.value):
+                assert isinstance(outcome, Event), outcome
+                found.append(Arrival(outcome, message))
+        return found
+
+    async def write(self, *events):
+        """Writes them as one batch."""
+        arrivals = self.arrivals(events)
+        return await self.writer.write(arrivals, Changes(arrivals))
+
+    async def rows(self, statement, *arguments):
+        return [dict(row) for row in await self.connection.fetch(statement, *arguments)]
+
+    async def value(self, statement, *arguments):
+        return await self.connection.fetchval(statement, *arguments)
+
+    async def clear(self):
+        """Empties every table, far faster than making a new database."""
+        tables = await self.connection.fetch(
+            "SELECT tablename FROM pg_tables WHERE schemaname = 'store' AND tablename <> 'migrations'"
+        )
+        await self.connection.execute("".join(f"DELETE FROM store.{name};" for (name,) in tables))
+
+
+@asynccontextmanager
+async def open_store(database_url, **settings):
+    connection = await asyncpg.connect(database_url, server_settings={"jit": "off"})
+    store = Store(Settings(database_url=database_url, **settings), connection)
+    try:
+        await migrate(connection)
+        await connection.set_type_codec("jsonb", schema="pg_catalog", encoder=json.dumps, decoder=exact_json)
+        yield store
+    finally:
+        store.database.close()
+        await connection.close()
+
+
+def exact_json(text):
+    return json.loads(text, parse_float=Decimal)
+
+
+async def fingerprints(connection):
+    """For each relation that must not depend on order: how many rows it has, and a hash of them."""
+    views = await connection.fetch(
+        "SELECT viewname FROM pg_views WHERE schemaname = 'lineage' AND viewname <> 'dead_letters'"
+    )
+    return {
+        name: tuple(
+            await connection.fetchrow(
+                f"SELECT count(*), sum(hashtextextended((to_jsonb(r) - $1::text[])::text, 0)) "
+                f"FROM lineage.{name} r",
+                ARRIVAL_COLUMNS,
+            )
+        )
+        for (name,) in views
+    }
