@@ -85,6 +85,7 @@ class Worker:
         )
 
     async def _drain(self, app: App) -> None:
+        log.info("Draining")
         for pipeline in self._pipelines:
             pipeline.source.drain()
         deadline = asyncio.get_running_loop().time() + self._settings.drain_timeout

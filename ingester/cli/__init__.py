@@ -9,7 +9,7 @@ import asyncpg
 import typer
 from confluent_kafka import KafkaException
 
-from ingester.cli import local, migrate, run
+from ingester.cli import dlq, local, migrate, run
 from ingester.cli.terminal import printable
 from ingester.errors import UserError
 from ingester.store.connection import describe
@@ -17,6 +17,7 @@ from ingester.store.connection import describe
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(run.run)
 app.command()(migrate.migrate)
+app.add_typer(dlq.app, name="dlq")
 app.add_typer(local.app, name="local")
 
 

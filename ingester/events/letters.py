@@ -8,6 +8,8 @@ from ingester.events.ids import digest
 from ingester.events.model import Headers, Message, Rejected
 
 HEADER_PREFIX = "ingester."
+REPLAY_OF = "ingester.replay-of"  # on a replayed message: the id of its letter
+REPLAY_FOR = "ingester.replay-for"  # and the one forwarding target that should get it
 
 
 class Letter(Struct, frozen=True):

@@ -10,6 +10,7 @@ import urllib.error
 import urllib.request
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
 from ingester.kafka.admin import Admin
@@ -98,6 +99,12 @@ class Rig:
 
     def topic(self, suffix):
         return f"{self.prefix}.{suffix}"
+
+    def create_topic(self, suffix, config):
+        (creation,) = self.admin.client.create_topics(
+            [NewTopic(self.topic(suffix), 1, config=config)]
+        ).values()
+        creation.result()
 
     def produce(self, *events, key=None, headers=None, partition=-1):
         """Events may be dicts, bytes or None."""

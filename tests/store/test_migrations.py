@@ -1,0 +1,56 @@
+import asyncio
+
+import pytest
+
+from ingester.errors import UserError
+from ingester.settings import Settings
+from ingester.store.connection import connected
+from ingester.store.migrations import LATEST, MIGRATIONS, migrate, require_current, schema_version
+from tests.support.servers import query
+
+
+async def on(database_url, work):
+    async with connected(Settings(database_url=database_url)) as connection:
+        return await work(connection)
+
+
+def test_migrations_are_numbered_without_gaps():
+    assert list(MIGRATIONS) == list(range(1, LATEST + 1))
+
+
+async def test_of_many_workers_that_start_at_once_one_migrates(database_url):
+    applied = await asyncio.gather(*(on(database_url, migrate) for _ in range(6)))
+
+    assert sorted(map(len, applied)) == [0, 0, 0, 0, 0, LATEST]
+    assert await on(database_url, schema_version) == LATEST
+
+
+async def test_a_failed_migration_leaves_nothing(database_url):
+    query(database_url, "CREATE SCHEMA lineage CREATE TABLE runs ()")
+
+    with pytest.raises(Exception, match='"runs" already exists'):
+        await on(database_url, migrate)
+
+    assert query(database_url, "SELECT FROM pg_namespace WHERE nspname = 'store'") == []
+
+
+async def test_an_older_database_needs_migrating(database_url):
+    with pytest.raises(UserError, match="run `ingester migrate`"):
+        await on(database_url, require_current)
+
+
+@pytest.mark.parametrize("work", [migrate, require_current])
+async def test_a_newer_database_is_refused(store, database_url, work):
+    await store.connection.execute("INSERT INTO store.migrations VALUES ($1, 'later')", LATEST + 1)
+
+    with pytest.raises(UserError, match="newer than this release"):
+        await on(database_url, work)
+
+
+async def test_a_database_that_cannot_hold_all_text_is_refused(postgres, database_url, prefix):
+    query(postgres.url, f"""CREATE DATABASE "{prefix}" ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0""")
+    try:
+        with pytest.raises(UserError, match="must be UTF8, not LATIN1"):
+            await on(f"{database_url.rpartition('/')[0]}/{prefix}", migrate)
+    finally:
+        query(postgres.admin_url, f'DROP DATABASE "{prefix}" WITH (FORCE)')
