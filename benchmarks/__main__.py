@@ -75,7 +75,7 @@ def _parser() -> argparse.ArgumentParser:
             add("--step", type=_positive, default=_EVENTS, help="events in each row (default: %(default)s)")
         else:
             add("--rounds", type=_positive, default=3, help="(default: %(default)s)")
-            add("--partitions", type=_positive, default=8, help="(default: %(default)s)")
+            add("--partitions", type=_positive, default=12, help="(default: %(default)s)")
         if name == "compare":
             add(
                 "--peer-seconds",

@@ -68,10 +68,11 @@ class Turn:
         return cls(*map(statistics.median, zip(*map(astuple, turns), strict=True)))
 
     def __str__(self) -> str:
+        memory = f"{self.peak_bytes / MB:,.0f} MB; " if self.peak_bytes else ""
         return (
             f"{self.rate:,.0f} events/s; µs of CPU per event: worker {self.worker:,.0f}, "
             f"Postgres {self.postgres:,.0f}, broker {self.broker:,.0f}; "
-            f"{self.peak_bytes / MB:,.0f} MB; other processes took {self.other_cores:.2f} cores"
+            f"{memory}other processes took {self.other_cores:.2f} cores"
         )
 
 

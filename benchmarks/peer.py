@@ -72,7 +72,7 @@ def turn(rig: Rig, topic: Topic, python: Path, seconds: float) -> Turn:
                 stored_bytes=database.value("stored_bytes"),
                 peak_bytes=consumers.meter.memory(),
             )
-        _check_rows(database, topic, saved.events)
+        check_rows(database, topic, saved.events)
     return result
 
 
@@ -105,7 +105,7 @@ class _Saved:
         return self.events > before
 
 
-def _check_rows(database: Database, topic: Topic, claimed: int) -> None:
+def check_rows(database: Database, topic: Topic, claimed: int) -> None:
     """It reads each partition from the start, and every event must have left a run or an operation."""
     stored = {run_id for (run_id,) in database.rows("peer_runs")}
     covered = sum(

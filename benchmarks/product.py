@@ -15,7 +15,7 @@ from benchmarks.rig import Rig, wait
 from benchmarks.topic import Topic
 from ingester.local.server import HOST, free_port
 
-_INGESTER = (sys.executable, "-c", "from ingester.cli import main; main()")
+_INGESTER = (sys.executable, "-m", "ingester")
 _MAY_BE_MORE = {"jobs", "datasets"}  # facets can name others
 
 

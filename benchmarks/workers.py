@@ -35,23 +35,20 @@ def workers(rig: Rig, events: Iterable[Event], *, rounds: int, partitions: int) 
     medians = {count: Turn.median(each) for count, each in turns.items()}
     report.paragraph(f"{topic.describe()} Median of {rounds}; CPU is per event; deadlocks are of all rounds.")
     report.table(_HEADER, (_row(count, medians[count], deadlocks[count]) for count in _COUNTS))
-    ratios = {count: medians[count].total / medians[1].total for count in _COUNTS[1:]}
-    report.targets(
-        [
-            ("No deadlock", str(sum(deadlocks.values())), not any(deadlocks.values())),
-            *(
-                (
-                    f"{count} workers: all CPU per event within 1.25 of one worker's",
-                    f"{ratio:.3f}",
-                    ratio <= 1.25,
-                )
-                for count, ratio in ratios.items()
-            ),
-        ]
-    )
+    all_deadlocks = sum(deadlocks.values())
+    costs = (_cost(count, medians[count], medians[1]) for count in _COUNTS[1:])
+    report.targets([("No deadlock", str(all_deadlocks), not all_deadlocks), *costs])
     report.paragraph(noise(turn for each in turns.values() for turn in each))
 
 
 def _row(count: int, turn: Turn, deadlocks: int) -> list[str]:
     cpu = (turn.worker, turn.postgres, turn.broker, turn.total)
     return [f"{figure:,.0f}" for figure in (count, turn.rate, *cpu, turn.peak_bytes / MB, deadlocks)]
+
+
+def _cost(count: int, several: Turn, one: Turn) -> tuple[str, str, bool]:
+    """Without the broker too: it is still warming up in the first turn, which flatters the later ones."""
+    whole = several.total / one.total
+    ours = (several.worker + several.postgres) / (one.worker + one.postgres)
+    target = f"{count} workers: CPU per event within 1.25 of one worker's"
+    return target, f"{whole:.3f}; {ours:.3f} without the broker", max(whole, ours) <= 1.25

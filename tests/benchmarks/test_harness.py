@@ -1,0 +1,117 @@
+"""The harness at a small size: that it measures, and that it fails a wrong run. No speed is asserted."""
+
+import asyncio
+import subprocess
+import sys
+from pathlib import Path
+
+import asyncpg
+import pytest
+from confluent_kafka import TopicPartition
+
+from benchmarks import peer
+from benchmarks.events import read
+from benchmarks.growth import growth
+from benchmarks.latency import latency
+from benchmarks.product import drain, start_product
+from benchmarks.report import Failed
+from benchmarks.rig import start_rig
+from benchmarks.topic import Topic
+from tests.support.servers import skip_if_unavailable
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def rig():
+    with skip_if_unavailable(), start_rig() as rig:
+        yield rig
+
+
+def benchmark(*arguments):
+    """The rows of the tables that it prints, by their first cell."""
+    command = [sys.executable, "-m", "benchmarks", *arguments]
+    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return tables(result.stdout)
+
+
+def tables(markdown):
+    lines = [line[2:-2].split(" | ") for line in markdown.splitlines() if line.startswith("|")]
+    return {first: rest for first, *rest in lines}
+
+
+def number(cell):
+    return float(cell.replace(",", ""))
+
+
+@pytest.mark.usefixtures("rig")  # skips if the servers cannot be fetched
+def test_the_comparison_measures_every_contender():
+    rows = benchmark("--no-peer", "--count", "3000", "--rounds", "1")
+
+    for contender in ("ingester, `default`", "ingester, `sink-only`", "bare `COPY`"):
+        row = dict(zip(rows["Contender"], rows[contender], strict=True))
+        assert number(row["Events"]) >= 3000
+        for figure in ("Events/s", "Worker µs", "Postgres µs", "Stored bytes"):
+            assert number(row[figure]) > 0, (contender, figure)
+    assert "`sink-only` at least 0.45 of the rate of bare `COPY`" in rows
+
+
+def test_a_run_that_misses_one_event_fails(rig):
+    topic = Topic(rig, 1)
+    topic.load(read(None, 999, None))
+    (deleted,) = rig.broker.admin.delete_records([TopicPartition(topic.name, 0, 1)]).values()
+    deleted.result()
+
+    with pytest.raises(Failed, match="wrong row counts: events has 999, not 1,000"):
+        drain(rig, topic, "sink-only")
+
+
+def test_the_peer_must_have_rows_for_what_it_logs(rig):
+    topic = Topic(rig, 1)
+    topic.load(read(None, 10, None))
+    first = topic.run_ids[0][0]
+    with rig.fresh_database() as database:
+        database.execute(
+            f"CREATE TABLE run AS SELECT '{first}'::uuid AS id; CREATE TABLE operation (id uuid)"
+        )
+        peer.check_rows(database, topic, 1)
+        with pytest.raises(Failed, match="logged 10 events, but has rows for"):
+            peer.check_rows(database, topic, 10)
+
+
+def test_a_deadlock_is_counted(rig):
+    async def deadlock(url):
+        connections = [await asyncpg.connect(url) for _ in range(2)]
+
+        async def lock(connection, key):
+            try:
+                await connection.execute("SELECT pg_advisory_lock($1)", key)
+            except asyncpg.DeadlockDetectedError:
+                await connection.close()
+
+        for keys in ((1, 2), (2, 1)):
+            await asyncio.gather(*map(lock, connections, keys))
+        await asyncio.gather(*(connection.close() for connection in connections))
+
+    with start_product(rig, Topic(rig, 2), workers=2) as product:
+        asyncio.run(deadlock(product.database.url))
+    assert product.deadlocks == 1
+
+
+def test_growth_times_whole_steps(rig, capsys):
+    growth(rig, read(None, 6500, None), step=2000)
+
+    rows = tables(capsys.readouterr().out)
+    assert [first for first in rows if first[0].isdigit()] == ["0", "2,000", "4,000"]
+    assert "Rate after 4,000 events at least 0.8 of that after 2,000" in rows
+
+
+def test_latency_times_the_first_event_of_every_run(rig, capsys):
+    events = list(read(None, 400, None))
+
+    latency(rig, events, rounds=1, partitions=2, rate=200, seconds=2)
+
+    _, sent, timed, p50, p99, most = map(number, tables(capsys.readouterr().out)["1"])
+    assert (sent, timed) == (400, len({event.run_id for event in events}))
+    assert 0 < p50 <= p99 <= most
