@@ -84,11 +84,11 @@ def test_tests_skip_without_kafka_except_in_ci(unfetchable_kafka, tmp_path, requ
         "def test_shared(kafka): assert kafka.brokers\n"
         "def test_own(tmp_path): assert Kafka(tmp_path).start()\n"
     )
-    shared = {"INGESTER_TEST_HOME": "", "INGESTER_TEST_CONTAINERS": ""}
+    cleared = {"INGESTER_TEST_HOME": "", "INGESTER_TEST_CONTAINERS": "", "PYTEST_ADDOPTS": ""}
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "-ra", "-p", "tests.conftest", "test_needs_kafka.py"],
         cwd=tmp_path,
-        env={**os.environ, **shared, "CI": ci, "PYTHONPATH": str(request.config.rootpath)},
+        env={**os.environ, **cleared, "CI": ci, "PYTHONPATH": str(request.config.rootpath)},
         capture_output=True,
         text=True,
     )
