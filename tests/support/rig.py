@@ -112,6 +112,7 @@ class Rig:
         producer = Producer(
             {"bootstrap.servers": self.brokers, "message.max.bytes": 2**26, "enable.idempotence": True}
         )
+        producer.list_topics(self.topic("events"), timeout=60)  # or its first record waits a second
         reports = []
         for event in events:
             producer.produce(
