@@ -1,9 +1,22 @@
 """What `/metrics` serves. Names and labels are public, and no label holds users' text."""
 
-from prometheus_client import Counter, Gauge, Histogram
+import platform
+import time
+from collections.abc import Sequence
+from importlib.metadata import PackageNotFoundError, version
+
+from confluent_kafka import libversion
+from prometheus_client import Counter, Gauge, Histogram, Info, disable_created_metrics
+
+from ingester.events.model import Message
+from ingester.histogram import BulkHistogram
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 OUTCOMES = ("stored", "duplicate", "redelivered", "dead_letter", "ignored", "tombstone")
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
+_MESSAGES = (1, 5, 25, 100, 250, 500, 1000, 2000, 5000)
+_BYTES = tuple(4**power for power in range(6, 14))
 
 EVENTS = Counter("ingester_events", "Consumed events, by what became of them.", ["outcome"])
 DEAD_LETTERS = Counter("ingester_dead_letters", "Dead letters, by reason.", ["reason"])
@@ -16,6 +29,58 @@ BYTES_IN_FLIGHT = Gauge("ingester_in_flight_bytes", "Bytes read from Kafka and n
 STAGE_SECONDS = Histogram(
     "ingester_stage_seconds", "Time that an agent took over a batch.", ["stage"], buckets=_SECONDS
 )
+LAG = Gauge(
+    "ingester_lag_messages",
+    "Offsets from the group's commit to the end, in each partition that this worker owns.",
+    ["group", "topic", "partition"],
+)
+COMMIT_SECONDS = BulkHistogram(
+    "ingester_commit_latency_seconds",
+    "Time from a message's Kafka timestamp until all that comes of it is durable.",
+    "group",
+    _SECONDS,
+)
+BATCH_MESSAGES = Histogram("ingester_batch_messages", "Messages in a batch.", ["group"], buckets=_MESSAGES)
+BATCH_BYTES = Histogram("ingester_batch_bytes", "Bytes in a batch.", ["group"], buckets=_BYTES)
+DEPENDENCY_UP = Gauge("ingester_dependency_up", "0 while a dependency is failing, else 1.", ["dependency"])
 
-for _outcome in OUTCOMES:  # so that the first one counts as an increase
-    EVENTS.labels(_outcome)
+
+def _version() -> str:
+    try:
+        return version("lineage-ingester")
+    except PackageNotFoundError:  # run from a checkout that is not installed
+        return "unknown"
+
+
+Info("ingester_build", "The versions that are running.").info(
+    {
+        "version": _version(),
+        "python": platform.python_version(),
+        "librdkafka": libversion()[0],
+    }
+)
+
+
+def start_series(groups: Sequence[str]) -> None:
+    """Prometheus sees no increase in a series that is born at 1, so a worker's start at 0."""
+    for outcome in OUTCOMES:
+        EVENTS.labels(outcome)
+    for change in ("assigned", "revoked"):
+        REBALANCES.labels(change)
+    for group in groups:
+        COMMIT_SECONDS.observe(group, ())
+        BATCH_MESSAGES.labels(group)
+        BATCH_BYTES.labels(group)
+
+
+def observe_batch(group: str, messages: Sequence[Message], size: int) -> None:
+    """Call it as the batch is acknowledged."""
+    if not messages:  # it only moves offsets past commit markers
+        return
+    now = time.time()
+    # A producer's clock may be ahead of ours, and Kafka's "no timestamp" is negative.
+    COMMIT_SECONDS.observe(
+        group, [now - t if t < now else 0.0 for each in messages if (t := each.timestamp or 0) > 0]
+    )
+    BATCH_MESSAGES.labels(group).observe(len(messages))
+    BATCH_BYTES.labels(group).observe(size)

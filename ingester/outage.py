@@ -15,17 +15,38 @@ _REMIND_EVERY = 60.0
 ONGOING: set["Outage"] = set()
 
 
+def is_up(dependency: str) -> bool:
+    return all(each.dependency != dependency for each in ONGOING.copy())
+
+
+def problems() -> list[str]:
+    return sorted({f"{each.dependency}: {each.cause}" for each in ONGOING.copy()})
+
+
+def answered(dependency: str, asked_at: float) -> None:
+    """Ends the outages that only wait for a sign of life, unless they have failed again since."""
+    for each in ONGOING.copy():
+        if each.dependency == dependency and each.passing and each.failed_at <= asked_at:
+            each.over()
+
+
 class Outage:
     """The state of one caller's dealings with a dependency, such as "postgres" or "kafka"."""
 
     def __init__(self, dependency: str) -> None:
         self.dependency = dependency
         self.cause = ""
-        self._since = self._logged_at = 0.0
+        self.passing = False
+        self.failed_at = self._since = self._logged_at = 0.0
         self._delay = _FIRST_DELAY
+        metrics.RETRIES.labels(dependency)
+        metrics.DEPENDENCY_UP.labels(dependency).set_function(lambda: is_up(dependency))
 
-    def failed(self, cause: str) -> None:
-        now, self.cause = time.monotonic(), cause
+    def failed(self, cause: str, *, passing: bool = False) -> None:
+        """`passing`: it is over once the dependency answers anyone, since this caller may never ask again."""
+        self.passing = passing and (self.passing or self not in ONGOING)
+        self.failed_at = now = time.monotonic()
+        self.cause = cause
         if self not in ONGOING:
             ONGOING.add(self)
             self._since = self._logged_at = now

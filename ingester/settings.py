@@ -64,6 +64,12 @@ class Settings(Rules):
         15, ge=0, description="Seconds that Kafka has to answer at start; 0 waits for ever."
     )
     drain_timeout: float = Field(25, gt=0, description="Seconds that unfinished work gets after SIGTERM.")
+    check_interval: float = Field(
+        5, gt=0, description="Seconds between looks at Kafka and Postgres, for lag and /readyz."
+    )
+    stuck_timeout: float = Field(
+        120, gt=0, description="/healthz fails once Kafka has not been polled for this many seconds."
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="The least that is logged."
     )

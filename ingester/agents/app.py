@@ -44,9 +44,11 @@ class App(faust.App):
     def _agent(
         self, stage: str, step: Step, outbox: Channel | None
     ) -> Callable[[Any], Coroutine[Any, Any, None]]:
+        seconds = metrics.STAGE_SECONDS.labels(stage)
+
         async def work_through(stream: AsyncIterable[Batch]) -> AsyncIterator[Batch]:
             async for batch in stream:
-                with metrics.STAGE_SECONDS.labels(stage).time():
+                with seconds.time():
                     await step(batch)
                 yield batch
 

@@ -10,12 +10,15 @@ from typing import Any
 
 from confluent_kafka import KafkaException
 
-from ingester import outage
+from ingester import metrics
+from ingester.agents import health
 from ingester.agents.app import App
+from ingester.agents.monitor import Monitor
 from ingester.agents.pipeline import Pipeline
 from ingester.agents.startup import prepare_database, prepare_topics
 from ingester.kafka.admin import Admin
 from ingester.kafka.publisher import Publisher
+from ingester.kafka.source import Source
 from ingester.settings import Settings
 from ingester.web import observable, serving
 
@@ -37,6 +40,10 @@ class Worker:
         """What has become of the events so far."""
         return sum((pipeline.outcomes for pipeline in self._pipelines), Counter())
 
+    @property
+    def _sources(self) -> list[Source]:
+        return [pipeline.source for pipeline in self._pipelines]
+
     async def run_until_signalled(self) -> None:
         stop = asyncio.Event()
         for each in (signal.SIGTERM, signal.SIGINT):
@@ -48,7 +55,10 @@ class Worker:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Returns once `stop` is set or, if asked, the group is idle. Raises what an agent raises."""
-        routes = observable(health=list, readiness=self._missing)
+        routes = observable(
+            health=lambda: health.needs_restart(self._sources, self._settings.stuck_timeout),
+            readiness=lambda: health.missing(self._sources, draining=stop.is_set()),
+        )
         stopped = asyncio.ensure_future(stop.wait())
         preparing = asyncio.ensure_future(self._prepare())
         try:
@@ -67,14 +77,17 @@ class Worker:
     async def _work(self, publisher: Publisher, stopped: asyncio.Future[Any]) -> None:
         app = App()
         self._pipelines = [Pipeline(app, self._settings, publisher)]
+        metrics.start_series([source.group for source in self._sources])
+        monitor = asyncio.ensure_future(Monitor(self._settings, self._admin, self._sources).run())
         idle = asyncio.ensure_future(self._group_is_idle() if self._until_idle else asyncio.Event().wait())
         try:
             await app.start()
             log.info("Reading %s", ", ".join(self._settings.source_topics))
-            await _first_of(app.failure, stopped, idle)
+            await _first_of(app.failure, stopped, idle, monitor)
             await self._drain(app)
         finally:
             idle.cancel()
+            monitor.cancel()
             with suppress(TimeoutError):  # Faust's stop can hang after a crash
                 await asyncio.wait_for(app.stop(), _STOP_TIMEOUT)
             publisher.close()
@@ -98,7 +111,7 @@ class Worker:
     async def _group_is_idle(self) -> None:
         while True:
             await asyncio.sleep(_CHECK_EVERY)
-            sources = [pipeline.source for pipeline in self._pipelines]
+            sources = self._sources
             if all(source.idle for source in sources):
                 with suppress(KafkaException):
                     if not any([await asyncio.to_thread(self._has_lag, source.group) for source in sources]):
@@ -106,12 +119,6 @@ class Worker:
 
     def _has_lag(self, group: str) -> bool:
         return any(each.lag for each in self._admin.progress(group, self._settings.source_topics))
-
-    def _missing(self) -> list[str]:
-        problems = sorted({f"{each.dependency}: {each.cause}" for each in outage.ONGOING.copy()})
-        if not self._pipelines or not all(pipeline.source.joined for pipeline in self._pipelines):
-            problems.append("kafka: not yet in the consumer group")
-        return problems
 
 
 async def _first_of(*futures: asyncio.Future[Any], timeout: float | None = None) -> None:

@@ -69,6 +69,15 @@ class Admin:
                     cause = next(iter(self._errors.values()), error.args[0].str())
                     raise KafkaUnreachable(f"{label('brokers')}: cannot reach Kafka: {cause}") from None
 
+    def ping(self, timeout: float) -> None:
+        self.client.describe_cluster(request_timeout=timeout).result()
+
+    def explain(self, error: KafkaException) -> str:
+        """Why a call failed. Its own error mostly says only that time ran out."""
+        self._errors.clear()
+        self.client.poll(0)
+        return next(iter(self._errors.values()), error.args[0].str())
+
     def ensure_topics(self, names: Iterable[str]) -> None:
         """Asks for no right to create unless a topic is missing."""
         wanted = set(names)
@@ -119,16 +128,20 @@ class Admin:
         return limits
 
     def progress(self, group: str, topics: Iterable[str]) -> list[Progress]:
-        partitions = [
-            TopicPartition(name, each) for name, all in self.partitions(topics).items() for each in all
-        ]
+        every = [(name, each) for name, all in self.partitions(topics).items() for each in all]
+        return self.progress_in(group, every)
+
+    def progress_in(
+        self, group: str, wanted: Iterable[tuple[str, int]], timeout: float = TIMEOUT
+    ) -> list[Progress]:
+        partitions = [TopicPartition(*each) for each in wanted]
         if not partitions:
             return []
         request = [ConsumerGroupTopicPartitions(group, partitions)]
-        committed = self.client.list_consumer_group_offsets(request, request_timeout=TIMEOUT)[group]
+        committed = self.client.list_consumer_group_offsets(request, request_timeout=timeout)[group]
         starts, ends = (
-            self._offsets(partitions, OffsetSpec.earliest()),
-            self._offsets(partitions, OffsetSpec.latest()),
+            self._offsets(partitions, OffsetSpec.earliest(), timeout),
+            self._offsets(partitions, OffsetSpec.latest(), timeout),
         )
         return [
             Progress(
@@ -142,12 +155,12 @@ class Admin:
         ]
 
     def _offsets(
-        self, partitions: list[TopicPartition], which: OffsetSpec
+        self, partitions: list[TopicPartition], which: OffsetSpec, timeout: float
     ) -> dict[TopicPartition, Future[Any]]:
         return self.client.list_offsets(
             dict.fromkeys(partitions, which),
             isolation_level=IsolationLevel.READ_COMMITTED,
-            request_timeout=TIMEOUT,
+            request_timeout=timeout,
         )
 
     def _new_topic(self, name: str) -> NewTopic:

@@ -68,6 +68,10 @@ class Source:
         return not self._batches
 
     @property
+    def died(self) -> bool:
+        return bool(self._thread.ident) and not self._thread.is_alive() and not self._closing
+
+    @property
     def partitions(self) -> list[tuple[str, int]]:
         return list(self._offsets.claims)
 
@@ -82,6 +86,7 @@ class Source:
     def acknowledge(self, fetched: Fetched) -> None:
         """Call it for each batch, in order, once nothing in it can be lost."""
         self._offsets.finish(fetched.next_offsets)
+        metrics.observe_batch(self.group, fetched.messages, fetched.size)
         fetched.messages = []
         with self._room:
             self._batches -= 1
@@ -211,7 +216,7 @@ class Source:
         if error.code() in (KafkaError._TRANSPORT, KafkaError._MAX_POLL_EXCEEDED):
             log.debug("%s", error.str())  # one broker of several, or a lapse that the client mends itself
         else:
-            self._outage.failed(error.str())
+            self._outage.failed(error.str(), passing=error.code() not in _NOT_ALLOWED)
 
 
 def _message(record: confluent_kafka.Message, topic: str, partition: int, offset: int) -> Message:
