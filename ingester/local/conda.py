@@ -4,6 +4,7 @@ It is a process of its own so that Ctrl-C stops a download at once, and callers 
 """
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -26,3 +27,4 @@ if __name__ == "__main__":
         asyncio.run(_install(Path(sys.argv[1]), sys.argv[2:]))
     except Exception as error:  # rattler's errors have no common base
         sys.exit(f"error: {' '.join(str(error).split())}")
+    os._exit(0)  # rattler's threads may still call into Python as it shuts down, which is a segfault

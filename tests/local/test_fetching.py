@@ -63,6 +63,17 @@ def test_without_the_extra_the_error_names_it(cache, monkeypatch):
         find_program("initdb", "postgresql=17", conda=True)
 
 
+def test_a_finished_install_skips_the_shutdown_that_rattler_can_crash(tmp_path):
+    crash_at_shutdown = """
+import atexit, os, runpy, rattler
+async def nothing(*_, **__): pass
+rattler.solve = rattler.install = nothing
+atexit.register(os._exit, 139)
+runpy.run_module("ingester.local.conda", run_name="__main__")
+"""
+    assert subprocess.run([sys.executable, "-c", crash_at_shutdown, tmp_path / "prefix"]).returncode == 0
+
+
 def test_an_unknown_source_names_the_setting(monkeypatch):
     monkeypatch.setenv("INGESTER_LOCAL_SOURCE", "conda")
     with pytest.raises(UserError, match="INGESTER_LOCAL_SOURCE must be"):
