@@ -3,16 +3,18 @@
 import io
 import os
 import re
+import select
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ingester.errors import UserError
 from ingester.files.found import Fault, Message, Place
-from ingester.files.split import split
+from ingester.files.split import split, split_lines
 from ingester.files.text import text_chunks
 
 STDIN = Path("-")
+_PATIENCE = 0.02
 _EVENT_FILE = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 
 
@@ -23,6 +25,7 @@ class Sources:
         self.files: list[Path] = []
         self.skipped: list[Path] = []  # in a folder, but not named like a file of events
         self.bytes_read = 0
+        self.before_waiting: Callable[[], None] = lambda: None  # called when a pipe has nothing for now
         self._faults: list[Fault] = []
         for path in paths:
             if path == STDIN:
@@ -34,7 +37,7 @@ class Sources:
         sizes = [_size(file) for file in self.files]
         self.size = None if None in sizes else sum(filter(None, sizes))  # unknown for a pipe
 
-    def read(self, limit: int) -> Iterator[Message | Fault]:
+    def read(self, limit: int, *, by_line: bool = False) -> Iterator[Message | Fault]:
         """Every message in order. One over `limit` bytes, or a file that cannot be read, is a fault."""
         yield from self._faults
         for path in self.files:
@@ -45,10 +48,13 @@ class Sources:
                 yield _cannot_read(name, error)
                 continue
             with file:
-                yield from split(name, self._chunks(file), limit)
+                yield from (split_lines if by_line else split)(name, self._chunks(file), limit)
 
     def _chunks(self, file: io.FileIO) -> Iterator[bytes]:
         def read(size: int) -> bytes:
+            if not select.select([file], [], [], _PATIENCE)[0]:
+                self.before_waiting()
+                select.select([file], [], [])  # a pipe may have been left non-blocking
             data = os.read(file.fileno(), size)
             self.bytes_read += len(data)
             return data

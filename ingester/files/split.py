@@ -16,6 +16,7 @@ from ingester.files.window import Window
 _BOM = rb"\xef\xbb\xbf"  # also in the middle, where files were joined
 _KEY = rb'"[^"\n]*"[ \t]*:'
 _BETWEEN = re.compile(rb"(?:[ \t,\x1a\x1e]|%s)*(\n*)" % _BOM)  # with DOS's end mark and RFC 7464's separator
+_BLANK = re.compile(rb"(?:\n|%s)*" % _BOM)
 _LITERAL = re.compile(rb"(?:null|true|false|-?[0-9][0-9.eE+-]*)(?=[ \t]*[,\]\n])")
 _ARRAY_START = re.compile(rb'\[[ \t]*(?:[\n{\]"]|\Z|%s[ \t]*,)' % _LITERAL.pattern)  # not `[INFO] …`
 _MEMBER = re.compile(_KEY)
@@ -28,6 +29,29 @@ _WHOLE_VALUE = msgspec.json.Decoder(msgspec.Raw)
 def split(file: str, chunks: Iterator[bytes], limit: int) -> Iterator[Message | Fault]:
     """The messages in UTF-8 text with LF line ends. One longer than `limit` bytes is a fault."""
     return _Splitter(file, Window(chunks, limit)).messages()
+
+
+def split_lines(file: str, chunks: Iterator[bytes], limit: int) -> Iterator[Message | Fault]:
+    """Each line that is not blank, whatever it holds."""
+    window = Window(chunks, limit)
+    while (blank := window.peek(_BLANK)) and window.cursor < len(window.data):
+        window.cursor = blank.end()
+        window.release()
+        if not blank[0]:
+            place = Place(file, window.line)
+            window.seek_line_end()
+            if (data := window.take()) != b"":
+                yield _too_large(place, limit) if data is None else Message(place, data)
+    yield from _failure(file, window)
+
+
+def _too_large(place: Place, limit: int) -> Fault:
+    return Fault(place, "too_large", f"$ is larger than {limit} bytes")
+
+
+def _failure(file: str, window: Window) -> Iterator[Fault]:
+    if window.failure:
+        yield Fault(Place(file, window.line if window.offset else None), "unreadable", str(window.failure))
 
 
 class _Splitter:
@@ -55,11 +79,7 @@ class _Splitter:
             else:
                 yield self._message(first)
             self._first_on_line = False
-        if window.failure:
-            place = Place(self._file, window.line if window.offset else None)
-            yield Fault(place, "unreadable", str(window.failure))
-        else:
-            yield from self._unclosed_array()
+        yield from _failure(self._file, window) if window.failure else self._unclosed_array()
 
     def _next_start(self) -> bytes:
         """Moves past what lies between messages, and returns the byte there, or none at the end."""
@@ -81,9 +101,7 @@ class _Splitter:
         self._last_was_sound = self._pass_value(first)
         data = window.take()
         if data is None:
-            return Fault(
-                place, "too_large", f"the message is larger than the limit of {window.limit:,} bytes"
-            )
+            return _too_large(place, window.limit)
         return Message(place, data.removesuffix(b",") if self._array_line else data)
 
     def _pass_value(self, first: bytes) -> bool:

@@ -29,6 +29,7 @@ _FIXED = (
 )
 _NEVER = ("transactional.id", "offset.store.method", "delivery.report.only.error")
 _HAVE_SETTINGS = {"group.id": "group", "bootstrap.servers": "brokers", "metadata.broker.list": "brokers"}
+_ROUTINE = ("FAIL", "CONFWARN", "GETPID")  # a new broker refuses the first request for a producer id
 
 
 def create(
@@ -83,6 +84,4 @@ class _LibraryLog(logging.Logger):
 
     def log(self, level: int, msg: object, *args: object, **_: Any) -> None:
         facility = args[0] if args else ""
-        log.log(
-            logging.DEBUG if facility in ("FAIL", "CONFWARN") else min(level, logging.WARNING), msg, *args
-        )
+        log.log(logging.DEBUG if facility in _ROUTINE else min(level, logging.WARNING), msg, *args)

@@ -14,7 +14,7 @@ def test_keys_are_those_of_the_official_python_client(rig):
 
     parent = parent_run.Run(run_id(2)), parent_run.Job("airflow", "dag.task")
     root = parent_run.Root(parent_run.RootRun(run_id(3)), parent_run.RootJob("airflow", "dag"))
-    job_parent = parent_job.ParentJobFacet(job=parent_job.Job("cron", "nightly"))
+    job_parent = parent_job.ParentJobFacet(job=parent_job.ParentJobFacetJob("cron", "nightly"))
     events = [
         run(),
         run({"parent": parent_run.ParentRunFacet(*parent)}, {"parent": job_parent}),

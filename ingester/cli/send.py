@@ -1,0 +1,34 @@
+"""`ingester send`: publishes the events in files to Kafka."""
+
+from typing import Annotated
+
+import typer
+
+from ingester.cli.options import KAFKA, NEW_TOPICS, RULES, with_settings
+from ingester.cli.reading import Files, Reading, counted, sources_or_stdin
+from ingester.cli.sender import Sender
+from ingester.events.keys import event_key
+from ingester.events.model import Rejected
+from ingester.settings import Settings
+
+Raw = Annotated[bool, typer.Option("--raw", help="Publish each line as it is: unchecked, and with no key.")]
+
+
+@with_settings(*KAFKA, *NEW_TOPICS, *RULES)
+def send(settings: Settings, files: Files = None, raw: Raw = False) -> None:
+    """Publish the valid events to Kafka, and wait until it confirms each. Exits 1 if any is left out."""
+    reading = Reading(sources_or_stdin(files))
+    with Sender(settings, reading.fault) as sender:
+        reading.sources.before_waiting = sender.flush
+        if raw:
+            for place, line in reading.messages("Sending", sender.limit, by_line=True):
+                sender.add(place, None, line)
+        else:
+            for place, outcome in reading.outcomes("Sending", settings):
+                if not isinstance(outcome, Rejected):
+                    sender.add(place, event_key(outcome.source), outcome.source)
+
+    left_out = f"; {reading.bad:,} bad, not sent" if reading.bad else ""
+    typer.echo(f"Sent {counted(sender.sent, 'line' if raw else 'event')} to {sender.topic}{left_out}.")
+    if reading.bad:
+        raise typer.Exit(1)

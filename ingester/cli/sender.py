@@ -1,0 +1,67 @@
+"""Publishes what a command reads, a batch at a time, and knows the line of each record."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Self
+
+from ingester.errors import UserError
+from ingester.events.rules import MIB
+from ingester.files import Fault, Place
+from ingester.kafka.admin import Admin
+from ingester.kafka.publisher import Outgoing, Publisher
+from ingester.settings import Settings
+
+_BATCH_BYTES = 16 * MIB
+_BATCH_RECORDS = 20_000
+
+
+class Sender:
+    """A context manager that writes to the first source topic. `sent` counts only confirmed deliveries."""
+
+    def __init__(self, settings: Settings, report: Callable[[Fault], None]) -> None:
+        self.topic = settings.source_topics[0]
+        self.sent = 0
+        self._report = report
+        self._batch: list[tuple[Place, Outgoing]] = []
+        self._bytes = 0
+        admin = Admin(settings)
+        admin.reach(settings.startup_timeout or float("inf"))
+        admin.ensure_topics([self.topic])
+        self.limit = admin.size_limits([self.topic])[self.topic]
+        self._publisher = Publisher(settings, {self.topic: self.limit}, {"linger.ms": 5})
+        self._runner = asyncio.Runner()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        try:
+            if error is None:
+                self.flush()
+        finally:
+            self._publisher.close()
+            self._runner.close()
+
+    def add(self, place: Place, key: bytes | None, value: bytes) -> None:
+        self._batch.append((place, Outgoing(self.topic, key, value)))
+        self._bytes += len(value)
+        if self._bytes >= _BATCH_BYTES or len(self._batch) >= _BATCH_RECORDS:
+            self.flush()
+
+    def flush(self) -> None:
+        """A record that is too large costs only itself. Any other failure would meet the rest too."""
+        batch, self._batch, self._bytes = self._batch, [], 0
+        failures = self._runner.run(self._publisher.deliver([record for _, record in batch]))
+        self.sent += len(batch) - len(failures)
+        by_record = {id(failure.record): failure for failure in failures}
+        failed = [(place, by_record[id(record)]) for place, record in batch if id(record) in by_record]
+        for place, failure in failed:
+            if failure.too_large:
+                detail = f"too large for {self.topic}, whose max.message.bytes is taken to be {self.limit}"
+                self._report(Fault(place, "too_large", detail))
+        for place, failure in failed:
+            if not failure.too_large:
+                raise UserError(
+                    f"{place}: Kafka did not confirm delivery to {self.topic}: {failure.error.str()}; "
+                    f"stopped with {self.sent:,} confirmed, and it is safe to send everything again"
+                )
