@@ -4,6 +4,7 @@ import errno
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -27,13 +28,15 @@ def observable(*, health: Problems, readiness: Problems) -> web.Application:
 
 
 @asynccontextmanager
-async def serving(app: web.Application, listen: str | None) -> AsyncIterator[None]:
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
+async def serving(app: web.Application, listen: str | None, **limits: Any) -> AsyncIterator[web.Server]:
+    """`limits` go to aiohttp's request handler."""
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=5, **limits)
     await runner.setup()
+    assert runner.server
     try:
         await _bind(runner, listen)
         log.info("Listening on %s:%d", *runner.addresses[0][:2])
-        yield
+        yield runner.server
     finally:
         await runner.cleanup()
 

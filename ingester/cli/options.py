@@ -19,7 +19,8 @@ KAFKA = ("brokers", "kafka", "prefix", "topics", "startup_timeout")
 NEW_TOPICS = ("create_topics", *(name for name in Settings.model_fields if name.startswith("topic_")))
 DATABASE = ("database_url", "database_password_file")
 RULES = tuple(Rules.model_fields)
-EVERY_SETTING = tuple(name for name in Settings.model_fields if name != "agents")
+GATEWAY = tuple(name for name in Settings.model_fields if name.startswith("gateway_"))
+EVERY_SETTING = tuple(name for name in Settings.model_fields if name not in ("agents", *GATEWAY))
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, for programs.")]
 

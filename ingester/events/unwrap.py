@@ -51,12 +51,15 @@ def _open(text: bytes, allow_nan: bool) -> tuple[list[bytes] | list[msgspec.Raw]
         return [inner] if _first(inner.removeprefix(BOM_UTF8)) in (b"{", b"[", b'"') else None, False
     if first != b"[":
         return None, False
-    elements: list[bytes] | list[msgspec.Raw]
+    return elements(text, allow_nan), True
+
+
+def elements(array: bytes, allow_nan: bool) -> list[bytes] | list[msgspec.Raw]:
+    """The text of each element: as it was sent, unless only the lenient parser can read the array."""
     try:
-        elements = _elements(text)
+        return _elements(array)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        elements = [canonical(each) for each in parse(text, allow_nan=allow_nan)[: MAX_ELEMENTS + 1]]
-    return elements, True
+        return [canonical(each) for each in parse(array, allow_nan=allow_nan)[: MAX_ELEMENTS + 1]]
 
 
 def _first(text: bytes) -> bytes:

@@ -1,0 +1,1 @@
+"""The OpenLineage HTTP API, in front of the events topic."""

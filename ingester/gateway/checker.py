@@ -1,0 +1,80 @@
+"""From a body to a record or a refusal for each of its events. No I/O."""
+
+from codecs import BOM_UTF8
+from typing import NamedTuple
+
+from ingester.events.jsontext import parse
+from ingester.events.keys import event_key
+from ingester.events.model import Rejected, Rejection
+from ingester.events.reader import Reader
+from ingester.events.rules import MIB, Rules
+from ingester.events.unwrap import elements, unwrap
+from ingester.gateway.refusal import Refusal
+from ingester.gateway.scope import Scope
+
+_BYTES_PER_VALUE = 8  # real events spend several times as many
+
+
+class Accepted(NamedTuple):
+    key: bytes | None
+    value: bytes
+
+
+Verdict = Accepted | Refusal
+
+
+class Checker:
+    def __init__(self, rules: Rules, max_batch: int) -> None:
+        self._reader = Reader(rules)
+        self._allow_nan = rules.validation == "lenient"
+        self._max_batch = max_batch
+        self._max_values = max(rules.max_event_bytes, 32 * MIB) // _BYTES_PER_VALUE
+
+    def check(self, body: bytes, scope: Scope | None, batch: bool) -> list[Verdict]:
+        """Raises a Refusal of the body as a whole."""
+        # Once parsed, `[[],[],…` takes some 25 times its size.
+        if len(body) > self._max_values and sum(map(body.count, (b",", b"[", b"{"))) > self._max_values:
+            raise Refusal("too_large", f"$ holds more than {self._max_values} commas and opening brackets")
+        verdicts: list[Verdict] = []
+        for text in self._split(body) if batch else [body]:
+            try:
+                verdicts.append(self._accept(text, scope))
+            except Rejection as rejection:
+                verdicts.append(_refusal(rejection))
+            except Refusal as refusal:
+                verdicts.append(Refusal(refusal.reason, refusal.detail))  # its traceback holds the event
+        return verdicts
+
+    def _split(self, body: bytes) -> list[bytes]:
+        """One level only, so that an index in the answer is the sender's."""
+        body = body.removeprefix(BOM_UTF8).lstrip(b" \t\r\n")
+        if body[:1] != b"[":
+            raise Refusal("invalid", "$ must be an array of events")
+        try:
+            texts = elements(body, self._allow_nan)
+        except Rejection as rejection:
+            raise _refusal(rejection) from None
+        if len(texts) > self._max_batch:
+            raise Refusal("too_large", f"$ holds more than {self._max_batch} events")
+        return [bytes(text) for text in texts]
+
+    def _accept(self, text: bytes, scope: Scope | None) -> Accepted:
+        """What is checked is what is published: one bare object, which a worker cannot unwrap any further."""
+        if text[:1] != b"{":
+            place, text = unwrap(text, allow_nan=self._allow_nan)[0]
+            if place is not None:
+                raise Refusal("invalid", "$ must be one event, not an array")
+            text = text.lstrip(b" \t\r\n")
+            if text[:1] != b"{":
+                parse(text)  # which says where, if it is not JSON at all
+                raise Refusal("invalid", "$ is not an object")
+        (outcome,) = self._reader.read(text)
+        if isinstance(outcome, Rejected):
+            raise _refusal(outcome)
+        if scope is not None:
+            scope.check(parse(text))
+        return Accepted(event_key(text), text)
+
+
+def _refusal(cause: Rejection | Rejected) -> Refusal:
+    return Refusal("too_large" if cause.reason == "too_large" else "invalid", cause.detail)

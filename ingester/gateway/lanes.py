@@ -1,0 +1,94 @@
+"""Checks small bodies at once and others in child processes: a parser holds the GIL, so threads won't do."""
+
+import asyncio
+import gc
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+from ingester.events.rules import MIB
+from ingester.gateway.body import SMALL
+from ingester.gateway.checker import Checker, Verdict
+from ingester.gateway.refusal import Refusal
+from ingester.gateway.scope import Scope
+from ingester.logs import configure_logging
+from ingester.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_checker: Checker  # a child's own
+
+
+class Lanes:
+    """Bodies up to 1 MiB are common, so they do not queue behind those of 30."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._small = Checker(settings, settings.gateway_max_batch)
+        self._medium, self._large = _Lane(settings), _Lane(settings)
+
+    async def check(self, body: bytes, scope: Scope | None, batch: bool) -> list[Verdict]:
+        if len(body) <= SMALL:
+            return self._small.check(body, scope, batch)
+        return await (self._medium if len(body) <= MIB else self._large).check(body, scope, batch)
+
+    def close(self) -> None:
+        self._medium.close()
+        self._large.close()
+
+
+class _Lane:
+    """One child, started when first needed. Waiting happens here, where a caller can still give up."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._turn = asyncio.Lock()
+        self._child: ProcessPoolExecutor | None = None
+
+    async def check(self, body: bytes, scope: Scope | None, batch: bool) -> list[Verdict]:
+        await self._turn.acquire()
+        work = asyncio.ensure_future(self._in_child(body, scope, batch))
+        work.add_done_callback(self._next)  # the turn lasts as long as the work, even if the caller leaves
+        return await asyncio.shield(work)
+
+    def close(self) -> None:
+        if self._child:
+            self._child.shutdown(wait=False, cancel_futures=True)
+        self._child = None
+
+    async def _in_child(self, body: bytes, scope: Scope | None, batch: bool) -> list[Verdict]:
+        try:
+            self._child = self._child or ProcessPoolExecutor(
+                1, multiprocessing.get_context("spawn"), _start_child, (self._settings,)
+            )
+            return await asyncio.wrap_future(self._child.submit(_check, body, scope, batch))
+        except (BrokenProcessPool, OSError) as error:
+            log.error("The process that checks large bodies failed, and will be replaced: %s", error)
+            self.close()
+            raise Refusal("unavailable", "the gateway could not check the body") from None
+
+    def _next(self, work: asyncio.Future[list[Verdict]]) -> None:
+        self._turn.release()
+        if not work.cancelled():
+            work.exception()  # or asyncio would log one that nobody waited for
+
+
+def _start_child(settings: Settings) -> None:
+    global _checker
+    _checker = Checker(settings, settings.gateway_max_batch)
+    configure_logging(settings.log_level)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, but the parent is still draining
+    gc.set_threshold(100_000, 20, 100)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)
+
+
+def _check(body: bytes, scope: Scope | None, batch: bool) -> list[Verdict]:
+    return _checker.check(body, scope, batch)
