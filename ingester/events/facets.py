@@ -5,6 +5,7 @@ from msgspec import Raw
 from ingester.events.envelope import uri_warnings
 from ingester.events.ids import facet_id
 from ingester.events.jsontext import canonical, deeper_than, has_replacement
+from ingester.events.masking import Masker
 from ingester.events.model import Facet, Json, Place
 from ingester.events.normalise import NORMALISERS, Normal
 from ingester.events.rules import MIB, Rules
@@ -18,8 +19,9 @@ _DEEPEST_PLACE = 4  # event, inputs, dataset, facets
 class FacetReader:
     """Its cache has two generations: what is not met again before the next is full is forgotten."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, masker: Masker) -> None:
         self._rules = rules
+        self._masker = masker
         self._young: dict[tuple[str, str, bytes], Facet] = {}
         self._old: dict[tuple[str, str, bytes], Facet] = {}
         self._young_bytes = 0
@@ -32,7 +34,12 @@ class FacetReader:
         facet = self._old.pop(key, None) or self._examine(place, name, value, sent)
         if facet.body == sent:  # keep one copy of the bytes
             key = (place, facet.name, facet.body)
-        size = _ENTRY_BYTES + len(name) + len(sent) * (3 if facet.normal else 1)
+        size = (
+            _ENTRY_BYTES
+            + len(name)
+            + len(sent)
+            + len(facet.body) * (2 * bool(facet.normal) + (key[2] is not facet.body))
+        )
         if size < _GENERATION_BYTES // 8:
             self._young[key] = facet
             self._young_bytes += size
@@ -42,7 +49,10 @@ class FacetReader:
 
     def _examine(self, place: Place, name: str, value: Json, body: bytes) -> Facet:
         depth = deeper_than(self._rules.max_depth - _DEEPEST_PLACE, value, body)
+        value, body, masked = self._masker.mask(name, value, body)
         warnings = {"replaced_character"} if has_replacement(body) else set()
+        if masked:
+            warnings.add("masked")
         normal: Normal | None = None
         deleted = False
         try:

@@ -9,6 +9,7 @@ from ingester.events.envelope import Envelope, uri_warnings
 from ingester.events.facets import FacetReader
 from ingester.events.ids import as_uuid, derived_run_id, digest, name_id
 from ingester.events.jsontext import canonical, deeper_than, has_replacement, parse
+from ingester.events.masking import Masker
 from ingester.events.model import (
     HOLE,
     RANKS,
@@ -25,6 +26,7 @@ from ingester.events.model import (
     fill,
 )
 from ingester.events.rules import Rules
+from ingester.events.secret_keys import globs
 from ingester.events.times import read_time
 from ingester.events.unwrap import unwrap
 
@@ -39,7 +41,9 @@ class Reader:
         self._rules = rules
         self._lenient = rules.validation == "lenient"
         self._envelope = Envelope(rules.validation)
-        self._facets = FacetReader(rules)
+        self._masker = Masker(rules)
+        self._facets = FacetReader(rules, self._masker)
+        self._ignored = globs(rules.ignore_jobs) if rules.ignore_jobs else None
 
     def read(self, message: bytes) -> list[Outcome]:
         """One outcome for each event in the message, and at least one. Never raises."""
@@ -56,7 +60,10 @@ class Reader:
         try:
             document = parse(text, allow_nan=self._lenient)
             self._envelope.check(document)
-            event = _Reading(self._rules, self._facets).event(document)
+            job = document.get("job")
+            if self._ignored and job and self._ignored.match(f"{job['namespace']}/{job['name']}"):
+                return Ignored(text, element)
+            event = _Reading(self._rules, self._facets, self._masker).event(document)
         except Exception as error:
             return rejected(error, text, element)
         event.source, event.element = text, element
@@ -80,9 +87,10 @@ class _Reading:
     Facets are taken out in the order in which canonical JSON lists them, so that they match the holes.
     """
 
-    __slots__ = ("_facet_reader", "_rules", "_taken", "_warnings")
+    __slots__ = ("_facet_reader", "_masker", "_rules", "_taken", "_warnings")
 
-    def __init__(self, rules: Rules, facet_reader: FacetReader) -> None:
+    def __init__(self, rules: Rules, facet_reader: FacetReader, masker: Masker) -> None:
+        self._masker = masker
         self._rules = rules
         self._facet_reader = facet_reader
         self._taken: list[Facet] = []
@@ -107,14 +115,17 @@ class _Reading:
                 run_id = self._run_id(run["runId"], job)
                 event_type = self._type(self._optional(document, "eventType"))
 
+        skeleton = canonical(document)
+        if deeper_than(self._rules.max_depth, document, skeleton):
+            raise self._too_deep()
+        _, skeleton, masked = self._masker.mask("", document, skeleton)
+        if masked:
+            self._warnings.add("masked")
         producer = document.get("producer")
         self._warnings.update(
             uri_warnings(producer, "missing_producer"),
             uri_warnings(document.get("schemaURL"), "missing_schema_url"),
         )
-        skeleton = canonical(document)
-        if deeper_than(self._rules.max_depth, document, skeleton):
-            raise self._too_deep()
         if has_replacement(skeleton):
             self._warnings.add("replaced_character")
         event_id = digest(fill(skeleton, self._taken))
@@ -148,6 +159,8 @@ class _Reading:
         if type(sent) is not dict:
             self._warnings.add("null_field" if sent is None else "facet_shape")
             return found
+        for name in self._rules.drop_facets:
+            sent.pop(name, None)
         for name in sorted(sent):
             if (value := sent[name]) is None:
                 self._warnings.add("null_field")

@@ -1,10 +1,14 @@
 """The settings that decide what an event becomes. Workers that share a database must agree on them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from ingester.events.secret_keys import HARMLESS_KEYS, SECRET_KEYS
 
 MIB = 2**20
+
+KeyPattern = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9*_. -]{1,100}$")]
 
 
 class Rules(BaseModel):
@@ -18,3 +22,18 @@ class Rules(BaseModel):
         32 * MIB, ge=1, le=200 * MIB, description="A larger message is a dead letter."
     )
     max_depth: int = Field(200, ge=8, le=400, description="An event nested more deeply is a dead letter.")
+
+    mask: bool = Field(True, description="Mask passwords and other secrets in what is stored and published.")
+    mask_keys: tuple[KeyPattern, ...] = Field(
+        SECRET_KEYS, description="Keys whose values are masked; * stands for any text."
+    )
+    mask_extra_keys: tuple[KeyPattern, ...] = Field(
+        (), description="More such keys, beside the default ones."
+    )
+    mask_except_keys: tuple[KeyPattern, ...] = Field(
+        HARMLESS_KEYS, description="Keys that are harmless though they fit one of those patterns."
+    )
+    drop_facets: tuple[str, ...] = Field((), description="Facets that are left out of every event, by name.")
+    ignore_jobs: tuple[str, ...] = Field(
+        (), description="Jobs whose events are counted and skipped, as NAMESPACE/NAME; * stands for any text."
+    )

@@ -16,7 +16,7 @@ def test_the_corpus_is_stored_as_it_was_sent(rig, test_data):
     ]
     rig.produce(*lines)
 
-    assert rig.ingest() == {"stored": 429, "duplicate": 6}
+    assert rig.ingest(mask=False) == {"stored": 429, "duplicate": 6}
 
     stored = [exact_json(row["payload"]) for row in rig.query("SELECT payload FROM lineage.events")]
     assert all(exact_json(line) in stored for line in lines)
