@@ -36,7 +36,10 @@ def load_settings(
     except ValidationError as error:
         first = error.errors()[0]  # pydantic's own text would quote the value, which may be a secret
         problem = first["msg"].removeprefix("Value error, ")
-        raise UserError(f"{label(str(first['loc'][0]))}: {problem}" if first["loc"] else problem) from None
+        if first["loc"]:
+            name, *inside = map(str, first["loc"])
+            problem = f"{' '.join([label(name), *inside])}: {problem}"
+        raise UserError(problem) from None
 
 
 def _read_topology(name: str) -> dict[str, Any]:

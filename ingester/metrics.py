@@ -13,7 +13,7 @@ from ingester.histogram import BulkHistogram
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
-OUTCOMES = ("stored", "duplicate", "redelivered", "dead_letter", "ignored", "tombstone")
+OUTCOMES = ("stored", "duplicate", "redelivered", "forwarded", "dead_letter", "ignored", "tombstone")
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 _MESSAGES = (1, 5, 25, 100, 250, 500, 1000, 2000, 5000)
 _BYTES = tuple(4**power for power in range(6, 14))
@@ -52,6 +52,10 @@ def _version() -> str:
         return "unknown"
 
 
+FORWARD_REQUESTS = Counter(
+    "ingester_forward_requests", "Requests to a forwarding target, by what came of them.", ["target", "result"]
+)
+FORWARD_HELD = Gauge("ingester_forward_held", "1 while a target's URL or credentials are wrong.", ["target"])
 Info("ingester_build", "The versions that are running.").info(
     {
         "version": _version(),

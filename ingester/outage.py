@@ -38,7 +38,6 @@ class Outage:
         self.cause = ""
         self.passing = False
         self.failed_at = self._since = self._logged_at = 0.0
-        self._delay = _FIRST_DELAY
         metrics.RETRIES.labels(dependency)
         metrics.DEPENDENCY_UP.labels(dependency).set_function(lambda: is_up(dependency))
 
@@ -55,14 +54,14 @@ class Outage:
             self._logged_at = now
             log.warning("%s is still unavailable after %.0f s: %s", self.dependency, now - self._since, cause)
 
-    async def back_off(self, cause: str, at_least: float = 0) -> None:
+    async def back_off(self, cause: str) -> None:
+        """Waits about as long as the outage has lasted: that doubles, however many callers share it."""
         self.failed(cause)
         metrics.RETRIES.labels(self.dependency).inc()
-        await asyncio.sleep(max(at_least, self._delay * random.uniform(0.5, 1)))
-        self._delay = min(self._delay * 2, _LONGEST_DELAY)
+        delay = min(_FIRST_DELAY + self.failed_at - self._since, _LONGEST_DELAY)
+        await asyncio.sleep(delay * random.uniform(0.5, 1))
 
     def over(self) -> None:
         if self in ONGOING:
             ONGOING.discard(self)
-            self._delay = _FIRST_DELAY
             log.info("%s is back after %.0f s", self.dependency, time.monotonic() - self._since)

@@ -8,11 +8,16 @@ from pydantic import Field, SecretStr, StringConstraints, field_validator, model
 from ingester.errors import UserError
 from ingester.events.rules import MIB, Rules
 from ingester.events.streams import STREAMS
+from ingester.targets import Target
 
 TopicName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
-Agent = Literal["validate", "merge", "sink", "split", "publish"]
+Agent = Literal["validate", "merge", "sink", "split", "route", "forward", "publish"]
 
-PIPELINES = (("validate", "merge", "sink", "split", "publish"), ("validate", "merge", "sink", "publish"))
+PIPELINES = (
+    ("validate", "merge", "sink", "split", "publish"),
+    ("validate", "merge", "sink", "publish"),
+    ("validate", "route", "forward", "publish"),
+)
 
 
 class Settings(Rules):
@@ -32,6 +37,10 @@ class Settings(Rules):
     topics: tuple[TopicName, ...] = Field((), description="The topics to read; PREFIX.events by default.")
     group: str | None = Field(None, min_length=1, description="The consumer group; PREFIX by default.")
     streams: tuple[str, ...] = Field(STREAMS, description="The derived streams that the split agent writes.")
+
+    targets: dict[TopicName, Target] = Field(
+        {}, description="A backend that the forward topology delivers to, as name=URL."
+    )
 
     create_topics: bool = Field(True, description="Create the topics that are missing.")
     topic_partitions: int = Field(12, ge=1, description="Partitions of a topic that we create.")
@@ -55,10 +64,29 @@ class Settings(Rules):
         32 * MIB, ge=1, description="Reading stops while batches of this many bytes are unfinished."
     )
 
+    gateway_tokens_file: Path | None = Field(
+        None, description="The gateway's token hashes and their namespaces; reloaded when it changes."
+    )
+    gateway_allow_anonymous: bool = Field(
+        False, description="Let a gateway that has no tokens file listen beyond loopback."
+    )
+    gateway_max_batch: int = Field(1000, ge=1, le=100_000, description="The most events in one request.")
+    gateway_max_requests: int = Field(512, ge=1, description="Requests in hand at once; more get a 503.")
+    gateway_buffer_bytes: int = Field(
+        64 * MIB, ge=1, description="Bytes of large bodies in hand at once; more get a 503."
+    )
+    gateway_timeout: float = Field(
+        4, gt=0, le=300, description="Seconds to check a body and have Kafka confirm it, before a 503."
+    )
+    gateway_body_timeout: float = Field(20, gt=0, description="Seconds that a body may take to arrive.")
+    gateway_idle_timeout: float = Field(
+        75, gt=0, description="Seconds that a connection may take to send its next request's headers."
+    )
+
     listen: str | None = Field(
         None,
         pattern=r"^.+:\d{1,5}$",
-        description="host:port for HTTP; 127.0.0.1:6066, or a free port if that is taken.",
+        description="host:port for HTTP; 127.0.0.1:6066 or else a free port; for a gateway, 127.0.0.1:6067.",
     )
     startup_timeout: float = Field(
         15, ge=0, description="Seconds that Kafka has to answer at start; 0 waits for ever."
@@ -104,6 +132,15 @@ class Settings(Rules):
     @property
     def consumer_group(self) -> str:
         return self.group or self.prefix
+
+    @property
+    def groups(self) -> dict[str, str | None]:
+        """Each consumer group that this topology runs, and the forwarding target that it is for."""
+        if "forward" not in self.agents:
+            return {self.consumer_group: None}
+        if not self.targets:
+            raise UserError(f"{label('targets')} is not set, and the forward topology needs at least one")
+        return {f"{self.consumer_group}.forward.{name}": name for name in self.targets}
 
 
 def label(name: str) -> str:

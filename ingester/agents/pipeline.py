@@ -1,4 +1,7 @@
-"""The whole pipeline: source → validate → merge → sink → split → publish → acknowledge."""
+"""The whole pipeline: source → validate → merge → sink → split → publish → acknowledge.
+
+A forwarder runs one for each target: source → validate → route → forward → publish → acknowledge.
+"""
 
 from collections import Counter
 from functools import partial
@@ -6,12 +9,15 @@ from functools import partial
 from ingester import metrics
 from ingester.agents.app import App, Step
 from ingester.agents.batch import Batch
+from ingester.agents.forward import forward
 from ingester.agents.merge import merge
 from ingester.agents.publish import publish
+from ingester.agents.route import route
 from ingester.agents.sink import sink
 from ingester.agents.split import split
 from ingester.agents.validate import validate
 from ingester.events.reader import Reader
+from ingester.forwarding.courier import Courier
 from ingester.kafka.publisher import Publisher
 from ingester.kafka.source import Source
 from ingester.settings import Settings
@@ -20,17 +26,23 @@ from ingester.store.writer import Writer
 
 
 class Pipeline:
-    def __init__(self, app: App, settings: Settings, publisher: Publisher) -> None:
-        self.source = Source(settings, settings.consumer_group)
+    def __init__(self, app: App, settings: Settings, publisher: Publisher, group: str) -> None:
+        self.source = Source(settings, group)
         self.outcomes: Counter[str] = Counter()
         self._writes, self._reads = Database(settings), Database(settings)
+        self._courier: Courier | None = None
+        writer = Writer(self._writes)
         agents: dict[str, Step] = {
             "validate": partial(validate, Reader(settings)),
             "merge": merge,
-            "sink": partial(sink, Writer(self._writes)),
+            "sink": partial(sink, writer),
             "split": partial(split, self._reads, stream_topics(settings)),
             "publish": partial(publish, publisher, settings.topic("dead-letters")),
         }
+        if target := settings.groups[group]:
+            self._courier = Courier(target, settings.targets[target])
+            agents["route"] = partial(route, self._courier)
+            agents["forward"] = partial(forward, self._courier, writer)
         steps = {name: agents[name] for name in settings.agents} | {"acknowledge": self._acknowledge}
         app.chain(self.source.group, (Batch(fetched) async for fetched in self.source.batches()), steps)
 
@@ -45,6 +57,8 @@ class Pipeline:
     async def close(self, timeout: float) -> None:
         self._writes.close()
         self._reads.close()
+        if self._courier:
+            await self._courier.close()
         await self.source.close(timeout)
 
 

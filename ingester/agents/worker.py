@@ -76,7 +76,7 @@ class Worker:
 
     async def _work(self, publisher: Publisher, stopped: asyncio.Future[Any]) -> None:
         app = App()
-        self._pipelines = [Pipeline(app, self._settings, publisher)]
+        self._pipelines = [Pipeline(app, self._settings, publisher, group) for group in self._settings.groups]
         metrics.start_series([source.group for source in self._sources])
         monitor = asyncio.ensure_future(Monitor(self._settings, self._admin, self._sources).run())
         idle = asyncio.ensure_future(self._group_is_idle() if self._until_idle else asyncio.Event().wait())

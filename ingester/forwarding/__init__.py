@@ -1,0 +1,1 @@
+"""Delivers events to other OpenLineage backends, over HTTP."""

@@ -1,0 +1,139 @@
+"""The forward topology, from a real topic to HTTP."""
+
+import random
+import threading
+import time
+from collections import defaultdict
+from contextlib import closing
+
+import pytest
+
+from tests.forwarding.backend import Backend
+from tests.support.events import facet, run_event
+from tests.support.rig import Rig
+from tests.support.servers import fresh_database
+from tests.support.waiting import wait_until
+
+FORWARD = ("validate", "route", "forward", "publish")
+
+
+def produce_numbered(rig, keys, each):
+    for key in range(keys):
+        rig.produce(*(run_event(job=f"job-{key}", number=n) for n in range(each)), key=f"job-{key}")
+
+
+def numbers_by_job(events):
+    found = defaultdict(list)
+    for event in events:
+        found[event["job"]["name"]].append(event["number"])
+    return found
+
+
+def test_keys_go_at_once_and_each_in_order(rig):
+    produce_numbered(rig, keys=4, each=25)
+    two_at_once = threading.Event()
+    senders = set()
+
+    def answer(event):
+        senders.add(event["job"]["name"])
+        if len(senders) > 1:
+            two_at_once.set()
+        return 201 if two_at_once.wait(30) else 400
+
+    with Backend(answer) as backend:
+        assert rig.ingest(agents=FORWARD, targets={"catalog": backend.url}) == {"forwarded": 100}
+
+    assert list(numbers_by_job(backend.accepted).values()) == [list(range(25))] * 4
+    assert rig.count("events") == 0
+
+
+def test_secrets_are_masked_as_for_the_sink(rig):
+    rig.produce(run_event(run_facets={"config": facet(password="s3cret")}))
+    with Backend() as backend:
+        rig.ingest(agents=FORWARD, targets={"catalog": backend.url})
+    assert backend.accepted == [run_event(run_facets={"config": facet(password="[masked]")})]
+
+
+def test_a_refusal_is_a_letter_whose_replay_reaches_that_target_alone(rig):
+    event = run_event()
+    rig.produce(event)
+    with Backend(lambda event: (422, {}, b'{"errors": ["no"]}')) as picky, Backend() as easy:
+        targets = {"picky": picky.url, "easy": easy.url}
+        assert rig.ingest(agents=FORWARD, targets=targets) == {"forwarded": 1, "dead_letter": 1}
+        assert rig.query("SELECT reason, target, detail FROM lineage.dead_letters") == [
+            {
+                "reason": "refused_by_target",
+                "target": "picky",
+                "detail": """$ was refused by target picky: it answered 422 '{"errors": ["no"]}'""",
+            }
+        ]
+        assert dict(next(rig.messages("dead-letters")).headers())["ingester.target"] == b"picky"
+
+        picky.answer = lambda event: 201
+        assert rig.command("dlq", "replay", "--target", "picky").returncode == 0
+        assert rig.ingest(agents=FORWARD, targets=targets) == {"forwarded": 1, "ignored": 1}
+
+    assert picky.accepted == easy.accepted == [event]
+
+
+def test_the_topology_needs_a_target(rig):
+    result = rig.command("run", "--topology", "forward")
+    assert result.stderr.endswith(
+        "error: INGESTER_TARGETS (--targets) is not set, and the forward topology needs at least one\n"
+    )
+
+
+def test_a_target_that_is_away_holds_back_no_other(rig):
+    produce_numbered(rig, keys=2, each=10)
+    with Backend(lambda event: 401) as away, Backend() as well:
+        forwarder = rig.start("run", "--topology", "forward", targets=f"away={away.url},well={well.url}")
+        wait_until(lambda: not rig.lag(f"{rig.prefix}.forward.well"), "the healthy target to get everything")
+        wait_until(lambda: forwarder.metric("ingester_forward_held", target="away") == 1, "the alert")
+        assert (len(well.accepted), rig.lag(f"{rig.prefix}.forward.away")) == (20, 20)
+        assert "target away" in forwarder.get("/readyz")[1]
+
+
+@pytest.mark.slow
+def test_a_forwarder_that_is_killed_while_its_target_flaps_delivers_everything(rig):
+    keys, each = 40, 75
+    produce_numbered(rig, keys, each)
+    chance = random.Random(6)
+
+    def flap(event):
+        is_down = time.monotonic() % 1.5 < 0.3
+        return chance.choice([None, 429, 500, 503]) if is_down or chance.random() < 0.01 else 201
+
+    with Backend(flap) as backend:
+        settings = {
+            "targets": f"catalog={backend.url}",
+            "kafka_session_timeout_ms": 6000,
+            "kafka_heartbeat_interval_ms": 500,
+        }
+        for progress in (600, 1500, 2400):
+            forwarder = rig.start("run", "--topology", "forward", **settings)
+            wait_until(lambda enough=progress: len(backend.accepted) >= enough, "deliveries", timeout=120)
+            forwarder.kill()
+            assert rig.lag(f"{rig.prefix}.forward.catalog") > 0
+        assert rig.command("run", "--topology", "forward", "--until-idle", **settings).returncode == 0
+
+    assert rig.count("dead_letters") == 0
+    assert {request.status for request in backend.requests} == {None, 201, 429, 500, 503}
+    delivered = numbers_by_job(backend.accepted)
+    assert len(delivered) == keys
+    for numbers in delivered.values():  # a restart goes back, but nothing ever jumps ahead
+        assert (list(dict.fromkeys(numbers)), numbers[-1]) == (list(range(each)), each - 1)
+
+
+@pytest.mark.slow
+def test_the_corpus_reaches_a_second_ingester_through_its_gateway(rig, test_data, postgres, tmp_path_factory):
+    rig.produce(
+        *(line for path in test_data.glob("corpus/*.jsonl") for line in path.read_bytes().splitlines())
+    )
+    folder = tmp_path_factory.mktemp("far")
+    with fresh_database(postgres) as url, closing(Rig(rig.brokers, url, f"{rig.prefix}-far", folder)) as far:
+        gateway = far.start("gateway")
+        assert rig.ingest(agents=FORWARD, targets={"far": gateway.url}) == {"forwarded": 435}
+
+        assert far.ingest() == rig.ingest() == {"stored": 429, "duplicate": 6}
+        ids = "SELECT event_id, warnings FROM lineage.events ORDER BY 1"
+        assert far.query(ids) == rig.query(ids)
