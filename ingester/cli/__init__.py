@@ -9,14 +9,22 @@ import asyncpg
 import typer
 from confluent_kafka import KafkaException
 
-from ingester.cli import dlq, local, migrate, run
+from ingester.cli import check, demo, dlq, gateway, local, migrate, rewind, run, send, status
 from ingester.cli.terminal import printable
 from ingester.errors import UserError
+from ingester.logs import configure_logging
 from ingester.store.connection import describe
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo.demo)
 app.command()(run.run)
+app.command()(send.send)
+app.command()(check.check)
 app.command()(migrate.migrate)
+app.command()(status.status)
+app.command()(rewind.rewind)
+app.command()(gateway.gateway)
+app.command()(gateway.token)
 app.add_typer(dlq.app, name="dlq")
 app.add_typer(local.app, name="local")
 
@@ -37,6 +45,7 @@ def root(
 
 
 def main() -> None:
+    configure_logging("warning")  # until the settings are read, so that no traceback is ever shown raw
     try:
         app(prog_name="ingester")
     except UserError as error:

@@ -6,7 +6,7 @@ import typer
 
 from ingester.cli.options import RULES, AsJson, with_settings
 from ingester.cli.reading import Files, Reading, counted, describe, sources_or_stdin
-from ingester.cli.terminal import out, print_json, table
+from ingester.cli.terminal import print_json, printable
 from ingester.events.model import Event, Ignored
 from ingester.files import Fault
 from ingester.settings import Settings
@@ -43,8 +43,8 @@ def check(settings: Settings, files: Files = None, as_json: AsJson = False) -> N
             }
         )
     else:
-        if warnings:
-            out.print(table(["Warning", "Events", "First at"], warnings))
+        for code, count, first in warnings:  # not a table, which would fold a long path
+            typer.echo(f"warning: {code} in {counted(count, 'event')}, first at {printable(first)}")
         also = f", {ignored:,} ignored" if ignored else ""
         typer.echo(f"{counted(kinds.total(), 'valid event')}, {reading.bad:,} bad{also}.")
     if reading.bad:

@@ -86,6 +86,7 @@ class Reading:
         if sources.skipped:
             skipped = f"{counted(len(sources.skipped), 'file')}, such as {printable(sources.skipped[0])}"
             print(f"Left out {skipped}: a folder gives only .json, .jsonl and .ndjson.", file=sys.stderr)
+        found = None
         with progress_bar() as bar:
             task, shown = bar.add_task(doing, total=sources.size), 0
             for found in sources.read(limit, by_line=by_line):
@@ -95,6 +96,8 @@ class Reading:
                     self.fault(found)
                 else:
                     yield found
+        if found is None:
+            print("warning: the input is empty", file=sys.stderr)
 
     def outcomes(self, doing: str, rules: Rules) -> Iterator[Found]:
         """What a worker with these rules would make of each message. A rejection has been reported."""

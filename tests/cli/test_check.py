@@ -20,9 +20,10 @@ def test_bad_lines_are_reported_with_file_line_and_path_and_the_rest_go_on(tmp_p
     path.write_bytes(lines(run_event(), b'{"eventTime": ', b"", NAMELESS, NO_OFFSET, NO_OFFSET))
     result = run_command("check", path)
     shown = f"{tmp_path}/[red]\\x1b.jsonl"
-    first, second, *_, last = result.stdout.splitlines()
+    first, second, warning, last = result.stdout.splitlines()
     assert first.startswith(f"{shown}:2: $ is not JSON")
     assert second == f"{shown}:4: $.inputs[0].name is missing (missing_name)"
+    assert warning == f"warning: time_without_offset in 2 events, first at {shown}:5"
     assert last == "3 valid events, 2 bad."
     assert "\x1b" not in result.stdout
     assert (result.returncode, result.stderr) == (1, "")
@@ -50,6 +51,11 @@ def test_standard_input_is_read_under_the_rules_that_are_set():
     strict = run_command("check", "-", "--validation", "strict", input=json.dumps(NO_OFFSET))
     assert strict.returncode == 1
     assert strict.stdout.startswith("<stdin>:1: $.eventTime")
+
+
+def test_empty_input_is_pointed_out():
+    result = run_command("check", input="\n")
+    assert (result.returncode, result.stderr) == (0, "warning: the input is empty\n")
 
 
 def test_a_terminal_gets_a_progress_bar_and_the_results_stay_on_stdout(tmp_path):
