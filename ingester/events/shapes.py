@@ -30,6 +30,32 @@ def mapping(value: Json) -> dict[str, Json]:
     return value
 
 
+def mappings(value: Json) -> list[dict[str, Json]]:
+    """A list of objects, or nothing."""
+    if value is None:
+        return []
+    if type(value) is not list:
+        raise WrongShape
+    return [mapping(each) for each in value]
+
+
+def texts(holder: dict[str, Json], *required: str, maybe: tuple[str, ...] = ()) -> dict[str, Json]:
+    found: dict[str, Json] = {key: text(holder.get(key)) for key in required}
+    return found | {key: optional(text, holder.get(key)) for key in maybe}
+
+
+def flag(value: Json) -> bool:
+    if type(value) is not bool:
+        raise WrongShape
+    return value
+
+
+def number(value: Json) -> int | Decimal:
+    if type(value) is not int and type(value) is not Decimal:
+        raise WrongShape
+    return value
+
+
 def count(value: Json) -> int:
     """A whole number that fits a bigint."""
     if type(value) not in (int, Decimal) or not -(2**63) <= value < 2**63 or value != int(value):

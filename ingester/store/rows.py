@@ -6,7 +6,7 @@ import msgspec
 
 from ingester.events.ids import digest
 from ingester.events.letters import Letter
-from ingester.events.merge import Changes, Named, Run
+from ingester.events.merge import Changes, Finding, Named, Note, Run
 from ingester.events.model import Arrival, Facet
 
 Row = tuple[Any, ...]
@@ -24,8 +24,14 @@ def change_rows(changes: Changes) -> list[list[Row]]:
     tables = (
         [_event(arrival) for arrival in changes.arrivals.values()],
         [_run(id, run) for id, run in changes.runs.items()],
-        [(*key, use.first_seen, _json(use.facets)) for key, use in changes.uses.items()],
+        [
+            (*key, use.first_seen, use.last_seen, use.lifecycle, _json(use.facets))
+            for key, use in changes.uses.items()
+        ],
+        [(*key, time, time, 0, None) for key, time in changes.declared.items()],
         [(*key, digest(key[-1].encode())) for key in changes.versions],
+        [_note(key, note) for key, note in changes.notes.items()],
+        [_finding(key, finding) for key, finding in changes.findings.items()],
         [(*key, edge.first_seen, edge.last_seen) for key, edge in changes.edges.items()],
         [_named(id, job) for id, job in changes.jobs.items()],
         [_named(id, dataset) for id, dataset in changes.datasets.items()],
@@ -78,6 +84,15 @@ def _run(id: str, run: Run) -> Row:
         None if root == id else root,
         _json(run.facets),
     )
+
+
+def _note(key: tuple[str, str, str], note: Note) -> Row:
+    return digest("".join(key).encode()), *key, note.first_seen, note.last_seen, note.facet.id
+
+
+def _finding(key: tuple[str, str], finding: Finding) -> Row:
+    result = None if finding.result is None else _json(finding.result)
+    return *key, finding.event.stamp, finding.event.run_id, result
 
 
 def _named(id: str, named: Named) -> Row:

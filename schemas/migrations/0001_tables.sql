@@ -5,6 +5,19 @@
 --
 -- A `facets` column maps a facet's name to its winner: the stamp of the latest event that carried it (time,
 -- rank, event id), then the id of the body. Winners are fixed-width text, and the greater one is the later.
+--
+-- A row of `facets` is referred to from two kinds of place only: `events.facet_ids`, and the winners in the
+-- `facets` column of `runs`, `run_datasets`, `jobs` and `datasets`. Every other table copies what it needs.
+
+CREATE FUNCTION store.facet_id(winner text) RETURNS uuid
+    IMMUTABLE PARALLEL SAFE RETURN substr(winner, 61)::uuid;
+
+CREATE FUNCTION store.won_at(winner text) RETURNS timestamptz
+    STABLE PARALLEL SAFE RETURN substr(winner, 1, 27)::timestamptz;
+
+-- The id of a job or dataset, as the workers compute it.
+CREATE FUNCTION store.name_id(namespace text, name text) RETURNS uuid STABLE PARALLEL SAFE
+RETURN left(encode(sha256(convert_to(namespace, 'UTF8') || '\x00'::bytea || convert_to(name, 'UTF8')), 'hex'), 32)::uuid;
 
 CREATE TABLE store.facets (
     id      uuid PRIMARY KEY,
@@ -12,8 +25,11 @@ CREATE TABLE store.facets (
     place   text NOT NULL,  -- run, job, dataset, input or output
     name    text NOT NULL,
     normal  jsonb,          -- the typed values of a standard facet that has the right shape
-    body    jsonb NOT NULL
+    body    jsonb NOT NULL,
+    fields_id uuid GENERATED ALWAYS AS (  -- of a schema: its rows in `fields`
+        CASE WHEN name = 'schema' THEN (normal ->> 'content')::uuid END) STORED
 );
+CREATE INDEX facets_by_fields ON store.facets (fields_id) WHERE fields_id IS NOT NULL;
 
 CREATE TABLE store.events (
     id              uuid PRIMARY KEY,
@@ -61,11 +77,15 @@ CREATE TABLE store.run_datasets (
     dataset_id uuid NOT NULL,
     job_id     uuid NOT NULL,
     first_seen timestamptz NOT NULL,
+    last_seen  timestamptz NOT NULL,
+    lifecycle  smallint NOT NULL,  -- bits: 1 if an event said DROP, 2 if one told of any other change
     is_output  boolean NOT NULL,
     facets     jsonb NOT NULL,
     PRIMARY KEY (run_id, is_output, dataset_id, job_id)
 ) WITH (fillfactor = 90);
 CREATE INDEX run_datasets_by_dataset ON store.run_datasets (dataset_id, is_output, first_seen);
+CREATE INDEX run_datasets_counted ON store.run_datasets (dataset_id, first_seen)
+    WHERE is_output AND facets ? 'outputStatistics';
 
 -- Rows rather than an array, so that a streaming run's millionth version costs what its first did.
 CREATE TABLE store.run_versions (
@@ -77,8 +97,10 @@ CREATE TABLE store.run_versions (
     version    text NOT NULL,
     PRIMARY KEY (run_id, is_output, dataset_id, job_id, version_id)
 );
+CREATE INDEX run_versions_written ON store.run_versions (version_id, dataset_id) WHERE is_output;
 
 -- The next three are updated all day. The free space lets Postgres do that without touching an index.
+-- So does indexing a generated column, which seldom changes, rather than an expression on `facets`.
 CREATE TABLE store.jobs (
     id         uuid PRIMARY KEY,
     first_seen timestamptz NOT NULL,
@@ -86,19 +108,25 @@ CREATE TABLE store.jobs (
     namespace  text NOT NULL,
     name       text NOT NULL,
     parent     text[] COLLATE "C",  -- a stamp, then the parent's namespace and name
-    facets     jsonb NOT NULL
+    facets     jsonb NOT NULL,
+    documentation_id uuid GENERATED ALWAYS AS (store.facet_id(facets ->> 'documentation')) STORED
 ) WITH (fillfactor = 50);
 CREATE INDEX jobs_by_name ON store.jobs USING hash (name);
+CREATE INDEX jobs_by_documentation ON store.jobs (documentation_id) WHERE documentation_id IS NOT NULL;
 
 CREATE TABLE store.datasets (
     id         uuid PRIMARY KEY,
-    first_seen timestamptz NOT NULL,
-    last_seen  timestamptz NOT NULL,
+    first_seen timestamptz,  -- null if it is only an alias, or an end of an edge that a facet gave
+    last_seen  timestamptz,
     namespace  text NOT NULL,
     name       text NOT NULL,
-    facets     jsonb NOT NULL
+    facets     jsonb NOT NULL,
+    documentation_id uuid GENERATED ALWAYS AS (store.facet_id(facets ->> 'documentation')) STORED,
+    schema_id        uuid GENERATED ALWAYS AS (store.facet_id(facets ->> 'schema')) STORED
 ) WITH (fillfactor = 50);
 CREATE INDEX datasets_by_name ON store.datasets USING hash (name);
+CREATE INDEX datasets_by_documentation ON store.datasets (documentation_id) WHERE documentation_id IS NOT NULL;
+CREATE INDEX datasets_by_schema ON store.datasets (schema_id) WHERE schema_id IS NOT NULL;
 
 CREATE TABLE store.job_edges (
     job_id     uuid NOT NULL,
@@ -136,9 +164,3 @@ BEGIN
 EXCEPTION WHEN feature_not_supported THEN
     NULL;  -- a build without lz4 keeps the slower default
 END $$;
-
-CREATE FUNCTION store.facet_id(winner text) RETURNS uuid
-    IMMUTABLE PARALLEL SAFE RETURN substr(winner, 61)::uuid;
-
-CREATE FUNCTION store.won_at(winner text) RETURNS timestamptz
-    STABLE PARALLEL SAFE RETURN substr(winner, 1, 27)::timestamptz;

@@ -3,6 +3,10 @@
 CREATE SCHEMA IF NOT EXISTS lineage;
 COMMENT ON SCHEMA lineage IS 'OpenLineage events, and the runs, jobs and datasets that they describe.';
 
+CREATE FUNCTION store.state(types smallint) RETURNS text IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN types >= 32 THEN 'FAIL' WHEN types >= 16 THEN 'ABORT' WHEN types >= 8 THEN 'COMPLETE'
+            WHEN types >= 4 THEN 'RUNNING' WHEN types >= 2 THEN 'START' WHEN types >= 1 THEN 'OTHER' END;
+
 CREATE VIEW store.uses AS
 SELECT u.is_output, u.run_id, j.namespace AS job_namespace, j.name AS job_name, d.namespace, d.name,
        ARRAY(SELECT version FROM store.run_versions v
@@ -56,9 +60,7 @@ COMMENT ON COLUMN lineage.events.payload IS 'The event, after unwrapping, maskin
 
 CREATE VIEW lineage.runs AS
 SELECT r.id AS run_id, j.namespace AS job_namespace, j.name AS job_name,
-       CASE WHEN r.types >= 32 THEN 'FAIL' WHEN r.types >= 16 THEN 'ABORT' WHEN r.types >= 8 THEN 'COMPLETE'
-            WHEN r.types >= 4 THEN 'RUNNING' WHEN r.types >= 2 THEN 'START' ELSE 'OTHER' END AS state,
-       r.started_at, r.ended_at, r.ended_at - r.started_at AS duration,
+       store.state(r.types) AS state, r.started_at, r.ended_at, r.ended_at - r.started_at AS duration,
        (nominal.normal ->> 'start')::timestamptz AS nominal_start,
        (nominal.normal ->> 'end')::timestamptz AS nominal_end,
        r.parent_run_id, r.root_run_id, error.normal ->> 'message' AS error_message,
@@ -103,10 +105,16 @@ SELECT j.namespace, j.name, type.normal ->> 'integration' AS integration, type.n
        sql.normal ->> 'query' AS sql,
        CASE WHEN j.parent[2:] <> ARRAY[j.namespace, j.name] THEN j.parent[2] END COLLATE "default" AS parent_namespace,
        CASE WHEN j.parent[2:] <> ARRAY[j.namespace, j.name] THEN j.parent[3] END COLLATE "default" AS parent_name,
-       j.first_seen, j.last_seen
+       j.first_seen, j.last_seen,
+       latest.id AS latest_run_id, store.state(latest.types) AS latest_run_state,
+       latest.first_event_at AS latest_run_at
 FROM store.jobs j
+LEFT JOIN store.runs latest ON latest.id = (
+    SELECT id FROM (SELECT id FROM store.runs WHERE job_id = j.id
+                    ORDER BY first_event_at DESC FETCH FIRST ROW WITH TIES) AS tied
+    ORDER BY id DESC LIMIT 1)
 LEFT JOIN store.facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
-LEFT JOIN store.facets doc ON doc.id = store.facet_id(j.facets ->> 'documentation')
+LEFT JOIN store.facets doc ON doc.id = j.documentation_id
 LEFT JOIN store.facets sql ON sql.id = store.facet_id(j.facets ->> 'sql');
 
 COMMENT ON VIEW lineage.jobs IS 'Every job that an event has named.';
@@ -121,18 +129,9 @@ COMMENT ON COLUMN lineage.jobs.parent_namespace IS 'The namespace of the job in 
 COMMENT ON COLUMN lineage.jobs.parent_name IS 'The name of that job.';
 COMMENT ON COLUMN lineage.jobs.first_seen IS 'The time of the earliest event that names it.';
 COMMENT ON COLUMN lineage.jobs.last_seen IS 'The time of the latest event that names it.';
-
-CREATE VIEW lineage.datasets AS
-SELECT d.namespace, d.name, doc.normal ->> 'description' AS description, d.first_seen, d.last_seen
-FROM store.datasets d
-LEFT JOIN store.facets doc ON doc.id = store.facet_id(d.facets ->> 'documentation');
-
-COMMENT ON VIEW lineage.datasets IS 'Every dataset that an event has named.';
-COMMENT ON COLUMN lineage.datasets.namespace IS 'Its namespace, as sent.';
-COMMENT ON COLUMN lineage.datasets.name IS 'Its name, as sent.';
-COMMENT ON COLUMN lineage.datasets.description IS 'From its `documentation` facet.';
-COMMENT ON COLUMN lineage.datasets.first_seen IS 'The time of the earliest event that names it.';
-COMMENT ON COLUMN lineage.datasets.last_seen IS 'The time of the latest event that names it.';
+COMMENT ON COLUMN lineage.jobs.latest_run_id IS 'The run whose first event is the latest. `job_runs` gives more.';
+COMMENT ON COLUMN lineage.jobs.latest_run_state IS 'The state of that run.';
+COMMENT ON COLUMN lineage.jobs.latest_run_at IS 'The time of the first event of that run.';
 
 CREATE VIEW lineage.run_inputs AS
 SELECT run_id, job_namespace, job_name, namespace, name, versions, row_count, byte_count

@@ -9,12 +9,9 @@ CREATE TYPE store.run_change AS (
     id uuid, job_id uuid, first_stamp text, last_event_at text, started_at text, ended_at text,
     event_count integer, types smallint, job_conflict boolean, parent_run_id uuid, root_run_id uuid,
     facets jsonb);
-CREATE TYPE store.use_change AS (
-    run_id uuid, is_output boolean, dataset_id uuid, job_id uuid, first_seen text, facets jsonb);
 CREATE TYPE store.version_change AS (
     run_id uuid, is_output boolean, dataset_id uuid, job_id uuid, version text, version_id uuid);
-CREATE TYPE store.named_change AS (
-    id uuid, namespace text, name text, first_seen text, last_seen text, facets jsonb, parent text[]);
+CREATE TYPE store.finding_change AS (dataset_id uuid, test_id uuid, stamp text, run_id uuid, result jsonb);
 CREATE TYPE store.edge_change AS (
     job_id uuid, is_output boolean, dataset_id uuid, first_seen text, last_seen text);
 CREATE TYPE store.letter_change AS (
@@ -62,7 +59,8 @@ END $$;
 -- that all workers share come last, to be locked for the shortest time.
 CREATE FUNCTION store.write_batch(
     stored_facets uuid[], new_facets store.facet_change[], events store.event_change[],
-    runs store.run_change[], uses store.use_change[], versions store.version_change[],
+    runs store.run_change[], uses store.use_change[], declared store.use_change[],
+    versions store.version_change[], notes store.note_change[], findings store.finding_change[],
     edges store.edge_change[], jobs store.named_change[], datasets store.named_change[]
 ) RETURNS TABLE (event_id uuid, topic text, "partition" integer, "offset" bigint)
 LANGUAGE plpgsql
@@ -73,6 +71,7 @@ AS $$
 DECLARE
     known uuid[];
     counted jsonb;  -- run id → how many of its events in this batch are in its row already
+    new_notes store.note_change[];
 BEGIN
     PERFORM store.begin_write();
 
@@ -123,17 +122,31 @@ BEGIN
         facets         = store.later(r.facets, excluded.facets, excluded.first_event_at > r.last_event_at)
     WHERE excluded.event_count > 0;
 
-    INSERT INTO store.run_datasets AS u (run_id, is_output, dataset_id, job_id, first_seen, facets)
-    SELECT run_id, is_output, dataset_id, job_id, first_seen::timestamptz, facets
+    INSERT INTO store.run_datasets AS u (run_id, is_output, dataset_id, job_id, first_seen, last_seen,
+                                         lifecycle, facets)
+    SELECT run_id, is_output, dataset_id, job_id, first_seen::timestamptz, last_seen::timestamptz,
+           lifecycle, facets
     FROM unnest(uses)
     ON CONFLICT (run_id, is_output, dataset_id, job_id) DO UPDATE SET
         first_seen = least(u.first_seen, excluded.first_seen),
-        facets     = store.later(u.facets, excluded.facets, false)
-    WHERE excluded.first_seen < u.first_seen OR store.later(u.facets, excluded.facets, false) <> u.facets;
+        last_seen  = greatest(u.last_seen, excluded.last_seen),
+        lifecycle  = u.lifecycle | excluded.lifecycle,
+        facets     = store.later(u.facets, excluded.facets, excluded.first_seen > u.last_seen)
+    WHERE excluded.last_seen > u.last_seen OR excluded.first_seen < u.first_seen
+       OR u.lifecycle | excluded.lifecycle <> u.lifecycle
+       OR store.later(u.facets, excluded.facets, false) <> u.facets;
 
     INSERT INTO store.run_versions (run_id, is_output, dataset_id, job_id, version, version_id)
     SELECT * FROM unnest(versions)
     ON CONFLICT DO NOTHING;
+
+    new_notes := store.write_notes(notes);
+
+    INSERT INTO store.findings AS f (dataset_id, test_id, stamp, run_id, result)
+    SELECT * FROM unnest(findings)
+    ON CONFLICT (dataset_id, test_id) DO UPDATE SET
+        stamp = excluded.stamp, run_id = excluded.run_id, result = excluded.result
+    WHERE excluded.stamp > f.stamp;
 
     INSERT INTO store.job_edges AS e (job_id, is_output, dataset_id, first_seen, last_seen)
     SELECT job_id, is_output, dataset_id, first_seen::timestamptz, last_seen::timestamptz
@@ -155,6 +168,11 @@ BEGIN
        OR greatest(j.parent, excluded.parent) IS DISTINCT FROM j.parent
        OR store.later(j.facets, excluded.facets, false) <> j.facets;
 
+    PERFORM store.write_flows(uses, declared);
+
+    IF new_notes <> '{}' THEN
+        datasets := store.with_mentioned(datasets, new_notes);
+    END IF;
     INSERT INTO store.datasets AS d (id, namespace, name, first_seen, last_seen, facets)
     SELECT id, namespace, name, first_seen::timestamptz, last_seen::timestamptz, facets
     FROM unnest(datasets)
@@ -163,7 +181,12 @@ BEGIN
         last_seen  = greatest(d.last_seen, excluded.last_seen),
         facets     = store.later(d.facets, excluded.facets, excluded.first_seen > d.last_seen)
     WHERE excluded.last_seen > d.last_seen OR excluded.first_seen < d.first_seen
+       OR (d.first_seen IS NULL AND excluded.first_seen IS NOT NULL)
        OR store.later(d.facets, excluded.facets, false) <> d.facets;
+
+    IF new_notes <> '{}' THEN
+        PERFORM store.write_aliases(new_notes);
+    END IF;
 
     RETURN QUERY
     SELECT id, kafka_topic, kafka_partition, kafka_offset FROM store.events WHERE id = ANY (known);

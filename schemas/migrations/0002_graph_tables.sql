@@ -1,0 +1,108 @@
+-- The graph, and what facets have said over time. These tables grow with what is distinct, not with history,
+-- and none needs a row of `events`, `runs` or `facets` to stay. A `run_id` here may outlive its run.
+
+-- In a key, in place of a job, dataset or test.
+CREATE FUNCTION store.nobody() RETURNS uuid IMMUTABLE PARALLEL SAFE
+RETURN '00000000-0000-0000-0000-000000000000'::uuid;
+
+-- Stands for a field's name in an index.
+CREATE FUNCTION store.field_key(field text) RETURNS integer IMMUTABLE PARALLEL SAFE
+RETURN coalesce(hashtext(field), 0);
+
+-- A flow is a set of inputs and outputs that one run or job event of a job had. It stands for an edge from each
+-- input to each output. Which flows exist depends on the order of events; the edges that they add up to do not.
+CREATE TABLE store.flows (
+    id        uuid PRIMARY KEY,
+    job_id    uuid NOT NULL,
+    digest    bigint NOT NULL,  -- of its datasets
+    last_seen timestamptz NOT NULL,
+    run_id    uuid,             -- of a wide flow: the run that gave `last_seen`, which may add datasets to it
+    UNIQUE (digest, job_id)
+) WITH (fillfactor = 50);
+CREATE INDEX flows_by_run ON store.flows (run_id, job_id) WHERE run_id IS NOT NULL;
+
+CREATE TABLE store.flow_datasets (
+    flow_id    uuid NOT NULL,
+    dataset_id uuid NOT NULL,
+    is_output  boolean NOT NULL,
+    PRIMARY KEY (flow_id, is_output, dataset_id)
+);
+CREATE INDEX flow_datasets_by_dataset ON store.flow_datasets (dataset_id, is_output);
+
+-- A note says when a facet with one content was first and last sent. The content becomes rows of `fields`,
+-- `column_edges`, `stated_edges` or `aliases` only when the note is new, so delete those with their note.
+CREATE TABLE store.notes (
+    id         uuid PRIMARY KEY,
+    dataset_id uuid NOT NULL,  -- nobody, for a job's `lineage`
+    job_id     uuid NOT NULL,  -- nobody, unless the facet gives edges and came with the job or its output
+    content_id uuid NOT NULL,
+    first_seen timestamptz NOT NULL,
+    last_seen  timestamptz NOT NULL,
+    facet      text,           -- its name; set by the transaction that adds the note
+    detail     jsonb           -- of a lifecycle change
+) WITH (fillfactor = 50);
+CREATE INDEX notes_by_dataset ON store.notes (dataset_id);
+
+-- Shared by every note, and every `facets.fields_id`, that has the content.
+CREATE TABLE store.fields (
+    content_id  uuid NOT NULL,
+    position    integer NOT NULL,
+    field       text NOT NULL,
+    type        text,
+    description text,
+    PRIMARY KEY (content_id, position)
+);
+
+CREATE TABLE store.column_edges (
+    note_id      uuid NOT NULL,
+    job_id       uuid NOT NULL,
+    source_id    uuid NOT NULL,
+    target_id    uuid NOT NULL,
+    is_stated    boolean NOT NULL,  -- from `lineage` rather than `columnLineage`
+    masking      boolean,
+    source_field text NOT NULL,
+    target_field text,
+    type         text,
+    subtype      text,
+    position     integer NOT NULL,
+    PRIMARY KEY (note_id, position)
+);
+CREATE INDEX column_edges_by_source ON store.column_edges (source_id, store.field_key(source_field));
+CREATE INDEX column_edges_by_target ON store.column_edges (target_id, store.field_key(target_field));
+
+-- From the explicit `lineage` facet. Each target also has a row whose source is nobody.
+CREATE TABLE store.stated_edges (
+    note_id   uuid NOT NULL,
+    job_id    uuid NOT NULL,
+    source_id uuid NOT NULL,
+    target_id uuid NOT NULL,
+    PRIMARY KEY (note_id, target_id, source_id)
+);
+CREATE INDEX stated_edges_by_source ON store.stated_edges (source_id) WHERE source_id <> store.nobody();
+CREATE INDEX stated_edges_by_target ON store.stated_edges (target_id, job_id);
+
+CREATE TABLE store.aliases (
+    dataset_id uuid NOT NULL,
+    alias_id   uuid NOT NULL,
+    type_key   bigint NOT NULL,
+    type       text NOT NULL,
+    PRIMARY KEY (dataset_id, alias_id, type_key)
+);
+CREATE INDEX aliases_by_alias ON store.aliases (alias_id);
+
+-- Derived from `aliases` by `store.name_nodes`. A dataset with no row is a node of the graph under its own name.
+CREATE TABLE store.nodes (
+    dataset_id uuid PRIMARY KEY,
+    node_id    uuid NOT NULL  -- the row of `datasets` that has its canonical name
+);
+CREATE INDEX nodes_by_node ON store.nodes (node_id);
+
+-- The latest result of each test on a dataset. The test nobody holds its latest metrics.
+CREATE TABLE store.findings (
+    dataset_id uuid NOT NULL,
+    test_id    uuid NOT NULL,
+    run_id     uuid,
+    stamp      text COLLATE "C" NOT NULL,
+    result     jsonb,
+    PRIMARY KEY (dataset_id, test_id)
+) WITH (fillfactor = 50);
