@@ -1,7 +1,7 @@
 """What the benchmark asks of Kafka: topics, their sizes, and the state of a consumer group."""
 
 from confluent_kafka import ConsumerGroupState, KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 _SECONDS = 60
 
@@ -28,7 +28,7 @@ class Broker:
         partitions = self.admin.list_topics(topic, timeout=_SECONDS).topics[topic].partitions
         if not partitions:
             return 0
-        latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+        latest = OffsetSpec.latest()
         ends = self.admin.list_offsets({TopicPartition(topic, each): latest for each in partitions})
         return sum(end.result(_SECONDS).offset for end in ends.values())
 
