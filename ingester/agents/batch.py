@@ -9,8 +9,8 @@ from typing import TypeVar
 from ingester.events.letters import Letter
 from ingester.events.merge import Changes
 from ingester.events.model import Arrival
+from ingester.kafka.batches import Fetched
 from ingester.kafka.publisher import Outgoing
-from ingester.kafka.source import Fetched
 
 T = TypeVar("T")
 

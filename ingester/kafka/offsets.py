@@ -20,6 +20,17 @@ class Claim:
         self.expected = expected  # the offset that should come next, if we know
         self.revoked = False
 
+    def check_gap(self, offset: int, log_start: int | None) -> None:
+        """Transactions and compaction leave gaps too; only one below the log's start is a loss."""
+        if self.expected is None or log_start is None:
+            return
+        if (lost := min(log_start, offset) - self.expected) > 0:
+            metrics.EXPIRED.inc(lost)
+            log.error(
+                "Kafka deleted %d offsets of %s[%d], from %d on, before they were read; raise its retention",
+                *(lost, self.topic, self.partition, self.expected),
+            )
+
 
 class Offsets:
     def __init__(self, consumer: Consumer) -> None:
@@ -60,17 +71,3 @@ class Offsets:
         except KafkaException as error:
             if error.args[0].code() != KafkaError._STATE:  # a revocation that we have yet to hear of
                 raise
-
-    def check_gap(self, claim: Claim, offset: int) -> None:
-        """Transactions and compaction leave gaps too; only one below the log's start is a loss."""
-        if claim.expected is None or offset <= claim.expected:
-            return
-        marks = self._consumer.get_watermark_offsets(
-            TopicPartition(claim.topic, claim.partition), cached=True
-        )
-        if marks and (lost := min(marks[0], offset) - claim.expected) > 0:
-            metrics.EXPIRED.inc(lost)
-            log.error(
-                "Kafka deleted %d offsets of %s[%d], from %d on, before they were read; raise its retention",
-                *(lost, claim.topic, claim.partition, claim.expected),
-            )

@@ -1,4 +1,8 @@
-"""Reads Kafka on a thread of its own and hands over whole batches, no faster than they are finished."""
+"""Reads Kafka on a thread of its own and hands over whole batches, no faster than they are finished.
+
+One client is the member of the group: it is given partitions and commits their offsets, but reads nothing.
+It is polled however far behind the agents are, so the worker stays in its group. `Fetcher` reads.
+"""
 
 import asyncio
 import logging
@@ -7,14 +11,14 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-import confluent_kafka
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from ingester import metrics
 from ingester.errors import UserError
-from ingester.events.model import Headers, Message
+from ingester.kafka.batches import Batches, Fetched
 from ingester.kafka.clients import CONSUMER_GUARANTEES, create
-from ingester.kafka.offsets import Claim, Offsets
+from ingester.kafka.fetcher import ANY_FETCH_SIZE, Fetcher
+from ingester.kafka.offsets import Offsets
 from ingester.outage import Outage
 from ingester.settings import Settings
 
@@ -22,28 +26,15 @@ log = logging.getLogger(__name__)
 
 _MAX_BATCHES = 4
 _MESSAGES_PER_POLL = 200
-_PATIENCE = 1.0  # seconds to wait for room before pausing, which throws away what was prefetched
-_IDLE_POLL = 0.05
-_TUNING = {
-    "partition.assignment.strategy": "cooperative-sticky",
-    "auto.commit.interval.ms": 500,
-    "queued.max.messages.kbytes": 16384,
-    "fetch.max.bytes": 1_000_000,  # the broker still sends a larger record, alone
-    "fetch.queue.backoff.ms": 10,
-    "fetch.wait.max.ms": 100,
-    "receive.message.max.bytes": 1_000_000_000,
-}
+_TURN = 0.05  # seconds between polls of the group, and so the longest wait for anything else
+_TUNING = {"partition.assignment.strategy": "cooperative-sticky", "auto.commit.interval.ms": 500}
+_READ_LITTLE = {**ANY_FETCH_SIZE, "fetch.max.bytes": 1000, "queued.min.messages": 1}  # until it is paused
 _NOT_ALLOWED = (KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError.TOPIC_AUTHORIZATION_FAILED)
-
-
-class Fetched:
-    """Messages, and the offsets to commit once all of them are dealt with."""
-
-    def __init__(self) -> None:
-        self.messages: list[Message] = []
-        self.size = 0
-        self.next_offsets: dict[Claim, int] = {}
-        self.opened_at = 0.0
+_HARMLESS = (
+    KafkaError._TRANSPORT,  # one broker of several
+    KafkaError._MAX_POLL_EXCEEDED,  # the client joins again by itself
+    KafkaError._PARTITION_EOF,
+)
 
 
 class Source:
@@ -53,14 +44,17 @@ class Source:
         self.polled_at = time.monotonic()
         self._settings = settings
         self._outage = Outage("kafka")
-        fixed = {"group.id": group, **CONSUMER_GUARANTEES}
-        self._consumer = create(Consumer, settings, defaults=_TUNING, fixed=fixed, on_error=self._on_error)
-        self._offsets = Offsets(self._consumer)
+        fixed = {"group.id": group, **CONSUMER_GUARANTEES, **_READ_LITTLE}
+        self._member = create(Consumer, settings, defaults=_TUNING, fixed=fixed, on_error=self._on_error)
+        self._offsets = Offsets(self._member)
+        self._fetcher = Fetcher(settings, group, self._offsets.claims.values(), self._on_error)
+        self._waiting = Batches(settings)
+        self._appetite = 1  # how many messages of the size last seen would fill a batch
         self._loop = asyncio.get_running_loop()
         self._ready: asyncio.Queue[Fetched | Exception] = asyncio.Queue()
         self._room = threading.Condition()
         self._batches = self._bytes = 0  # in flight
-        self._paused = self._draining = self._closing = False
+        self._reassigned = self._draining = self._closing = False
         self._thread = threading.Thread(target=self._run, name=f"source {group}", daemon=True)
 
     @property
@@ -109,88 +103,82 @@ class Source:
 
     def _run(self) -> None:
         try:
-            self._consumer.subscribe(
+            self._member.subscribe(
                 list(self._settings.source_topics), on_assign=self._on_assign, on_revoke=self._on_revoke
             )
-            fetched = Fetched()
             while not self._closing:
-                self._offsets.store()
-                self._poll(fetched)
-                if self._is_due(fetched) and self._hand_over(fetched):
-                    fetched = Fetched()
+                self._tend_group()
+                if self._waiting.has_due():
+                    self._hand_over()
+                else:
+                    self._read()
         except Exception as error:
             self._loop.call_soon_threadsafe(self._ready.put_nowait, error)
         with suppress(KafkaException):  # at worst, some events are delivered again
             self._offsets.store()
-            self._consumer.close()
+            self._member.close()
+        with suppress(KafkaException):
+            self._fetcher.close()
 
-    def _poll(self, fetched: Fetched) -> None:
-        settings, claims = self._settings, self._offsets.claims
-        wanted = max(1, min(_MESSAGES_PER_POLL, settings.batch_events - len(fetched.messages)))
-        wait = 0 if self._paused else min(_IDLE_POLL, max(settings.batch_linger / 2, 0.002))
-        records = self._consumer.consume(wanted, wait)
+    def _tend_group(self) -> None:
+        self._offsets.store()
+        if time.monotonic() - self.polled_at < _TURN:  # each call into librdkafka costs a wait for the GIL
+            return
+        if (event := self._member.poll(0)) and (error := event.error()):
+            self._on_error(error)
+        if self._reassigned:
+            self._reassigned = False
+            self._member.pause(self._member.assignment())
+            self._fetcher.restart()
+        self._fetcher.tend()
         self.polled_at = time.monotonic()
-        if not fetched.next_offsets:
-            fetched.opened_at = self.polled_at
-        for record in records:
+
+    def _read(self) -> None:
+        claims, waiting = self._offsets.claims, self._waiting
+        wait = min(_TURN, max(self._settings.batch_linger / 2, 0.002))
+        count = size = 0
+        for record in self._fetcher.fetch(min(_MESSAGES_PER_POLL, self._appetite, waiting.space), wait):
             error = record.error()
             if error is not None and error.code() != KafkaError._PARTITION_EOF:
                 self._on_error(error)
                 continue
-            topic, partition, offset = record.topic() or "", record.partition() or 0, record.offset() or 0
-            claim = claims.get((topic, partition))
-            if claim is None:  # revoked during this very poll; its new owner reads it again
+            claim, offset = claims.get((record.topic() or "", record.partition() or 0)), record.offset() or 0
+            if claim is None:  # its new owner reads it
                 continue
             if offset != claim.expected:
-                self._offsets.check_gap(claim, offset)
-            elif error is not None:
-                continue
+                claim.check_gap(offset, self._fetcher.log_start(claim))
             if error is None:
-                message = _message(record, topic, partition, offset)
-                fetched.messages.append(message)
-                fetched.size += _size(message)
-                offset += 1
-            claim.expected = fetched.next_offsets[claim] = offset
-        if any(record.error() is None for record in records[-1:]):
+                count += 1
+                size += waiting.add(claim, record, offset)
+            elif offset != claim.expected:  # the end, past offsets that hold no message for us
+                waiting.advance(claim, offset)
+        if count:
+            self._appetite = max(1, self._settings.batch_bytes * count // max(size, 1))
             self._outage.over()
+        self._fetcher.adapt(count, size)
 
-    def _is_due(self, fetched: Fetched) -> bool:
-        settings = self._settings
-        return bool(fetched.next_offsets) and (
-            len(fetched.messages) >= settings.batch_events
-            or fetched.size >= settings.batch_bytes
-            or time.monotonic() - fetched.opened_at >= settings.batch_linger
-        )
-
-    def _hand_over(self, fetched: Fetched) -> bool:
-        """False if there is no room. The partitions are then paused, so polling keeps us in the group."""
+    def _hand_over(self) -> None:
+        """Passes on the oldest batch, if there is room for it soon."""
         began = time.monotonic()
         with self._room:
-            self._room.wait_for(lambda: self._has_room() or self._closing, _PATIENCE)
-            if room := self._has_room():
+            self._room.wait_for(lambda: self._has_room() or self._closing, _TURN)
+            if self._has_room():
+                fetched = self._waiting.take()
                 self._batches += 1
                 self._bytes += fetched.size
+                metrics.BYTES_IN_FLIGHT.inc(fetched.size)
+                self._loop.call_soon_threadsafe(self._ready.put_nowait, fetched)
         metrics.PAUSED.inc(time.monotonic() - began)
-        if room:
-            metrics.BYTES_IN_FLIGHT.inc(fetched.size)
-            self._loop.call_soon_threadsafe(self._ready.put_nowait, fetched)
-        if self._paused == room:
-            self._paused = not room
-            self._apply_pause(self._consumer.assignment())
-        return room
+        self._fetcher.adapt(0, 0)
 
     def _has_room(self) -> bool:
         full = self._batches >= _MAX_BATCHES or self._bytes >= self._settings.max_bytes_in_flight
         return not (full or self._draining or self._closing)
 
-    def _apply_pause(self, partitions: list[TopicPartition]) -> None:
-        (self._consumer.pause if self._paused else self._consumer.resume)(partitions)
-
-    def _on_assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+    def _on_assign(self, _: Consumer, partitions: list[TopicPartition]) -> None:
         self.joined = True
         self._outage.over()
         self._offsets.claim(partitions)
-        self._apply_pause(partitions)  # librdkafka remembers a pause from an earlier spell
         self._note_rebalance("assigned", partitions)
 
     def _on_revoke(self, _: Consumer, partitions: list[TopicPartition]) -> None:
@@ -199,6 +187,7 @@ class Source:
 
     def _note_rebalance(self, change: str, partitions: list[TopicPartition]) -> None:
         if partitions and not self._closing:
+            self._reassigned = True
             metrics.REBALANCES.labels(change).inc()
             log.info(
                 "%d partitions %s; %s now has %d here",
@@ -213,26 +202,7 @@ class Source:
             raise KafkaException(error)
         if error.code() in _NOT_ALLOWED and not self.joined:
             raise UserError(f"Kafka does not let group {self.group} read: {error.str()}")
-        if error.code() in (KafkaError._TRANSPORT, KafkaError._MAX_POLL_EXCEEDED):
-            log.debug("%s", error.str())  # one broker of several, or a lapse that the client mends itself
+        if error.code() in _HARMLESS:
+            log.debug("%s", error.str())
         else:
             self._outage.failed(error.str(), passing=error.code() not in _NOT_ALLOWED)
-
-
-def _message(record: confluent_kafka.Message, topic: str, partition: int, offset: int) -> Message:
-    kind, milliseconds = record.timestamp()
-    headers: Headers | None
-    try:
-        headers = record.headers()  # type: ignore[assignment]
-    except (UnicodeDecodeError, SystemError):  # a header's name is not UTF-8
-        headers = None
-    return Message(
-        topic, partition, offset, record.key(), record.value(), headers, milliseconds / 1000 if kind else None
-    )
-
-
-def _size(message: Message) -> int:
-    size = len(message.value or b"") + len(message.key or b"")
-    for name, value in message.headers or ():
-        size += len(name) + len(value or b"")
-    return size

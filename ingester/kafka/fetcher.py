@@ -1,0 +1,115 @@
+"""Fetches records, in requests sized so that a compressed backlog cannot fill the memory.
+
+librdkafka decompresses a whole response at once, and zstd can shrink an event 30,000 times. Only a small
+request bounds that, but small requests are slow and a client's request size is fixed for life. So there are
+two clients, and the wide one is used only while ordinary events are arriving fast. Neither is a member of
+the group, so changing between them causes no rebalance, and leaving them unpolled costs nothing.
+"""
+
+import time
+from collections.abc import Callable, Collection
+
+from confluent_kafka import OFFSET_STORED, Consumer, KafkaError, Message, TopicPartition
+
+from ingester.kafka.clients import CONSUMER_GUARANTEES, create
+from ingester.kafka.offsets import Claim
+from ingester.settings import Settings
+
+NARROW, WIDE = 16 * 1024, 512 * 1024  # the broker still sends a larger record batch, alone
+
+_SAMPLE = 200  # records by which the traffic is judged
+_ORDINARY_BYTES = 32 * 1024  # on average
+_ALARMING_BYTES = 64 * 2**20  # in all
+_SLOW_SECONDS = 20.0
+_TUNING = {
+    "queued.max.messages.kbytes": 16384,
+    "queued.min.messages": 20_000,  # the limit above counts neither keys nor headers
+    "fetch.queue.backoff.ms": 10,
+    "fetch.wait.max.ms": 100,
+    "receive.message.max.bytes": 1_000_000_000,
+}
+# Means nothing to a consumer, but librdkafka wants `fetch.max.bytes` to be no less, whatever producers get.
+ANY_FETCH_SIZE = {"message.max.bytes": 1000}
+
+
+class Fetcher:
+    """For one thread. `claims` is a live view; call `restart` whenever it has changed."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        group: str,
+        claims: Collection[Claim],
+        on_error: Callable[[KafkaError], None],
+    ) -> None:
+        self.width = NARROW
+        self._settings = settings
+        self._group = group
+        self._claims = claims
+        self._on_error = on_error
+        self._clients = {NARROW: self._open(NARROW)}
+        self._count = self._bytes = 0
+        self._since = time.monotonic()
+
+    def fetch(self, count: int, wait: float) -> list[Message]:
+        return self._clients[self.width].consume(count, wait)
+
+    def restart(self) -> None:
+        """Drops what was fetched ahead, and goes on from where each claim stands."""
+        self._clients[self.width].assign(
+            [
+                TopicPartition(
+                    each.topic, each.partition, OFFSET_STORED if each.expected is None else each.expected
+                )
+                for each in self._claims
+            ]
+        )
+
+    def adapt(self, count: int, size: int) -> None:
+        """Takes note of the records that were fetched since the last call, once the claims have moved on."""
+        self._count += count
+        self._bytes += size
+        if self._bytes >= _ALARMING_BYTES or time.monotonic() - self._since >= _SLOW_SECONDS:
+            self._use(NARROW)
+        elif self._count >= _SAMPLE:
+            self._use(WIDE if self._bytes <= self._count * _ORDINARY_BYTES else self.width)
+
+    def log_start(self, claim: Claim) -> int | None:
+        """The partition's first offset, as of the last response."""
+        partition = TopicPartition(claim.topic, claim.partition)
+        marks = self._clients[self.width].get_watermark_offsets(partition, cached=True)
+        return marks[0] if marks else None
+
+    def tend(self) -> None:
+        """Empties the resting client's queue of log lines."""
+        for width, client in self._clients.items():
+            if width != self.width:
+                client.poll(0)
+
+    def close(self) -> None:
+        for client in self._clients.values():
+            client.close()
+
+    def _use(self, width: int) -> None:
+        self._count = self._bytes = 0
+        self._since = time.monotonic()
+        if width != self.width:
+            self._clients[self.width].unassign()
+            if width not in self._clients:
+                self._clients[width] = self._open(width)
+            self.width = width
+            self.restart()
+
+    def _open(self, width: int) -> Consumer:
+        def on_error(error: KafkaError) -> None:
+            if width == self.width:
+                self._on_error(error)
+
+        fixed = {
+            "group.id": self._group,
+            **CONSUMER_GUARANTEES,
+            **ANY_FETCH_SIZE,
+            "enable.auto.commit": False,
+        }
+        defaults = _TUNING | {"fetch.max.bytes": width}
+        return create(Consumer, self._settings, defaults=defaults, fixed=fixed, on_error=on_error)
