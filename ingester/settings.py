@@ -8,7 +8,7 @@ from pydantic import Field, SecretStr, StringConstraints, field_validator, model
 from ingester.errors import UserError
 from ingester.events.rules import MIB, Rules
 from ingester.events.streams import STREAMS
-from ingester.targets import Target
+from ingester.targets import HttpSecret, Target
 
 TopicName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 Agent = Literal["validate", "merge", "sink", "split", "route", "forward", "publish"]
@@ -31,6 +31,9 @@ class Settings(Rules):
         repr=False,
         description="A librdkafka property, as name=value; name.file=PATH reads it from a file.",
     )
+    msk_region: str | None = Field(
+        None, pattern=r"^[a-z0-9-]+$", description="Sign in to Amazon MSK with IAM, in this region (untried)."
+    )
     prefix: TopicName = Field(
         "openlineage", description="Starts the name of each topic, and names the group."
     )
@@ -38,6 +41,13 @@ class Settings(Rules):
     group: str | None = Field(None, min_length=1, description="The consumer group; PREFIX by default.")
     streams: tuple[str, ...] = Field(STREAMS, description="The derived streams that the split agent writes.")
 
+    stream_format: Literal["json", "avro"] = Field("json", description="How the derived streams are written.")
+    schema_registry_url: HttpSecret | None = Field(
+        None, description="A Confluent-compatible schema registry for Avro; it may hold user:password@."
+    )
+    schema_registry_ca_file: Path | None = Field(
+        None, description="The authorities that it is checked against."
+    )
     targets: dict[TopicName, Target] = Field(
         {}, description="A backend that the forward topology delivers to, as name=URL."
     )
@@ -49,6 +59,9 @@ class Settings(Rules):
     topic_max_bytes: int = Field(33 * MIB, ge=4096, description="Its limit on the size of a record.")
 
     database_url: SecretStr | None = Field(None, description="Postgres, as postgresql://user@host/database.")
+    database_url_file: Path | None = Field(
+        None, description="A file that holds the URL, if that is not set; read again for each connection."
+    )
     database_password_file: Path | None = Field(
         None, description="A file that holds the password, read again for each connection."
     )

@@ -9,6 +9,7 @@ from functools import partial
 from ingester import metrics
 from ingester.agents.app import App, Step
 from ingester.agents.batch import Batch
+from ingester.agents.formats import Formats
 from ingester.agents.forward import forward
 from ingester.agents.merge import merge
 from ingester.agents.publish import publish
@@ -16,6 +17,8 @@ from ingester.agents.route import route
 from ingester.agents.sink import sink
 from ingester.agents.split import split
 from ingester.agents.validate import validate
+from ingester.avro.reading import AvroReader
+from ingester.avro.registry import registry_for
 from ingester.events.reader import Reader
 from ingester.forwarding.courier import Courier
 from ingester.kafka.publisher import Publisher
@@ -31,12 +34,12 @@ class Pipeline:
         self.outcomes: Counter[str] = Counter()
         self._writes, self._reads = Database(settings), Database(settings)
         self._courier: Courier | None = None
-        writer = Writer(self._writes)
+        writer, registry = Writer(self._writes), registry_for(settings)
         agents: dict[str, Step] = {
-            "validate": partial(validate, Reader(settings)),
+            "validate": partial(validate, Reader(settings), AvroReader(settings, registry)),
             "merge": merge,
             "sink": partial(sink, writer),
-            "split": partial(split, self._reads, stream_topics(settings)),
+            "split": partial(split, self._reads, stream_topics(settings), Formats(settings, registry)),
             "publish": partial(publish, publisher, settings.topic("dead-letters")),
         }
         if target := settings.groups[group]:

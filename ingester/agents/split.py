@@ -2,34 +2,45 @@
 
 from functools import partial
 
-import msgspec
-
 from ingester.agents.batch import Batch, in_turns
+from ingester.agents.formats import Encode, Formats
 from ingester.events import streams
+from ingester.events.letters import Letter
+from ingester.events.reader import rejected
 from ingester.kafka.publisher import Outgoing
 from ingester.store.database import Database
 from ingester.store.runs import run_records
+from ingester.store.writer import Writer
 
-_encode = msgspec.json.Encoder().encode
 
-
-async def split(database: Database, topics: dict[str, str], batch: Batch) -> None:
+async def split(database: Database, topics: dict[str, str], formats: Formats, batch: Batch) -> None:
     """`topics` maps each stream that is wanted to its topic."""
-    events = [arrival.event for arrival in batch.arrivals]
+    encoders = await formats.encoders(topics)
     if topic := topics.get("runs"):
-        batch.records += [_outgoing(topic, run.run_id, run) for run in await run_records(database, events)]
-    async for some in in_turns(events):
-        batch.records += [
-            _outgoing(topics[stream], key, record)
-            for event in some
-            for stream, key, record in streams.split(event)
-            if stream in topics
-        ]
+        runs = await run_records(database, (arrival.event for arrival in batch.arrivals))
+        batch.records += [_outgoing(topic, encoders["runs"], run.run_id, run) for run in runs]
+    letters = []
+    async for arrivals in in_turns(batch.arrivals):
+        for arrival in arrivals:
+            event = arrival.event
+            try:
+                batch.records += [
+                    _outgoing(topics[stream], encoders[stream], key, record)
+                    for stream, key, record in streams.split(event)
+                    if stream in topics
+                ]
+            except Exception as error:
+                letters.append(Letter.of(rejected(error, event.source, event.element), arrival.message))
+    await Writer(database).write_letters(letters)
+    batch.letters += letters
+    batch.outcomes["dead_letter"] -= len(letters)  # these events are counted already, as stored
 
 
-def _outgoing(topic: str, key: str, record: streams.Record) -> Outgoing:
-    return Outgoing(topic, key.encode(), _encode(record), None, partial(_truncated, topic, key, record))
+def _outgoing(topic: str, encode: Encode, key: str, record: streams.Record) -> Outgoing:
+    return Outgoing(
+        topic, key.encode(), encode(record), None, partial(_truncated, topic, encode, key, record)
+    )
 
 
-def _truncated(topic: str, key: str, record: streams.Record) -> Outgoing:
-    return Outgoing(topic, key.encode(), _encode(streams.truncate(record)))
+def _truncated(topic: str, encode: Encode, key: str, record: streams.Record) -> Outgoing:
+    return Outgoing(topic, key.encode(), encode(streams.truncate(record)))

@@ -2,6 +2,7 @@
 
 import json
 
+from ingester.events import streams
 from tests.support.events import at, dataset, encode, facet, run_event, run_id
 from tests.support.store import exact_json
 
@@ -110,3 +111,16 @@ def test_sink_only_publishes_nothing_but_dead_letters(rig):
     assert result.returncode == 0, result.stderr
     assert (rig.count("events"), rig.lag(), len(list(rig.messages("dead-letters")))) == (1, 0, 1)
     assert rig.admin.partitions([rig.topic("runs"), rig.topic("facets.run")]) == {}
+
+
+def test_an_event_that_cannot_be_split_hurts_only_itself(rig, monkeypatch):
+    split = streams.split
+    monkeypatch.setattr(streams, "split", lambda event: 1 / 0 if event.run_id == run_id(2) else split(event))
+    rig.produce(*(run_event(run=number) for number in (1, 2, 3)), partition=0)
+
+    assert rig.ingest() == {"stored": 3}
+
+    assert sorted(record["run_id"] for record in rig.records("facets.run")) == [run_id(1), run_id(3)]
+    assert rig.query("SELECT reason, kafka_offset FROM lineage.dead_letters") == [
+        {"reason": "internal_error", "kafka_offset": 1}
+    ]
