@@ -19,6 +19,7 @@ from ingester.errors import UserError
 from ingester.events.keys import event_key
 from ingester.events.model import Rejected
 from ingester.files import Place, Sources
+from ingester.kafka.admin import TIMEOUT, Admin
 from ingester.local.files import default_home
 from ingester.settings import Settings
 
@@ -36,9 +37,10 @@ def demo(settings: Settings, files: Files = None, keep: Keep = False) -> None:
     reading = Reading(Sources(files or []))
     _log_only_progress()
     with LocalServers(default_home() if keep else None, fallback=True) as servers:
+        settings = _local(settings, servers.brokers, servers.database_url)
         if servers.fallback_reason:
             _note(f"{servers.fallback_reason}; going on with librdkafka's built-in broker")
-        settings = _local(settings, servers.brokers, servers.database_url)
+            _mention_topics(settings)
         sent = _send(settings, reading, sample=not files)
         outcomes = _ingest(settings, sent)
         if servers.fallback_reason and outcomes.total() < sent:
@@ -63,6 +65,13 @@ def _local(settings: Settings, brokers: str, database_url: str) -> Settings:
         topic_partitions=3,
         listen="127.0.0.1:0",
     )
+
+
+def _mention_topics(settings: Settings) -> None:
+    """The built-in broker takes no request to create a topic, but makes any that it is asked about."""
+    client = Admin(settings).client
+    for suffix in ("events", "dead-letters", *settings.streams):
+        client.list_topics(settings.topic(suffix), timeout=TIMEOUT)
 
 
 def _send(settings: Settings, reading: Reading, *, sample: bool) -> int:

@@ -9,6 +9,7 @@ from ingester.events.rules import MIB
 from ingester.files import Fault, Place
 from ingester.kafka.admin import Admin
 from ingester.kafka.publisher import Outgoing, Publisher
+from ingester.kafka.startup import open_topics
 from ingester.settings import Settings
 
 _BATCH_BYTES = 16 * MIB
@@ -24,11 +25,9 @@ class Sender:
         self._report = report
         self._batch: list[tuple[Place, Outgoing]] = []
         self._bytes = 0
-        admin = Admin(settings)
-        admin.reach(settings.startup_timeout or float("inf"))
-        admin.ensure_topics([self.topic])
-        self.limit = admin.size_limits([self.topic])[self.topic]
-        self._publisher = Publisher(settings, {self.topic: self.limit}, {"linger.ms": 5})
+        limits = asyncio.run(open_topics(settings, Admin(settings), written=[self.topic]))
+        self.limit = limits[self.topic]
+        self._publisher = Publisher(settings, limits, {"linger.ms": 5})
         self._runner = asyncio.Runner()
 
     def __enter__(self) -> Self:

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from ingester.local.kafka import Kafka
+from tests.local.test_servers import default_signals
 from tests.support.events import dataset, dataset_event, encode, facet, run_event
 from tests.support.rig import COMMAND, Rig, environment_with
 from tests.support.waiting import wait_until
@@ -17,7 +18,9 @@ def published(rig):
 
 def start_sending(**settings):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([*COMMAND, "send"], env=environment_with(**settings), bufsize=0, **pipes)
+    return subprocess.Popen(
+        [*COMMAND, "send"], env=environment_with(**settings), bufsize=0, preexec_fn=default_signals, **pipes
+    )
 
 
 def test_valid_events_go_out_keyed_and_as_written_to_a_new_topic(rig, tmp_path):
