@@ -25,7 +25,7 @@ Verdict = Accepted | Refusal
 
 class Checker:
     def __init__(self, rules: Rules, max_batch: int) -> None:
-        self._reader = Reader(rules)
+        self._reader = Reader(rules.model_copy(update={"mask": False}))  # nothing that it makes is kept
         self._allow_nan = rules.validation == "lenient"
         self._max_batch = max_batch
         self._max_values = max(rules.max_event_bytes, 32 * MIB) // _BYTES_PER_VALUE
