@@ -15,9 +15,9 @@ from ingester.events.rules import Rules
 from ingester.logs import configure_logging
 from ingester.settings import Settings
 
-KAFKA = ("brokers", "kafka", "prefix", "topics", "startup_timeout")
+KAFKA = ("brokers", "kafka", "msk_region", "prefix", "topics", "startup_timeout")
 NEW_TOPICS = ("create_topics", *(name for name in Settings.model_fields if name.startswith("topic_")))
-DATABASE = ("database_url", "database_password_file")
+DATABASE = ("database_url", "database_url_file", "database_password_file")
 RULES = tuple(Rules.model_fields)
 GATEWAY = tuple(name for name in Settings.model_fields if name.startswith("gateway_"))
 EVERY_SETTING = tuple(name for name in Settings.model_fields if name not in ("agents", *GATEWAY))

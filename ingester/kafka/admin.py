@@ -17,6 +17,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec
 from confluent_kafka.cimpl import NewTopic
 
 from ingester.errors import UserError
+from ingester.kafka.causes import Causes
 from ingester.kafka.clients import create
 from ingester.settings import Settings, label
 
@@ -47,8 +48,8 @@ class KafkaUnreachable(UserError):
 class Admin:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._errors: dict[int, str] = {}
-        self.client = create(AdminClient, settings, on_error=self._note)
+        self._causes = Causes()
+        self.client = create(AdminClient, settings, on_error=self._causes.note)
 
     def reach(self, timeout: float) -> None:
         """Returns once the cluster answers. Refused credentials are an error at once."""
@@ -56,27 +57,22 @@ class Admin:
         while True:
             try:
                 self.client.list_topics(timeout=min(1.0, timeout))
-                return
+                return self._answered()
             except KafkaException as error:
-                self.client.poll(0)
-                if refusal := self._errors.get(KafkaError._AUTHENTICATION) or self._errors.get(
-                    KafkaError._SSL
-                ):
-                    raise UserError(
-                        f"INGESTER_KAFKA_* (--kafka): cannot sign in to Kafka: {refusal}"
-                    ) from None
+                cause = self.explain(error)
+                if self._causes.refusal:
+                    raise UserError(f"INGESTER_KAFKA_* (--kafka): cannot sign in to Kafka: {cause}") from None
                 if time.monotonic() >= deadline:
-                    cause = next(iter(self._errors.values()), error.args[0].str())
                     raise KafkaUnreachable(f"{label('brokers')}: cannot reach Kafka: {cause}") from None
 
     def ping(self, timeout: float) -> None:
         self.client.describe_cluster(request_timeout=timeout).result()
+        self._answered()
 
     def explain(self, error: KafkaException) -> str:
-        """Why a call failed. Its own error mostly says only that time ran out."""
-        self._errors.clear()
+        """Why a call failed."""
         self.client.poll(0)
-        return next(iter(self._errors.values()), error.args[0].str())
+        return self._causes.explain(error)
 
     def ensure_topics(self, names: Iterable[str]) -> None:
         """Asks for no right to create unless a topic is missing."""
@@ -97,8 +93,11 @@ class Admin:
                 log.info("Created topic %s", name)
             except KafkaException as error:
                 if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:  # another worker was quicker
+                    # Kafka does not let on that a topic exists to one who may not describe it.
+                    denied = error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED
+                    state = "missing or hidden by ACLs," if denied else "missing"
                     raise UserError(
-                        f"topic {name} is missing and cannot be created: {error.args[0].str()}"
+                        f"topic {name} is {state} and cannot be created: {error.args[0].str()}"
                     ) from None
         deadline = time.monotonic() + TIMEOUT
         while self.partitions(absent).keys() != set(absent) and time.monotonic() < deadline:
@@ -140,10 +139,10 @@ class Admin:
         request = [ConsumerGroupTopicPartitions(group, partitions)]
         committed = self.client.list_consumer_group_offsets(request, request_timeout=timeout)[group]
         starts, ends = (
-            self._offsets(partitions, OffsetSpec.earliest(), timeout),
-            self._offsets(partitions, OffsetSpec.latest(), timeout),
+            self.offsets(partitions, OffsetSpec.earliest(), timeout),
+            self.offsets(partitions, OffsetSpec.latest(), timeout),
         )
-        return [
+        found = [
             Progress(
                 each.topic,
                 each.partition,
@@ -153,9 +152,11 @@ class Admin:
             )
             for each in committed.result().topic_partitions
         ]
+        self._answered()
+        return found
 
-    def _offsets(
-        self, partitions: list[TopicPartition], which: OffsetSpec, timeout: float
+    def offsets(
+        self, partitions: list[TopicPartition], which: OffsetSpec, timeout: float = TIMEOUT
     ) -> dict[TopicPartition, Future[Any]]:
         return self.client.list_offsets(
             dict.fromkeys(partitions, which),
@@ -172,6 +173,7 @@ class Admin:
         }
         return NewTopic(name, settings.topic_partitions, settings.topic_replication, config=config)
 
-    def _note(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:  # the others say why
-            self._errors[error.code()] = " ".join(error.str().split())
+    def _answered(self) -> None:
+        """Errors and log lines queue up in the client until it is polled."""
+        self.client.poll(0)
+        self._causes.forget()

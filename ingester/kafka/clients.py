@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 from confluent_kafka import KafkaError, KafkaException
 
 from ingester.errors import UserError
+from ingester.kafka.msk import iam_properties
 from ingester.settings import Settings, label, missing, read_secret
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,7 @@ _FIXED = (
 )
 _NEVER = ("transactional.id", "offset.store.method", "delivery.report.only.error")
 _HAVE_SETTINGS = {"group.id": "group", "bootstrap.servers": "brokers", "metadata.broker.list": "brokers"}
+_REPEAT_AFTER = 60.0
 _ROUTINE = ("FAIL", "CONFWARN", "GETPID")  # a new broker refuses the first request for a producer id
 
 
@@ -51,6 +54,7 @@ def create(
         "enable.metrics.push": False,
         "logger": _LibraryLog(__name__),
         "error_cb": on_error or (lambda error: log.debug("%s", error.str())),
+        **(iam_properties(settings.msk_region) if settings.msk_region else {}),
         **(defaults or {}),
         **passed_through(settings),
         **(fixed or {}),
@@ -60,6 +64,8 @@ def create(
     except (KafkaException, TypeError, ValueError) as error:
         text = error.args[0].str() if isinstance(error, KafkaException) else str(error)
         problem = re.sub(r'value "[^"]*"', "value", text)
+        if "No provider for SASL mechanism GSSAPI" in problem:  # the default, which the wheel lacks
+            problem = "set sasl.mechanism to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
         raise UserError(f"INGESTER_KAFKA_* (--kafka): {problem}") from None
 
 
@@ -82,6 +88,14 @@ def passed_through(settings: Settings) -> dict[str, str]:
 class _LibraryLog(logging.Logger):
     """librdkafka logs each failed reconnection as an error. Outages are reported once, from `error_cb`."""
 
+    _latest: tuple[object, ...] = ()
+    _latest_at = 0.0
+
     def log(self, level: int, msg: object, *args: object, **_: Any) -> None:
         facility = args[0] if args else ""
-        log.log(logging.DEBUG if facility in _ROUTINE else min(level, logging.WARNING), msg, *args)
+        level = logging.DEBUG if facility in _ROUTINE else min(level, logging.WARNING)
+        if level > logging.DEBUG:  # some lines come with every attempt to connect
+            if args == self._latest and time.monotonic() - self._latest_at < _REPEAT_AFTER:
+                return
+            self._latest, self._latest_at = args, time.monotonic()
+        log.log(level, msg, *args)

@@ -1,9 +1,12 @@
 """Opens connections, and turns each way in which that fails into one line that holds no secret."""
 
+import re
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
+from urllib.parse import parse_qsl, urlsplit
 
 import asyncpg
 
@@ -16,7 +19,11 @@ else:
     Connection = asyncpg.Connection
 
 _CONNECT_TIMEOUT = 10
-_SETTING = label("database_url")
+_FAILURES = (
+    *(OSError, ValueError, OverflowError),
+    *(asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError),
+)
+_REFUSALS = ("22", "28", "3D", "42")  # SQLSTATE classes: a parameter, the user, the database, a right
 
 
 class Unreachable(UserError):
@@ -24,38 +31,26 @@ class Unreachable(UserError):
 
 
 async def connect(settings: Settings) -> Connection:
-    if settings.database_url is None:
-        raise missing("database_url")
+    """Reads the files of secrets each time, since a cloud's tokens expire."""
+    url, setting = _url(settings)
     file = settings.database_password_file
     password = read_secret(file, label("database_password_file")) if file else None
     try:
+        _check_tls_files(url, setting)
         return await asyncpg.connect(
-            settings.database_url.get_secret_value(),
+            url,
             password=password,
             timeout=_CONNECT_TIMEOUT,
             statement_cache_size=0,  # a named statement would not survive PgBouncer's transaction mode
             server_settings={"application_name": "lineage-ingester"},
         )
-    except asyncpg.InvalidPasswordError:
-        setting = label("database_password_file") if file else _SETTING
-        raise UserError(f"{setting}: Postgres refused the user or the password") from None
-    except (
-        asyncpg.InvalidAuthorizationSpecificationError,
-        asyncpg.InvalidCatalogNameError,
-        asyncpg.InsufficientPrivilegeError,
-    ) as error:
-        raise UserError(f"{_SETTING}: Postgres refused the connection: {describe(error)}") from None
-    except ssl.SSLCertVerificationError as error:
-        raise UserError(
-            f"{_SETTING}: Postgres's certificate is not trusted: {error.verify_message}"
-        ) from None
-    except ValueError:  # its text may quote the URL
-        raise UserError(
-            f"{_SETTING} must look like postgresql://user:password@host:5432/database, with any odd "
-            "character in the password percent-encoded"
-        ) from None
-    except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
-        raise Unreachable(f"{_SETTING}: cannot reach Postgres: {describe(error)}") from None
+    except _FAILURES as error:
+        if isinstance(error, asyncpg.InvalidPasswordError) or _pooler_says(error, "authentication failed"):
+            setting = label("database_password_file") if file else setting
+            raise UserError(f"{setting}: Postgres refused the user or the password") from None
+        if mistake := _mistake(error):
+            raise UserError(f"{setting}{mistake}") from None
+        raise Unreachable(f"{setting}: cannot reach Postgres: {describe(error)}") from None
 
 
 @asynccontextmanager
@@ -73,3 +68,52 @@ def describe(error: BaseException) -> str:
     if isinstance(error, TimeoutError):
         return "no answer in time"
     return str(error).partition("\n")[0] or type(error).__name__
+
+
+def _url(settings: Settings) -> tuple[str, str]:
+    """The URL, and the setting that it came from."""
+    if settings.database_url is not None:
+        return settings.database_url.get_secret_value(), label("database_url")
+    if settings.database_url_file is None:
+        raise missing("database_url")
+    setting = label("database_url_file")
+    if url := read_secret(settings.database_url_file, setting).strip():
+        return url, setting
+    raise UserError(f"{setting}: {settings.database_url_file} is empty")  # asyncpg would guess at a server
+
+
+def _check_tls_files(url: str, setting: str) -> None:
+    """asyncpg's error names no file, and would pass for an outage."""
+    for name, path in parse_qsl(urlsplit(url).query):
+        if name in ("sslrootcert", "sslcert", "sslkey", "sslcrl"):
+            try:
+                Path(path).open("rb").close()
+            except OSError as error:
+                raise UserError(f"{setting}: cannot read {name} {path}: {error.strerror}") from None
+
+
+def _mistake(error: Exception) -> str | None:
+    """What is wrong with the setting, to follow its name; None if waiting may help."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f": Postgres's certificate is not trusted: {error.verify_message}"
+    if type(error) is ssl.SSLError:  # its subclasses are broken connections
+        reason = (error.reason or "a file is not in PEM form").lower().replace("_", " ")
+        return f": TLS failed ({reason}); check sslrootcert, sslcert and sslkey"
+    if isinstance(error, ConnectionError) and "rejected SSL upgrade" in str(error):
+        return ": sslmode demands TLS, which Postgres does not offer"
+    if isinstance(error, ValueError | OverflowError):
+        if str(error).startswith(("`ssl", "root certificate")):  # any other text may quote the URL
+            return f": {describe(error)}"
+        return (
+            " must look like postgresql://user:password@host:5432/database, with any odd "
+            "character in the password percent-encoded"
+        )
+    refused = isinstance(error, asyncpg.PostgresError) and (error.sqlstate or "").startswith(_REFUSALS)
+    if refused or _pooler_says(error, "no such (user|database)|unsupported startup parameter"):
+        return f": Postgres refused the connection: {describe(error)}"
+    return None
+
+
+def _pooler_says(error: Exception, pattern: str) -> bool:
+    """PgBouncer gives all its errors one SQLSTATE."""
+    return isinstance(error, asyncpg.ProtocolViolationError) and bool(re.search(pattern, str(error)))

@@ -1,0 +1,76 @@
+"""Gathers what `ingester status` shows. A server that fails is a finding, and the other is still shown."""
+
+import asyncio
+import time
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import asyncpg
+from confluent_kafka import KafkaException
+
+from ingester.errors import UserError
+from ingester.kafka.admin import Admin, Progress
+from ingester.kafka.groups import Membership, membership
+from ingester.settings import Settings, label
+from ingester.store import letters, sql
+from ingester.store.connection import connected, describe
+from ingester.store.migrations import LATEST, schema_version
+
+RECENT = timedelta(hours=1)
+_DATABASE_TIMEOUT = 20
+
+
+class Sample(NamedTuple):
+    """One group at one moment."""
+
+    at: float
+    progress: list[Progress]
+    membership: Membership
+
+
+class DatabaseFacts(NamedTuple):
+    schema_version: int
+    bytes: int
+    read_only: bool
+    recent_dead_letters: list[letters.ReasonCount]
+
+
+class Survey:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._groups = list(settings.groups)
+        self._admin = Admin(settings)
+
+    def kafka(self) -> dict[str, Sample] | str:
+        """Each group, or what went wrong."""
+        admin, topics = self._admin, self._settings.source_topics
+        try:
+            admin.reach(self._settings.startup_timeout or 15)  # a report must not wait for ever
+            return {
+                group: Sample(time.monotonic(), admin.progress(group, topics), membership(admin, group))
+                for group in self._groups
+            }
+        except UserError as error:
+            return str(error)
+        except KafkaException as error:
+            return f"{label('brokers')}: Kafka does not describe the group: {admin.explain(error)}"
+
+    def database(self) -> DatabaseFacts | str | None:
+        """None for a forwarder that has no database."""
+        settings = self._settings
+        if "sink" not in settings.agents and not (settings.database_url or settings.database_url_file):
+            return None
+        try:
+            return asyncio.run(asyncio.wait_for(self._read_database(), _DATABASE_TIMEOUT))
+        except UserError as error:
+            return str(error)
+        except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            return f"{label('database_url')}: cannot read the database: {describe(error)}"
+
+    async def _read_database(self) -> DatabaseFacts:
+        async with connected(self._settings) as connection:
+            version = await schema_version(connection)
+            ((size, read_only),) = await connection.fetch(sql("database_facts"))
+            wanted = letters.Filter(since=datetime.now(UTC) - RECENT, replayed=False)
+            recent = await letters.count_by_reason(connection, wanted) if version == LATEST else []
+            return DatabaseFacts(version, size, read_only, recent)
