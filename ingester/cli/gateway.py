@@ -9,7 +9,7 @@ from ingester.cli.options import GATEWAY, KAFKA, NEW_TOPICS, with_settings
 from ingester.errors import UserError
 from ingester.settings import Settings, label
 
-_CHECKS = ("validation", "max_event_bytes", "max_depth")
+_CHECKS = ("validation", "max_event_bytes", "max_depth", "facet_schemas")
 
 
 @with_settings("listen", *GATEWAY, *_CHECKS, *KAFKA, *NEW_TOPICS, "check_interval", "log_level")

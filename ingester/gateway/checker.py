@@ -7,12 +7,10 @@ from ingester.events.jsontext import parse
 from ingester.events.keys import event_key
 from ingester.events.model import Rejected, Rejection
 from ingester.events.reader import Reader
-from ingester.events.rules import MIB, Rules
+from ingester.events.rules import Rules
 from ingester.events.unwrap import elements, unwrap
 from ingester.gateway.refusal import Refusal
 from ingester.gateway.scope import Scope
-
-_BYTES_PER_VALUE = 8  # real events spend several times as many
 
 
 class Accepted(NamedTuple):
@@ -28,13 +26,9 @@ class Checker:
         self._reader = Reader(rules.model_copy(update={"mask": False}))  # nothing that it makes is kept
         self._allow_nan = rules.validation == "lenient"
         self._max_batch = max_batch
-        self._max_values = max(rules.max_event_bytes, 32 * MIB) // _BYTES_PER_VALUE
 
     def check(self, body: bytes, scope: Scope | None, batch: bool) -> list[Verdict]:
         """Raises a Refusal of the body as a whole."""
-        # Once parsed, `[[],[],…` takes some 25 times its size.
-        if len(body) > self._max_values and sum(map(body.count, (b",", b"[", b"{"))) > self._max_values:
-            raise Refusal("too_large", f"$ holds more than {self._max_values} commas and opening brackets")
         verdicts: list[Verdict] = []
         for text in self._split(body) if batch else [body]:
             try:

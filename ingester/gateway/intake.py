@@ -64,12 +64,10 @@ class Intake:
             raise Refusal("unavailable", "the gateway has not reached Kafka yet")
         self.working.add(request.protocol)
         async with self._bodies.hold(request) as body:
-            deadline = asyncio.get_running_loop().time() + self._timeout
-            try:
-                async with asyncio.timeout_at(deadline):
-                    verdicts = await self._lanes.check(body, scope, batch)
-            except TimeoutError:
-                raise Refusal("busy", "the gateway could not check the body in time") from None
+            now = asyncio.get_running_loop().time
+            deadline = now() + self._timeout
+            verdicts = await self._lanes.check(body, scope, batch)
+            deadline = max(deadline, now() + self._timeout / 4)  # Kafka gets a chance after a long check too
             return await self._publish(self.publisher, verdicts, deadline)
 
     def _scope(self, request: web.Request) -> Scope | None:

@@ -19,6 +19,8 @@ from ingester.settings import Settings
 
 log = logging.getLogger(__name__)
 
+_SHARE_FOR_WAITING = 0.75  # of gateway_timeout
+
 _checker: Checker  # a child's own
 
 
@@ -30,6 +32,7 @@ class Lanes:
         self._medium, self._large = _Lane(settings), _Lane(settings)
 
     async def check(self, body: bytes, scope: Scope | None, batch: bool) -> list[Verdict]:
+        """A check is never cut short, or an event that takes long would be refused on every try."""
         if len(body) <= SMALL:
             return self._small.check(body, scope, batch)
         return await (self._medium if len(body) <= MIB else self._large).check(body, scope, batch)
@@ -48,10 +51,15 @@ class _Lane:
         self._child: ProcessPoolExecutor | None = None
 
     async def check(self, body: bytes, scope: Scope | None, batch: bool) -> list[Verdict]:
-        await self._turn.acquire()
-        work = asyncio.ensure_future(self._in_child(body, scope, batch))
-        work.add_done_callback(self._next)  # the turn lasts as long as the work, even if the caller leaves
-        return await asyncio.shield(work)
+        try:
+            async with asyncio.timeout(self._settings.gateway_timeout * _SHARE_FOR_WAITING):
+                await self._turn.acquire()
+        except TimeoutError:
+            raise Refusal("busy", "the gateway is checking other large bodies") from None
+        try:
+            return await self._in_child(body, scope, batch)
+        finally:
+            self._turn.release()
 
     def close(self) -> None:
         if self._child:
@@ -68,11 +76,6 @@ class _Lane:
             log.error("The process that checks large bodies failed, and will be replaced: %s", error)
             self.close()
             raise Refusal("unavailable", "the gateway could not check the body") from None
-
-    def _next(self, work: asyncio.Future[list[Verdict]]) -> None:
-        self._turn.release()
-        if not work.cancelled():
-            work.exception()  # or asyncio would log one that nobody waited for
 
 
 def _start_child(settings: Settings) -> None:

@@ -126,6 +126,19 @@ def test_a_worker_reads_what_the_gateway_checked(disguise):
     assert (event.job.namespace, accepted.key) == ("bakery", b"job:bakery/x")
 
 
+@pytest.mark.parametrize("key", ["outputs", "facets", "symlinks"])
+def test_of_two_equal_keys_a_worker_reads_the_one_that_was_checked(key):
+    def repeated(first, last):
+        one, other = (json.dumps(ABOUT_A_DATASET["alias"](named(each))) for each in (first, last))
+        start = one.index(f'"{key}": ')
+        _, end = json.JSONDecoder().raw_decode(one, start + len(key) + 4)
+        return f"{one[:end]}, {other[start:]}".encode()
+
+    assert verdict(repeated("warehouse", "vault")).status == 403
+    (event,) = Reader(Rules()).read(verdict(repeated("vault", "warehouse")).value)
+    assert b"symlinks" in event.payload and b"vault" not in event.payload
+
+
 @pytest.mark.parametrize("layers", range(8))
 def test_no_wrapping_hides_a_second_event(layers):
     text = json.dumps([job_event(), job_event(namespace="brewery")])
@@ -141,8 +154,8 @@ def test_strict_validation_is_the_workers():
 
 
 def test_a_body_of_tiny_values_is_refused_before_it_is_parsed():
-    with pytest.raises(Refusal, match="commas and opening brackets"):
-        verdict(b"[" + b"[]," * 2_200_000)
+    with pytest.raises(Refusal, match=r"too_large.*values"):
+        Checker(Rules(), 10).check(b"[" + b"[]," * 2_200_000, None, batch=True)
 
 
 def test_the_corpus_is_accepted_as_it_is(test_data):

@@ -85,14 +85,15 @@ def test_slow_headers_and_slow_bodies_are_cut_off(topics):
 
 @pytest.mark.slow
 def test_a_large_body_holds_up_no_other_and_its_process_is_replaced(topics):
-    gateway = Gateway(topics, gateway_timeout=120)
-    large = encode(run_event(run_facets={"plan": facet(costs=[0.25] * 3_000_000)}))
+    gateway = Gateway(topics, gateway_timeout=8)
+    large = encode(run_event(run_facets={"plan": facet(costs=[0.25] * 300_000)}))
     with ThreadPoolExecutor(1) as thread:
         pending = thread.submit(gateway.post, large)
         (child,) = wait_until(lambda: children(gateway), "a child", interval=0.005)
         child.suspend()  # so the check takes for ever
         try:
             assert [gateway.post(unique_event(padding)).status for padding in (0, 500_000)] == [200, 200]
+            assert gateway.post(large).body["error"] == "busy"
             assert not pending.done()
         finally:
             child.kill()
