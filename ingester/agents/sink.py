@@ -1,10 +1,14 @@
 """Changes and dead letters are committed to Postgres."""
 
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 
 from ingester import metrics
 from ingester.agents.batch import Batch
+from ingester.events.times import write_time
 from ingester.store.writer import Writer
+
+_FAR_AHEAD = timedelta(hours=1)
 
 
 async def sink(writer: Writer, batch: Batch) -> None:
@@ -20,3 +24,5 @@ async def sink(writer: Writer, batch: Batch) -> None:
     )
     for code, count in Counter(code for each in written.stored for code in each.event.warnings).items():
         metrics.WARNINGS.labels(code).inc(count)
+    horizon = write_time(datetime.now(UTC) + _FAR_AHEAD)  # no warning, since it depends on the clock
+    metrics.FUTURE_EVENTS.inc(sum(each.event.time > horizon for each in written.stored))

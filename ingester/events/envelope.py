@@ -11,7 +11,8 @@ from ingester.events.model import Json, Rejection
 from ingester.resources import SCHEMAS
 
 _PLAIN_KEY = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-_REASONS = {
+_FACET_KEYS = ("facets", "inputFacets", "outputFacets")
+_REASONS: dict[str | int, str] = {
     "eventTime": "bad_event_time",
     "eventType": "unknown_event_type",
     "namespace": "missing_name",
@@ -32,17 +33,24 @@ class Envelope:
             raise Rejection("not_an_event", "$ is not an object")
         if document.get("job") is None and document.get("dataset") is None:
             raise Rejection("not_an_event", "$ has neither a job nor a dataset")
-        try:
-            self._validator.validate(document)
-        except jsonschema_rs.ValidationError as error:
-            path, problem = explain(error)
-            raise Rejection(
-                _REASONS.get(str(path[-1]), "invalid_event"), f"{json_path(path)} {problem}"
-            ) from None
+        path, problem = explain(self._validator, document)
+        in_facet = any(step in _FACET_KEYS for step in path)  # where `name` is not a job's or dataset's
+        reason = _REASONS.get(path[-1]) if path and not in_facet else None
+        raise Rejection(reason or "invalid_event", f"{json_path(path)} {problem}")
 
 
-def explain(error: jsonschema_rs.ValidationError) -> tuple[list[str | int], str]:
+def explain(validator: jsonschema_rs.Validator, invalid: Json) -> tuple[list[str | int], str]:
     """The place at fault, and the rest of a sentence about it."""
+    try:
+        validator.validate(invalid)
+    except jsonschema_rs.ValidationError as error:
+        return _describe(error)
+    except ValueError:  # it cannot copy a very deep value into its error
+        pass
+    return [], "does not fit its schema"
+
+
+def _describe(error: jsonschema_rs.ValidationError) -> tuple[list[str | int], str]:
     path, facts = list(error.instance_path), error.kind.as_dict()
     match error.kind.name:
         case "required":

@@ -3,8 +3,10 @@
 from msgspec import Raw
 
 from ingester.events.envelope import uri_warnings
+from ingester.events.facet_schemas import FacetSchemas
 from ingester.events.ids import facet_id
-from ingester.events.jsontext import canonical, deeper_than, has_replacement
+from ingester.events.jsontext import canonical, has_replacement, parse_usual
+from ingester.events.limits import deeper_than
 from ingester.events.masking import Masker
 from ingester.events.model import Facet, Json, Place
 from ingester.events.normalise import NORMALISERS, Normal
@@ -15,31 +17,39 @@ _GENERATION_BYTES = 24 * MIB
 _ENTRY_BYTES = 700  # what Python spends on a cached facet beside its body
 _DEEPEST_PLACE = 4  # event, inputs, dataset, facets
 
+_Key = tuple[str, str, bytes, bool]
+
 
 class FacetReader:
     """Its cache has two generations: what is not met again before the next is full is forgotten."""
 
-    def __init__(self, rules: Rules, masker: Masker) -> None:
+    def __init__(self, rules: Rules, masker: Masker, schemas: FacetSchemas | None) -> None:
         self._rules = rules
         self._masker = masker
-        self._young: dict[tuple[str, str, bytes], Facet] = {}
-        self._old: dict[tuple[str, str, bytes], Facet] = {}
+        self._schemas = schemas
+        self._young: dict[_Key, Facet] = {}
+        self._old: dict[_Key, Facet] = {}
         self._young_bytes = 0
 
-    def read(self, place: Place, name: str, value: Json) -> Facet:
-        sent = canonical(value)
-        key = (place, name, sent)
+    def read(self, place: Place, name: str, value: Json) -> Facet | None:
+        """Takes it parsed or `Raw`, and gives None for a null. May raise `Unusual` or `BrokenFacet`."""
+        raw = type(value) is Raw
+        sent = bytes(value) if raw else canonical(value)
+        key = (place, name, sent, raw)  # or the cache would decide whether a facet is `Unusual`
         if facet := self._young.get(key):
             return facet
-        facet = self._old.pop(key, None) or self._examine(place, name, value, sent)
+        if sent == b"null":
+            return None
+        facet = self._old.pop(key, None)
+        if facet is None:
+            if raw:
+                value = parse_usual(sent)
+            facet = self._examine(place, name, value, canonical(value) if raw else sent)
+        size = _ENTRY_BYTES + len(name) + len(facet.body) * (3 if facet.normal else 1)
         if facet.body == sent:  # keep one copy of the bytes
-            key = (place, facet.name, facet.body)
-        size = (
-            _ENTRY_BYTES
-            + len(name)
-            + len(sent)
-            + len(facet.body) * (2 * bool(facet.normal) + (key[2] is not facet.body))
-        )
+            key = (place, facet.name, facet.body, raw)
+        else:
+            size += len(sent)
         if size < _GENERATION_BYTES // 8:
             self._young[key] = facet
             self._young_bytes += size
@@ -57,9 +67,15 @@ class FacetReader:
         deleted = False
         try:
             fields = mapping(value)
-            warnings.update(uri_warnings(fields.get("_producer"), "facet_missing_producer"))
-            warnings.update(uri_warnings(fields.get("_schemaURL"), "facet_missing_schema_url"))
+            warnings.update(
+                uri_warnings(fields.get("_producer"), "facet_missing_producer"),
+                uri_warnings(fields.get("_schemaURL"), "facet_missing_schema_url"),
+            )
             deleted = fields.get("_deleted") is True and place in ("job", "dataset")
+            if self._schemas and not deleted and (fault := self._schemas.fault(fields)):
+                if self._rules.validation == "strict":
+                    raise fault
+                warnings.add("facet_schema")
             if not deleted and (normalise := NORMALISERS.get((place, name))):
                 normal = normalise(fields, warnings)
         except WrongShape:

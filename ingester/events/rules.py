@@ -1,5 +1,6 @@
 """The settings that decide what an event becomes. Workers that share a database must agree on them."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -22,6 +23,9 @@ class Rules(BaseModel):
         32 * MIB, ge=1, le=200 * MIB, description="A larger message is a dead letter."
     )
     max_depth: int = Field(200, ge=8, le=400, description="An event nested more deeply is a dead letter.")
+    facet_schemas: Path | None = Field(
+        None, description="A folder of JSON Schemas to check facets against, by their _schemaURL."
+    )
 
     mask: bool = Field(True, description="Mask passwords and other secrets in what is stored and published.")
     mask_keys: tuple[KeyPattern, ...] = Field(

@@ -7,12 +7,14 @@ from itertools import islice
 
 import msgspec
 
-from ingester.events.jsontext import canonical, parse
+from ingester.events.jsontext import DECODE_ERRORS, parse
+from ingester.events.limits import MAX_ELEMENTS, check_values
 from ingester.events.model import Rejection
 
-MAX_ELEMENTS = 100_000
 _MAX_LAYERS = 4
 _FIRST = re.compile(rb"[ \t\r\n]*(.?)", re.DOTALL)
+_SPACE = b" \t\r\n"
+_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])|(?P<comma>,)', re.DOTALL)
 _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
@@ -55,11 +57,35 @@ def _open(text: bytes, allow_nan: bool) -> tuple[list[bytes] | list[msgspec.Raw]
 
 
 def elements(array: bytes, allow_nan: bool) -> list[bytes] | list[msgspec.Raw]:
-    """The text of each element: as it was sent, unless only the lenient parser can read the array."""
+    """The text of each element, as it was sent. A bad one is found when it is read, and hurts only itself."""
+    check_values(array)
     try:
         return _elements(array)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return [canonical(each) for each in parse(array, allow_nan=allow_nan)[: MAX_ELEMENTS + 1]]
+    except DECODE_ERRORS:
+        if found := _split_by_brackets(array):
+            return found
+    parse(array, allow_nan=allow_nan)  # which says where it is broken
+    raise Rejection("not_json", "$ is not JSON")
+
+
+def _split_by_brackets(array: bytes) -> list[bytes] | None:
+    """None if the array does not close where the text ends."""
+    found: list[bytes] = []
+    depth = start = 0
+    for token in _TOKEN.finditer(array):
+        kind, end = token.lastgroup, token.end()
+        depth += (kind == "open") - (kind == "close")
+        if (depth, kind) == (1, "open"):
+            start = end
+        elif (depth, kind) in ((1, "comma"), (0, "close")):
+            if element := array[start : token.start()].strip(_SPACE):
+                found.append(element)
+            start = end
+            if len(found) > MAX_ELEMENTS:
+                return found
+            if depth == 0:
+                return found if token[0] == b"]" and not array[end:].strip(_SPACE) else None
+    return None
 
 
 def _first(text: bytes) -> bytes:
