@@ -27,8 +27,8 @@ def check_values(text: bytes) -> None:
 
 
 def max_added_digits(text_bytes: int) -> int:
-    """`1e9000` is stored as 9,001 digits. The limit follows the event's size, so that a batch is bounded too."""
-    return min(2000 + 10 * text_bytes, 32_000_000)
+    """`1e9000` is stored as 9,001 digits. The limit follows the text, so a batch is bounded too."""
+    return min(2000 + 15 * text_bytes, 32_000_000)
 
 
 def too_many_parts() -> Rejection:
