@@ -1,0 +1,93 @@
+"""The workers under test, and what the broker says of their group."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import psutil
+from confluent_kafka import ConsumerGroupState, KafkaException
+
+from ingester.local.process import Child
+from tests.support.rig import environment_with
+from tests.support.waiting import wait_until
+
+_PROJECT = Path(__file__).parents[2]
+
+
+class Worker:
+    def __init__(self, folder, settings, arguments):
+        self.name = folder.name
+        self._folder = folder
+        folder.mkdir()
+        (folder / "in_flight").write_text("0")
+        command = [sys.executable, "-m", "tests.chaos.watched", folder, *arguments]
+        environment = environment_with(**settings, kafka_client_id=self.name)
+        self.child = Child(command, folder / "log", env=environment, cwd=_PROJECT)
+
+    @property
+    def log(self):
+        return (self._folder / "log").read_text()
+
+    @property
+    def in_flight(self):
+        return int((self._folder / "in_flight").read_text())
+
+    @property
+    def held(self):
+        """The ids of the events that are being held, if any are."""
+        path = self._folder / "held"
+        return path.exists() and json.loads(path.read_text())
+
+    def hold_before(self, agent):
+        (self._folder / "hold").write_text(agent)
+
+    def signal(self, which):
+        os.kill(self.child.pid, which)
+
+    def freeze(self):
+        self.signal(signal.SIGSTOP)
+        process = psutil.Process(self.child.pid)
+        wait_until(lambda: process.status() == psutil.STATUS_STOPPED, "a worker to freeze", interval=0.002)
+
+
+class Fleet:
+    def __init__(self, folder, admin, settings, arguments=()):
+        self.live, self.ever = [], []
+        self._folder, self._admin, self._settings, self._arguments = folder, admin, settings, arguments
+
+    def add(self):
+        worker = Worker(self._folder / f"worker-{len(self.ever)}", self._settings, self._arguments)
+        self.live.append(worker)
+        self.ever.append(worker)
+        return worker
+
+    def end(self, worker, how):
+        """Returns the exit status."""
+        self.live.remove(worker)
+        worker.signal(how)
+        worker.signal(signal.SIGCONT)  # in case it is frozen
+        return worker.child.wait(120)
+
+    def check_alive(self):
+        for worker in self.live:
+            assert worker.child.alive, f"{worker.name} ended by itself:\n{worker.log[-3000:]}"
+
+    def members(self):
+        """The member id of each worker that has partitions; nothing during a rebalance."""
+        group = self._settings["prefix"]
+        try:
+            found = self._admin.client.describe_consumer_groups([group], request_timeout=5)[group].result()
+        except KafkaException:
+            return {}
+        if found.state != ConsumerGroupState.STABLE:
+            return {}
+        return {each.client_id: each.member_id for each in found.members if each.assignment.topic_partitions}
+
+    def is_whole(self):
+        return self.members().keys() == {worker.name for worker in self.live}
+
+    def close(self):
+        for worker in self.ever:
+            worker.child.end()

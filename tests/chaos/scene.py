@@ -1,0 +1,124 @@
+"""A Kafka and a durable Postgres of the suite's own, three workers, and a steady supply of events."""
+
+import asyncio
+import random
+from contextlib import ExitStack, closing, contextmanager
+from urllib.parse import urlsplit
+
+import asyncpg
+from confluent_kafka import KafkaException
+
+from ingester.local.kafka import Kafka
+from ingester.local.postgres import Postgres
+from tests.chaos.feeder import Feeder
+from tests.chaos.fleet import Fleet
+from tests.chaos.proxy import Proxy
+from tests.support.rig import Rig
+from tests.support.servers import query
+from tests.support.waiting import wait_until
+
+WORKERS, PARTITIONS = 3, 6
+SESSION_SECONDS, MAX_POLL_SECONDS = 2, 10
+PATIENCE = 240
+_WORKER_SETTINGS = {
+    "batch_events": 250,
+    "database_timeout": 5,
+    "kafka_session_timeout_ms": SESSION_SECONDS * 1000,
+    "kafka_heartbeat_interval_ms": 200,
+    "kafka_max_poll_interval_ms": MAX_POLL_SECONDS * 1000,
+    "kafka_auto_commit_interval_ms": 100,
+}
+_COMPACTED = {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"}
+_BLOCKED_WRITERS = """
+    SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%write_batch%'"""
+
+
+class Scene:
+    def __init__(self, folder, kafka, postgres, proxy, seed, arguments):
+        self.folder, self.kafka, self.postgres, self.proxy = folder, kafka, postgres, proxy
+        self.rng = random.Random(seed)
+        self.rig = Rig(kafka.brokers, postgres.url, "chaos", folder, PARTITIONS)
+        self.topics = (self.rig.topic("events"), self.rig.topic("compacted"))
+        self.rig.admin.ensure_topics(self.topics[:1])
+        self.feeder = Feeder(kafka.brokers, self.topics[0], seed)
+        address = urlsplit(postgres.url).netloc.rpartition(":")[0] + f":{proxy.port}"
+        proxied = urlsplit(postgres.url)._replace(netloc=address).geturl()
+        settings = self.rig.defaults | _WORKER_SETTINGS | {"database_url": proxied}
+        self.fleet = Fleet(folder, self.rig.admin, settings | {"topics": ",".join(self.topics)}, arguments)
+
+    def compact(self):
+        """Fills the second topic, and waits until the broker has made gaps in it."""
+        self.rig.create_topic("compacted", _COMPACTED)
+
+        def has_gaps():
+            self.feeder.feed_twice(self.topics[1], 20)  # only a write closes the segment before it
+            offsets = [message.offset() for message in self.rig.messages("compacted")]
+            return offsets[-1] - offsets[0] >= len(offsets)
+
+        wait_until(has_gaps, "compaction", PATIENCE, interval=0.2)
+
+    def wait(self, condition, what):
+        def met():
+            self.fleet.check_alive()
+            return condition()
+
+        return wait_until(met, what, PATIENCE)
+
+    def feed_until(self, condition, what):
+        """Keeps the workers supplied meanwhile, without piling up a backlog."""
+
+        def met():
+            if not (value := condition()) and self.lag() < 600:
+                self.feeder.feed(300)
+            return value
+
+        return self.wait(met, what)
+
+    def lag(self):
+        try:
+            progress = self.rig.admin.progress(self.rig.prefix, self.topics)
+        except KafkaException:  # the broker is only just back
+            return float("inf")
+        return sum(each.lag for each in progress) if len(progress) == PARTITIONS + 1 else float("inf")
+
+    def value(self, statement, *arguments):
+        return query(self.postgres.admin_url, statement, *arguments)[0][0]
+
+    def in_flight(self):
+        return sum(worker.in_flight for worker in self.fleet.live)
+
+    def logged(self, text):
+        return sum(worker.log.count(text) for worker in self.fleet.ever)
+
+    @contextmanager
+    def mid_transaction(self):
+        """Enters when a worker has written most of a batch, and keeps it from finishing until the exit."""
+        with asyncio.Runner() as runner:
+            connection = runner.run(asyncpg.connect(self.postgres.admin_url))
+            try:
+                runner.run(connection.execute("BEGIN; LOCK store.jobs IN SHARE MODE"))
+                self.feeder.feed(300)
+                self.wait(lambda: self.value(_BLOCKED_WRITERS), "a worker to be inside a transaction")
+                yield
+            finally:
+                connection.terminate()
+
+
+@contextmanager
+def open_scene(folder, seed, arguments=()):
+    kafka = Kafka(folder / "kafka", properties={"log.cleaner.backoff.ms": "200"})
+    postgres = Postgres(folder / "postgres")
+    with ExitStack() as stack:
+        for server in (kafka, postgres):
+            stack.callback(server.kill)
+            server.launch()
+        for server in (kafka, postgres):
+            server.wait_until_ready()
+        proxy = stack.enter_context(closing(Proxy(postgres.port)))
+        scene = Scene(folder, kafka, postgres, proxy, seed, arguments)
+        stack.enter_context(closing(scene.fleet))
+        assert scene.value("SHOW fsync") == scene.value("SHOW full_page_writes") == "on"
+        scene.compact()
+        for _ in range(WORKERS):
+            scene.fleet.add()
+        yield scene
