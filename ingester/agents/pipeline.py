@@ -39,7 +39,9 @@ class Pipeline:
             "validate": partial(validate, Reader(settings), AvroReader(settings, registry)),
             "merge": merge,
             "sink": partial(sink, writer),
-            "split": partial(split, self._reads, stream_topics(settings), Formats(settings, registry)),
+            "split": partial(
+                split, self._reads, publisher, stream_topics(settings), Formats(settings, registry)
+            ),
             "publish": partial(publish, publisher, settings.topic("dead-letters")),
         }
         if target := settings.groups[group]:

@@ -76,6 +76,7 @@ class Publisher:
             "compression.type": "lz4",
             "linger.ms": 20,
             "message.timeout.ms": 30_000,  # then the cause is logged, and `publish` tries again
+            "topic.metadata.refresh.interval.ms": 15_000,  # how soon we see that a deleted topic is back
             "message.max.bytes": min(max(*limits.values(), 1000), 1_000_000_000),
             "batch.size": min(*limits.values(), 1_000_000) - _FRAMING_BYTES,
             "queue.buffering.max.kbytes": 2 * max(*limits.values(), 2**25) // 1024,

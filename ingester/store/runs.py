@@ -1,19 +1,29 @@
 """Reads merged runs back for the `runs` stream."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 from operator import attrgetter
 
+import asyncpg
+
 from ingester.events.model import Event
+from ingester.events.rules import MIB
 from ingester.events.streams import RunRecord
 from ingester.store import sql
 from ingester.store.database import Database
 
+_MOST_BYTES = 16 * MIB  # a small event can name a run whose job name or error message is huge
 
-async def run_records(database: Database, events: Iterable[Event]) -> list[RunRecord]:
-    """One for each run that the events name, with the id of the latest among them."""
+
+async def run_records(database: Database, events: Iterable[Event]) -> AsyncIterator[list[RunRecord]]:
+    """One for each run that the events name, with the id of the latest among them, in bounded portions."""
     latest = {event.run_id: event.id for event in sorted(events, key=attrgetter("stamp")) if event.run_id}
-    if not latest:
-        return []
-    arguments = list(latest), list(latest.values())
-    rows = await database.call(lambda connection: connection.fetch(sql("run_records"), *arguments))
-    return [RunRecord(*row) for row in rows]
+    run_ids, event_ids = list(latest), list(latest.values())
+    while run_ids and (rows := await _fetch(database, run_ids, event_ids)):
+        yield [RunRecord(*row[1:]) for row in rows]
+        done = rows[-1]["place"]
+        run_ids, event_ids = run_ids[done:], event_ids[done:]
+
+
+async def _fetch(database: Database, run_ids: list[str], event_ids: list[str]) -> list[asyncpg.Record]:
+    query = sql("run_records")
+    return await database.call(lambda connection: connection.fetch(query, run_ids, event_ids, _MOST_BYTES))

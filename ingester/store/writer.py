@@ -11,6 +11,7 @@ from ingester.store.database import Database, Refused
 from ingester.store.rows import Row, change_rows, facet_rows, letter_rows
 
 _FACETS_ARE_GONE = "LI001"
+_MOST_LETTER_BYTES = 16 * 2**20
 
 Position = tuple[str, int, int]
 
@@ -50,8 +51,19 @@ class Writer:
         return written
 
     async def write_letters(self, letters: list[Letter]) -> None:
-        if rows := letter_rows(letters):
-            await self._database.call(lambda connection: connection.execute(sql("write_letters"), rows))
+        """In portions: each element of an array is a letter that repeats its message's key and headers."""
+        start = size = 0
+        for end, letter in enumerate(letters, 1):
+            message = letter.message
+            size += len(letter.value) + len(message.key or b"")
+            size += sum(len(name) + len(value or b"") + 10 for name, value in message.headers or ())
+            if size >= _MOST_LETTER_BYTES or end == len(letters):
+                await self._commit_letters(letters[start:end])
+                start, size = end, 0
+
+    async def _commit_letters(self, letters: list[Letter]) -> None:
+        rows = letter_rows(letters)
+        await self._database.call(lambda connection: connection.execute(sql("write_letters"), rows))
 
     async def _write_or_halve(
         self, changes: Changes, known: dict[str, Position], refused: dict[str, str]

@@ -53,9 +53,7 @@ def endure(scene, chosen, events):
 
     distinct = len(feeder.distinct)
     print(f"{time.monotonic() - began:4.0f} s  lag 0, after {len(fleet.ever)} workers in all")
-    print(
-        f"{feeder.sent} messages: {distinct} events, {feeder.good - distinct} duplicates, {len(feeder.bad)} bad"
-    )
+    print(f"Sent {distinct} events, {feeder.good - distinct} duplicates and {len(feeder.bad)} bad messages")
     audit = Audit(scene)
     for name, figure in audit.figures.items():
         print(f"{name}: {figure}")
