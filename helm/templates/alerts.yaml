@@ -1,0 +1,30 @@
+{{- $alerts := .Values.monitoring.alerts }}
+{{- if $alerts.enabled }}
+{{- $rules := .Files.Get "monitoring/alerts.yaml" | fromYaml }}
+{{- range $alerts.disabled }}
+{{- if not (hasKey $rules .) }}{{ fail (print "monitoring.alerts.disabled: no alert is named " .) }}{{ end }}
+{{- end }}
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata: {{- include "ingester.metadata" (dict "root" . "component" "alerts" "labels" $alerts.labels) | nindent 2 }}
+spec:
+  groups:
+    {{- range $component := include "ingester.servers" . | splitList " " }}
+    {{- $it := dict "root" $ "component" $component }}
+    {{- $chosen := list }}
+    {{- range $name, $rule := $rules }}
+    {{- if and (has $component $rule.components) (not (has $name $alerts.disabled)) }}
+      {{- $expr := replace "$pods" (include "ingester.series" $it) $rule.expr }}
+      {{- range $limit := list "lagMessages" "latencySeconds" "deadLetterShare" }}
+        {{- $expr = replace (print "$" $limit) (get $alerts $limit | toJson) $expr }}
+      {{- end }}
+      {{- $labels := dict "severity" $rule.severity "component" $component "namespace" $.Release.Namespace "release" $.Release.Name }}
+      {{- $notes := dict "summary" (replace "$component" $component $rule.summary) }}
+      {{- with $alerts.runbookUrl }}{{ $_ := set $notes "runbook_url" (print . "#" (lower $name)) }}{{ end }}
+      {{- $chosen = append $chosen (merge (pick $rule "for") (dict "alert" $name "expr" $expr "labels" (merge dict $alerts.alertLabels $labels) "annotations" $notes)) }}
+    {{- end }}
+    {{- end }}
+    - name: {{ include "ingester.nameOf" $it }}
+      rules: {{- toYaml $chosen | nindent 8 }}
+    {{- end }}
+{{- end }}

@@ -1,0 +1,14 @@
+{{- if .Values.prune.enabled }}
+{{- $it := dict "root" . "component" "prune" "args" (list "prune" "--older-than" .Values.prune.olderThan) }}
+apiVersion: batch/v1
+kind: CronJob
+metadata: {{- include "ingester.metadata" $it | nindent 2 }}
+spec:
+  schedule: {{ toJson .Values.prune.schedule }}
+  timeZone: {{ toJson .Values.prune.timeZone }}
+  concurrencyPolicy: Forbid
+  jobTemplate:
+    spec:
+      backoffLimit: 2
+      template: {{- include "ingester.pod" $it | nindent 8 }}
+{{- end }}

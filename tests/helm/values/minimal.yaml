@@ -1,0 +1,3 @@
+image: { repository: lineage-ingester }
+kafka: { brokers: "kafka:9092" }
+database: { secret: postgres }
