@@ -62,11 +62,15 @@ BEGIN
     SELECT ended_at, run_id, began_at INTO written_at, written_by, began
     FROM store.last_write(node, 'infinity', NULL, false);
 
-    SELECT store.won_at(winner) INTO dropped_at
-    FROM (SELECT max((SELECT facets ->> 'lifecycleStateChange' FROM store.datasets WHERE id = m.id) COLLATE "C") AS winner
-          FROM store.members(node) m) AS latest
-    WHERE (SELECT normal #>> '{detail, change}' FROM store.facets WHERE id = store.facet_id(winner)) = 'DROP'
-      AND (began > store.won_at(winner)) IS NOT TRUE;
+    SELECT store.won_at(stamp) INTO dropped_at
+    FROM (SELECT left(winner, 60) COLLATE "C" AS stamp,
+                 (SELECT normal #>> '{detail, change}' FROM store.facets WHERE id = store.facet_id(winner))
+                     IS NOT DISTINCT FROM 'DROP' AS is_drop
+          FROM store.members(node) m
+          CROSS JOIN LATERAL (SELECT facets ->> 'lifecycleStateChange' AS winner FROM store.datasets WHERE id = m.id LIMIT 1) d
+          WHERE winner IS NOT NULL
+          ORDER BY stamp DESC, is_drop DESC LIMIT 1) AS latest
+    WHERE is_drop AND (began > store.won_at(stamp)) IS NOT TRUE;
 
     SELECT known.rows, known.at INTO row_count, row_count_at
     FROM (SELECT w.row_count, w.ended_at FROM store.last_write(node, 'infinity', NULL, true) w

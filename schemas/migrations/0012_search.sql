@@ -39,6 +39,11 @@ RETURN CASE WHEN length(name) = length(wanted) THEN 1
 CREATE TYPE lineage.match AS (kind text, namespace text, name text, field text, description text, rank integer);
 COMMENT ON TYPE lineage.match IS 'A dataset, column or job. `rank` is 1 for the whole name, 2 for its last part, 3 for any part, 4 for the description, and 5 for a test, a single SQL statement or a job with no dataset, unless the whole name matches.';
 
+CREATE FUNCTION store.is_mere_alias(dataset uuid) RETURNS boolean STABLE
+RETURN EXISTS (SELECT FROM store.aliases WHERE alias_id = dataset)
+   AND NOT EXISTS (SELECT FROM store.nodes WHERE node_id = dataset)
+   AND (SELECT first_seen FROM store.datasets WHERE id = dataset) IS NULL;
+
 -- The next three give a bounded number of the best matches of one kind, and look up no more than they need.
 
 CREATE FUNCTION store.find_datasets(wanted text, pattern text, documents uuid[], most bigint)
@@ -54,6 +59,7 @@ BEGIN ATOMIC
                 SELECT id, 4, length(name) FROM store.datasets WHERE documentation_id = ANY (documents)
                 ORDER BY 2, 3, 1 LIMIT 5 * most) AS hit  -- room for several names of one dataset
           CROSS JOIN unnest(store.nodes_named(hit.id)) AS node
+          WHERE NOT store.is_mere_alias(node)
           GROUP BY node) AS best
     CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = best.node OFFSET 0) d;
 END;

@@ -1,0 +1,178 @@
+"""Events, runs, jobs, their datasets and their raw facets."""
+
+from datetime import datetime
+from uuid import UUID
+
+from tests.store.relations.generate import WRONG
+from tests.store.relations.model.history import (
+    RANKS,
+    grouped,
+    is_deletion,
+    latest,
+    name_of,
+    named,
+    relation,
+    span,
+    usable,
+    winners,
+)
+
+
+@relation
+def events(history):
+    for event in history.events:
+        holders = [event.run_facets, event.job_facets]
+        holders += [facets for use in event.uses for facets in (use.facets, use.use_facets)]
+        flawed = any(body == WRONG.get(name) for facets in holders for name, body in facets.items())
+        yield named(event.job, "job_") | {
+            "event_id": event.id,
+            "kind": "run" if event.run else "job" if event.job else "dataset",
+            "event_type": event.type,
+            "event_time": event.time,
+            "run_id": event.run,
+            "producer": event.payload["producer"],
+            "warnings": ["facet_shape"] if flawed else [],
+            "payload": event.payload,
+        }
+
+
+@relation
+def dead_letters(history):
+    return []
+
+
+@relation
+def runs(history):
+    for run, sent in history.runs.items():
+        started = min((event.time for event in sent if event.type == "START"), default=None)
+        ended = history.ended_at(run)
+        family = latest(
+            sent, "run_facets", "parent" if "parent" in winners(sent, "run_facets") else "parentRun"
+        )
+        parent, nominal = _other_run(family, run), latest(sent, "run_facets", "nominalTime")
+        distinct = {"job": {e.job for e in sent}, "outcome": {e.type for e in sent} & set(RANKS[3:])}
+        yield named(sent[0].job, "job_") | {
+            "run_id": run,
+            "state": history.state(run),
+            "started_at": started,
+            "ended_at": ended,
+            "duration": ended - started if started and ended else None,
+            "nominal_start": _time(nominal.get("nominalStartTime")),
+            "nominal_end": _time(nominal.get("nominalEndTime")),
+            "parent_run_id": parent,
+            "root_run_id": _other_run(family.get("root"), run),
+            "error_message": latest(sent, "run_facets", "errorMessage").get("message"),
+            "first_event_at": sent[0].time,
+            "last_event_at": sent[-1].time,
+            "event_count": len(sent),
+            "conflicts": [what for what, seen in distinct.items() if len(seen) > 1],
+            "integration": history.job_type(sent[0].job).get("integration"),
+            "job_type": history.job_type(sent[0].job).get("jobType"),
+            "has_datasets": any(event.uses for event in sent),
+            "parent_ended": history.ended_at(parent) is not None,
+        }
+
+
+@relation
+def jobs(history):
+    for job, sent in history.jobs.items():
+        parent = None
+        for event in sent:
+            for name in {"parent", "parentRun"} & set(event.run_facets):
+                body = usable(event.run_facets, "parent" if "parent" in event.run_facets else name)
+                parent = name_of(body["job"]) if body else None
+        own = [(seen[0].time, run) for run, seen in history.runs.items() if seen[0].job == job]
+        began, run = max(own, default=(None, None))
+        yield {
+            **named(job),
+            **named(None if parent == job else parent, "parent_"),
+            **span(sent),
+            "integration": history.job_type(job).get("integration"),
+            "job_type": history.job_type(job).get("jobType"),
+            "processing_type": history.job_type(job).get("processingType"),
+            "description": latest(sent, "job_facets", "documentation").get("description"),
+            "sql": latest(sent, "job_facets", "sql").get("query"),
+            "latest_run_id": run,
+            "latest_run_state": run and history.state(run),
+            "latest_run_at": began,
+        }
+
+
+@relation
+def run_inputs(history):
+    return _run_uses(history, "input")
+
+
+@relation
+def run_outputs(history):
+    return _run_uses(history, "output")
+
+
+@relation
+def job_edges(history):
+    groups = grouped([use for use in history.uses if use.side], lambda u: (u.event.job, u.side, u.name))
+    for (job, side, name), uses in groups.items():
+        yield named(job, "job_") | named(name) | span(uses) | {"direction": side}
+
+
+@relation
+def run_facets(history):
+    return [{"run_id": run} | row for run, sent in history.runs.items() for row in _raw(sent, "run_facets")]
+
+
+@relation
+def job_facets(history):
+    return [named(job) | row for job, sent in history.jobs.items() for row in _raw(sent, "job_facets")]
+
+
+@relation
+def dataset_facets(history):
+    return [named(name) | row for name, uses in history.datasets.items() for row in _raw(uses, "facets")]
+
+
+@relation
+def input_facets(history):
+    return _use_facets(history, "input")
+
+
+@relation
+def output_facets(history):
+    return _use_facets(history, "output")
+
+
+def versions(uses):
+    return {usable(use.facets, "version").get("datasetVersion") for use in uses} - {None}
+
+
+def _run_uses(history, side):
+    for (run, job, name), uses in history.run_uses(side).items():
+        counts = latest(uses, "use_facets", f"{side}Statistics")
+        yield {
+            **named(job, "job_"),
+            **named(name),
+            "run_id": run,
+            "versions": sorted(versions(uses)),
+            "row_count": counts.get("rowCount"),
+            "byte_count": counts.get("size"),
+        }
+
+
+def _use_facets(history, side):
+    uses = [use for use in history.uses if use.side == side and use.event.run]
+    for (run, name), group in grouped(uses, lambda use: (use.event.run, use.name)).items():
+        yield from ({"run_id": run} | named(name) | row for row in _raw(group, "use_facets"))
+
+
+def _raw(sightings, key):
+    for name, winner in winners(sightings, key).items():
+        if not is_deletion(body := getattr(winner, key)[name]):
+            yield {"facet": name, "body": body, "event_time": winner.time}
+
+
+def _other_run(holder, run):
+    other = UUID(holder["run"]["runId"]) if holder else None
+    return None if other == run else other
+
+
+def _time(text):
+    return text and datetime.fromisoformat(text)

@@ -1,0 +1,110 @@
+"""The distinct events from earliest to latest, and every mention of a dataset in them."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from tests.store.relations.generate import WRONG
+
+RANKS = ["OTHER", "START", "RUNNING", "COMPLETE", "ABORT", "FAIL"]
+RELATIONS = {}
+
+
+def relation(function):
+    RELATIONS[function.__name__] = function
+    return function
+
+
+def name_of(thing):
+    return thing["namespace"], thing["name"]
+
+
+def named(name, prefix=""):
+    namespace, name = name or (None, None)
+    return {f"{prefix}namespace": namespace, f"{prefix}name": name}
+
+
+def span(sightings):
+    times = [each.time for each in sightings]
+    return {"first_seen": min(times), "last_seen": max(times)}
+
+
+def grouped(items, key):
+    groups = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def is_deletion(body):
+    return isinstance(body, dict) and body.get("_deleted") is True
+
+
+def usable(facets, name):
+    """The body, or nothing if it is absent, a deletion or of the wrong shape."""
+    body = facets.get(name)
+    return {} if body is None or is_deletion(body) or body == WRONG.get(name) else body
+
+
+def winners(sightings, key):
+    """For each facet name, the last sighting that has it."""
+    return {name: each for each in sightings for name in getattr(each, key)}
+
+
+def latest(sightings, key, name):
+    winner = winners(sightings, key).get(name)
+    return usable(getattr(winner, key), name) if winner else {}
+
+
+class Event:
+    def __init__(self, payload):
+        text = json.dumps(payload, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+        self.id = UUID(hashlib.sha256(text.encode()).hexdigest()[:32])
+        self.payload = payload
+        self.time = datetime.fromisoformat(payload["eventTime"])
+        self.type = payload.get("eventType")
+        self.order = self.time, RANKS.index(self.type or "OTHER"), self.id
+        self.run = UUID(payload["run"]["runId"]) if "run" in payload else None
+        self.job = name_of(payload["job"]) if "job" in payload else None
+        self.run_facets = payload.get("run", {}).get("facets", {})
+        self.job_facets = payload.get("job", {}).get("facets", {})
+        listed = [(side, each) for side in ("input", "output") for each in payload.get(f"{side}s", [])]
+        self.uses = [
+            Use(self, self.time, side, name_of(each), each.get("facets", {}), each.get(f"{side}Facets", {}))
+            for side, each in (listed if self.job else [(None, payload["dataset"])])
+        ]
+
+
+@dataclass
+class Use:
+    event: Event
+    time: datetime
+    side: str | None
+    name: tuple[str, str]
+    facets: dict
+    use_facets: dict
+
+
+class History:
+    def __init__(self, payloads):
+        distinct = {event.id: event for event in map(Event, payloads)}
+        self.events = sorted(distinct.values(), key=lambda event: event.order)
+        self.uses = [use for event in self.events for use in event.uses]
+        self.runs = grouped([event for event in self.events if event.run], lambda event: event.run)
+        self.jobs = grouped([event for event in self.events if event.job], lambda event: event.job)
+        self.datasets = grouped(self.uses, lambda use: use.name)
+
+    def job_type(self, job):
+        return latest(self.jobs.get(job, []), "job_facets", "jobType")
+
+    def state(self, run):
+        return max((event.type or "OTHER" for event in self.runs[run]), key=RANKS.index)
+
+    def ended_at(self, run):
+        return max((event.time for event in self.runs.get(run, []) if event.type in RANKS[3:]), default=None)
+
+    def run_uses(self, side):
+        uses = [use for use in self.uses if use.side == side and use.event.run]
+        return grouped(uses, lambda use: (use.event.run, use.event.job, use.name))

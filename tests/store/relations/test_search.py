@@ -1,0 +1,68 @@
+"""`search`."""
+
+from ingester.store.migrations import MIGRATIONS
+from tests.store.relations.build import ask, copy, links, table
+from tests.support.events import at, dataset_event, facet
+from tests.support.store import open_store
+
+SEARCH = "SELECT kind, coalesce(field, name), rank FROM lineage.search($1)"
+RANKED = [
+    ("dataset", "Loaf", 1),
+    ("column", "loaf", 1),
+    ("dataset", "shop.loaf", 2),
+    ("dataset", "loaf_tins", 3),
+    ("job", "bake_loaf", 3),
+    ("dataset", "oven", 4),
+    ("column", "kg", 4),
+    ("job", "idle.loaf", 5),
+    ("job", "check_loaf", 5),
+]
+
+
+async def fill(store):
+    fields = [{"name": "loaf"}, {"name": "kg", "description": "Of one loaf"}, {"name": "id"}]
+    oven = table("oven", documentation={"description": "Each LOAF baked"}, schema={"fields": fields})
+    await store.write(
+        copy(["Loaf", "shop.loaf", "loaf_tins"], [oven], 1, job="bake_loaf"),
+        copy("", "", 2, job="idle.loaf"),
+        copy(["oven"], "", 3, job="check_loaf", job_facets={"jobType": facet(jobType="TEST")}),
+    )
+
+
+async def test_closer_matches_come_first_and_minor_jobs_last(store):
+    await fill(store)
+    assert await ask(store, SEARCH, "loaf") == RANKED
+    assert await ask(store, "SELECT name FROM lineage.search('loaf', 1)") == ["Loaf"]
+    assert await ask(store, SEARCH, "idle.loaf") == [("job", "idle.loaf", 1)]
+    assert await ask(store, SEARCH, "") == []
+
+
+async def test_no_character_is_special(store):
+    names = ["100%", "a_b", "axb", "it's", 'say "hi"', "c:\\dir", "1000"]
+    await store.write(copy(names, ""))
+    for text, name in zip(["%", "_", "axb", "'", '"', "\\", "000"], names, strict=True):
+        assert await ask(store, "SELECT name FROM lineage.search($1)", text) == [name]
+
+
+async def test_a_dataset_is_found_once_by_any_alias_and_only_by_its_current_fields(store):
+    def sent(path, field, minute):
+        facets = {"symlinks": links("TABLE", "db.rye", "db.spelt"), "schema": {"fields": [{"name": field}]}}
+        return dataset_event(table(path, **facets), at(minute))
+
+    await store.write(sent("/rye/1", "gone", 0), sent("/rye/1", "kept", 1), sent("/rye/2", "kept", 1))
+    found = {
+        text: await ask(store, "SELECT name FROM lineage.search($1)", text)
+        for text in ("rye", "spelt", "kept", "gone")
+    }
+    assert found == {"rye": ["db.rye"], "spelt": ["db.rye"], "kept": ["db.rye"], "gone": []}
+
+
+async def test_it_works_where_pg_trgm_is_refused(database_url, monkeypatch, tmp_path):
+    number, path = next(each for each in MIGRATIONS.items() if each[1].stem.endswith("search"))
+    refused = tmp_path / path.name
+    refused.write_text(path.read_text().replace("EXISTS pg_trgm", "EXISTS no_such_extension"))
+    monkeypatch.setitem(MIGRATIONS, number, refused)
+    async with open_store(database_url) as store:
+        await fill(store)
+        assert await ask(store, "SELECT extname FROM pg_extension") == ["plpgsql"]
+        assert await ask(store, SEARCH, "loaf") == RANKED

@@ -1,0 +1,58 @@
+"""Storage follows what is distinct, and is linear in the size of an event."""
+
+from tests.store.relations.build import ask, copy, links, mention, table
+from tests.support.events import facet
+
+HISTORY = {"events", "runs", "run_datasets", "migrations"}
+
+
+async def table_sizes(store):
+    names = set(await ask(store, "SELECT tablename FROM pg_tables WHERE schemaname = 'store'")) - HISTORY
+    return {name: await store.value(f"SELECT count(*) FROM store.{name}") for name in names}
+
+
+async def test_a_thousand_identical_runs_add_no_row(store):
+    target = table(
+        "t",
+        schema={"fields": [{"name": "id", "type": None}]},
+        columnLineage={"fields": {"id": {"inputFields": [mention("a", field="id")]}}},
+        symlinks=links("TABLE", "db.t"),
+        lifecycleStateChange={"lifecycleStateChange": "OVERWRITE"},
+        dataQualityAssertions={"assertions": [{"assertion": "unique", "success": True}]},
+    )
+    stated = {"lineage": facet(entries=[mention("u", type="DATASET", inputs=[mention("a", type="DATASET")])])}
+
+    async def run(numbers):
+        await store.write(*[copy("abcdef", "", n, n // 4, "START") for n in numbers])
+        await store.write(*[copy("", [target], n, n // 4, job_facets=stated) for n in numbers])
+
+    await run([0])
+    once = await table_sizes(store)
+    for start in range(1, 1001, 200):
+        await run(range(start, start + 200))
+    assert await table_sizes(store) == once
+
+
+async def test_a_thousand_inputs_and_outputs_are_stored_and_walked_without_pairing_them(store):
+    inputs, outputs = ([f"{side}{n}" for n in range(1000)] for side in "io")
+    await store.write(copy(["top"], inputs, 1), copy(inputs, outputs, 2))
+    assert max((await table_sizes(store)).values()) < 4000
+    assert await store.value("SELECT count(*) FROM lineage.downstream('warehouse', 'top')") == 2000
+
+
+async def test_wide_runs_that_name_one_dataset_at_a_time_leave_one_set_behind(store):
+    for n in range(40):
+        for run in (1, 2):
+            await store.write(copy([f"i{n}"], [f"o{n}"], run, n, "RUNNING"))
+    assert await store.value("SELECT count(*) FROM lineage.dataset_edges") == 40 * 40
+    assert (await table_sizes(store))["flow_datasets"] <= 80 + 2 + 4  # and the two narrow sets at the start
+
+
+async def test_ten_thousand_columns_make_ten_thousand_rows(store):
+    names = [f"c{n}" for n in range(10_000)]
+    fields = {name: {"inputFields": [mention("a", field=name)]} for name in names}
+    wide = table("t", schema={"fields": [{"name": name} for name in names]}, columnLineage={"fields": fields})
+    await store.write(copy("a", [wide]))
+    sizes = await table_sizes(store)
+    assert (sizes["fields"], sizes["column_edges"]) == (10_000, 10_000)
+    assert await ask(store, "SELECT field FROM lineage.column_upstream('warehouse', 't', 'c77')") == ["c77"]
