@@ -9,7 +9,7 @@ import asyncpg
 import typer
 from confluent_kafka import KafkaException
 
-from ingester.cli import check, demo, dlq, gateway, local, migrate, rewind, run, send, status
+from ingester.cli import check, demo, dlq, gateway, grant, local, migrate, prune, rewind, run, send, status
 from ingester.cli.terminal import printable
 from ingester.errors import UserError
 from ingester.logs import configure_logging
@@ -23,6 +23,8 @@ app.command()(check.check)
 app.command()(migrate.migrate)
 app.command()(status.status)
 app.command()(rewind.rewind)
+app.command()(prune.prune)
+app.command()(grant.grant)
 app.command()(gateway.gateway)
 app.command()(gateway.token)
 app.add_typer(dlq.app, name="dlq")

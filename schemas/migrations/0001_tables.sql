@@ -35,6 +35,7 @@ CREATE TABLE store.events (
     id              uuid PRIMARY KEY,
     event_time      timestamptz NOT NULL,
     received_at     timestamptz NOT NULL DEFAULT now(),
+    written_in      xid8 NOT NULL DEFAULT pg_current_xact_id(),  -- tells a prune what is new
     kafka_offset    bigint NOT NULL,
     kafka_partition integer NOT NULL,
     run_id          uuid,
@@ -53,6 +54,8 @@ CREATE TABLE store.events (
     )
 );
 CREATE INDEX events_by_run ON store.events (run_id);
+CREATE INDEX events_by_transaction ON store.events (written_in);
+CREATE INDEX events_without_run ON store.events (job_id) WHERE run_id IS NULL;
 
 CREATE TABLE store.runs (
     id             uuid PRIMARY KEY,
@@ -71,6 +74,7 @@ CREATE TABLE store.runs (
 ) WITH (fillfactor = 85);
 CREATE INDEX runs_by_job ON store.runs (job_id, first_event_at);
 CREATE INDEX runs_by_parent ON store.runs (parent_run_id) WHERE parent_run_id IS NOT NULL;
+CREATE INDEX runs_of_several_jobs ON store.runs (id) WHERE job_conflict;
 
 CREATE TABLE store.run_datasets (
     run_id     uuid NOT NULL,

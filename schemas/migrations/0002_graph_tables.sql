@@ -42,6 +42,7 @@ CREATE TABLE store.notes (
     detail     jsonb           -- of a lifecycle change
 ) WITH (fillfactor = 50);
 CREATE INDEX notes_by_dataset ON store.notes (dataset_id);
+CREATE INDEX notes_by_content ON store.notes (content_id);
 
 -- Shared by every note, and every `facets.fields_id`, that has the content.
 CREATE TABLE store.fields (

@@ -1,0 +1,65 @@
+"""`ingester prune`: removes old history."""
+
+import asyncio
+from collections import Counter
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from ingester.cli.moments import moment_option
+from ingester.cli.options import DATABASE, AsJson, with_settings
+from ingester.cli.terminal import err, out, print_json, table
+from ingester.errors import UserError
+from ingester.settings import Settings
+from ingester.store import prune as pruning
+from ingester.store.connection import connected
+from ingester.store.migrations import require_current
+
+_SHOWN = {
+    "runs": "runs, with their events",
+    "other_events": "job and dataset events",
+    "dead_letters": "dead letters",
+    "job_edges": "job edges",
+    "jobs": "jobs",
+    "datasets": "datasets",
+    "facets": "facet bodies",
+}
+
+
+@with_settings(*DATABASE)
+def prune(
+    settings: Settings,
+    older_than: Annotated[datetime, moment_option("The cutoff: an age such as 90d, or a time.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count what is older.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Remove old runs, dead letters and edges, and what only they used. Workers keep running meanwhile."""
+    if older_than > datetime.now(UTC):
+        raise UserError("--older-than is in the future, which would remove everything")
+
+    async def work() -> dict[str, int]:
+        async with connected(settings) as connection:
+            await require_current(connection)
+            if dry_run:
+                return await pruning.estimate(connection, older_than)
+            removed: Counter[str] = Counter()
+            with err.status("Pruning") as status:
+                async for what, count in pruning.prune(connection, older_than):
+                    removed[what] += count
+                    status.update(f"Removed {removed[what]:,} {what.replace('_', ' ')}")
+            return {what: removed[what] for what in _SHOWN}
+
+    counts = asyncio.run(work())
+    if as_json:
+        print_json({"cutoff": older_than, "dry_run": dry_run, **counts})
+        return
+    heading = "would remove" if dry_run else "removed"
+    out.print(
+        table(
+            [f"before {older_than:%Y-%m-%d %H:%M}Z", heading],
+            [(_SHOWN[w], f"{n:,}") for w, n in counts.items()],
+        )
+    )
+    if dry_run:
+        out.print("Edges, jobs and datasets that are still in use would stay. Facet bodies are not counted.")
