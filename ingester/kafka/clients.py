@@ -32,7 +32,8 @@ _FIXED = (
 _NEVER = ("transactional.id", "offset.store.method", "delivery.report.only.error")
 _HAVE_SETTINGS = {"group.id": "group", "bootstrap.servers": "brokers", "metadata.broker.list": "brokers"}
 _REPEAT_AFTER = 60.0
-_ROUTINE = ("FAIL", "CONFWARN", "GETPID")  # a new broker refuses the first request for a producer id
+# A new broker refuses the first request for a producer id, and one that is stopping names no leaders.
+_ROUTINE = ("FAIL", "CONFWARN", "GETPID", "METADATAUPDATE")
 
 
 def create(
