@@ -1,16 +1,20 @@
 """Writes batches, and tells for each event whether it was new."""
 
+from collections.abc import Sequence
+
 import asyncpg
 from msgspec import Struct, field
 
 from ingester.events.letters import Letter
 from ingester.events.merge import Changes
-from ingester.events.model import Arrival, Rejected
+from ingester.events.model import Arrival, Rejection
+from ingester.events.reader import rejected
 from ingester.store import sql
 from ingester.store.database import Database, Refused
-from ingester.store.rows import Row, change_rows, facet_rows, letter_rows
+from ingester.store.rows import change_rows, facet_rows, letter_rows
 
 _FACETS_ARE_GONE = "LI001"
+_BROKEN_ROWS = ("21", "23")  # SQLSTATE classes: cardinality, integrity. Our bug, but met by one event
 _MOST_LETTER_BYTES = 16 * 2**20
 
 Position = tuple[str, int, int]
@@ -30,7 +34,7 @@ class Writer:
     async def write(self, arrivals: list[Arrival], changes: Changes) -> Written:
         """Returns once every event is committed or refused. `changes` is the merge of `arrivals`."""
         known: dict[str, Position] = {}
-        refused: dict[str, str] = {}
+        refused: dict[str, Exception] = {}
         if arrivals:
             await self._write_or_halve(changes, known, refused)
 
@@ -38,9 +42,9 @@ class Writer:
         for arrival in arrivals:
             event, message = arrival.event, arrival.message
             if event.id in refused:
-                detail = f"$ holds something that Postgres refuses ({refused[event.id]})"
-                rejected = Rejected("refused_by_postgres", detail, event.source, event.element)
-                written.refused.append(Letter.of(rejected, message))
+                written.refused.append(
+                    Letter.of(rejected(refused[event.id], event.source, event.element), message)
+                )
                 continue
             origin = known.get(event.id)
             if event.id in met or origin not in (None, (message.topic, message.partition, message.offset)):
@@ -66,33 +70,42 @@ class Writer:
         await self._database.call(lambda connection: connection.execute(sql("write_letters"), rows))
 
     async def _write_or_halve(
-        self, changes: Changes, known: dict[str, Position], refused: dict[str, str]
+        self, changes: Changes, known: dict[str, Position], refused: dict[str, Exception]
     ) -> None:
-        try:
-            for event_id, topic, partition, offset in await self._commit(changes):
-                known[event_id.hex] = (topic, partition, offset)
-        except Refused as error:
-            arrivals = list(changes.arrivals.values())
-            if len(arrivals) == 1:
-                refused[arrivals[0].event.id] = str(error)
-                return
-            middle = len(arrivals) // 2
-            for half in (arrivals[:middle], arrivals[middle:]):
-                await self._write_or_halve(Changes(half), known, refused)
+        error = await self._commit(changes, known)
+        if error is None:
+            return
+        arrivals = list(changes.arrivals.values())
+        if len(arrivals) == 1:
+            refused[arrivals[0].event.id] = error
+            return
+        middle = len(arrivals) // 2
+        for half in (arrivals[:middle], arrivals[middle:]):
+            await self._write_or_halve(Changes(half), known, refused)
 
-    async def _commit(self, changes: Changes) -> list[asyncpg.Record]:
-        rows = change_rows(changes)
+    async def _commit(self, changes: Changes, known: dict[str, Position]) -> Exception | None:
+        """Returns an error that one of the events is to blame for, and raises any other."""
         try:
-            known = await self._call(*facet_rows(changes), *rows)
+            rows = [*facet_rows(changes), *change_rows(changes)]
+        except Exception as error:
+            return error
+        try:
+            found = await self._call(rows)
+        except Refused as error:
+            return Rejection("refused_by_postgres", f"$ holds something that Postgres refuses ({error})")
         except asyncpg.PostgresError as error:
-            if error.sqlstate != _FACETS_ARE_GONE:
+            if (error.sqlstate or "").startswith(_BROKEN_ROWS):
+                return error
+            if error.sqlstate != _FACETS_ARE_GONE or not rows[0]:
                 raise
             for facet in changes.facets.values():  # pruned, or the database was restored
                 facet.stored = False
-            known = await self._call(*facet_rows(changes), *rows)
+            return await self._commit(changes, known)
         for facet in changes.facets.values():
             facet.stored = True
-        return known
+        for event_id, topic, partition, offset in found:
+            known[event_id.hex] = (topic, partition, offset)
+        return None
 
-    async def _call(self, *arguments: list[str] | list[Row]) -> list[asyncpg.Record]:
+    async def _call(self, arguments: Sequence[object]) -> list[asyncpg.Record]:
         return await self._database.call(lambda connection: connection.fetch(sql("write_batch"), *arguments))

@@ -1,0 +1,44 @@
+"""A batch that cannot be written costs only the event that is to blame, and only if one is."""
+
+import asyncpg
+import pytest
+
+from ingester.store import rows
+from tests.support.events import facet, run_event
+
+EVENTS = [run_event(run=number, job=f"job {number}") for number in range(7)]
+
+
+async def assert_only_job_4_is_lost(store):
+    written = await store.write(*EVENTS)
+
+    assert [(letter.reason, letter.message.offset) for letter in written.refused] == [("internal_error", 4)]
+    assert len(written.stored) == await store.value("SELECT count(*) FROM lineage.runs") == 6
+
+
+async def test_an_event_that_breaks_a_constraint_hurts_only_itself(store):
+    await store.connection.execute("ALTER TABLE store.jobs ADD CHECK (name <> 'job 4')")
+    await assert_only_job_4_is_lost(store)
+
+
+async def test_an_event_whose_row_cannot_be_made_hurts_only_itself(store, monkeypatch):
+    make = rows._event
+    monkeypatch.setattr(
+        rows, "_event", lambda arrival: make(arrival) if arrival.message.offset != 4 else 1 / 0
+    )
+    await assert_only_job_4_is_lost(store)
+
+
+async def test_no_event_is_blamed_for_a_missing_table(store):
+    await store.connection.execute("ALTER TABLE store.jobs RENAME TO gone")
+    with pytest.raises(asyncpg.UndefinedTableError):
+        await store.write(*EVENTS)
+
+
+async def test_facets_are_written_again_to_a_database_that_has_lost_them(store):
+    event = run_event(run_facets={"oven": facet(degrees=220)})
+    await store.write(event)
+    await store.clear()
+
+    assert len((await store.write(event)).stored) == 1
+    assert await store.value("SELECT body ->> 'degrees' FROM lineage.run_facets") == "220"
