@@ -9,7 +9,23 @@ import asyncpg
 import typer
 from confluent_kafka import KafkaException
 
-from ingester.cli import check, demo, dlq, gateway, grant, local, migrate, prune, rewind, run, send, status
+from ingester.cli import (
+    check,
+    demo,
+    dlq,
+    export,
+    gateway,
+    grant,
+    lineage,
+    local,
+    migrate,
+    prune,
+    rewind,
+    run,
+    search,
+    send,
+    status,
+)
 from ingester.cli.terminal import printable
 from ingester.errors import UserError
 from ingester.logs import configure_logging
@@ -20,6 +36,9 @@ app.command()(demo.demo)
 app.command()(run.run)
 app.command()(send.send)
 app.command()(check.check)
+app.command()(lineage.lineage)
+app.command()(search.search)
+app.command()(export.export)
 app.command()(migrate.migrate)
 app.command()(status.status)
 app.command()(rewind.rewind)

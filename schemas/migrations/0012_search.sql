@@ -103,7 +103,7 @@ BEGIN ATOMIC
 END;
 
 -- A scan is the last resort here, but the only one without pg_trgm or for a text of one or two letters.
-CREATE FUNCTION lineage.search(text text, max_results integer DEFAULT 50)
+CREATE FUNCTION lineage.search(text text, max_results integer DEFAULT 50, only_kind text DEFAULT NULL)
 RETURNS SETOF lineage.match LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan
 SET work_mem = '64MB' SET random_page_cost = 1.1
@@ -116,12 +116,15 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT * FROM (SELECT * FROM store.find_datasets(wanted, pattern, documents, max_results)
+                   WHERE coalesce(only_kind, 'dataset') = 'dataset'
                    UNION ALL
                    SELECT * FROM store.find_columns(wanted, pattern, max_results)
+                   WHERE coalesce(only_kind, 'column') = 'column'
                    UNION ALL
-                   SELECT * FROM store.find_jobs(wanted, pattern, documents, max_results)) AS m
+                   SELECT * FROM store.find_jobs(wanted, pattern, documents, max_results)
+                   WHERE coalesce(only_kind, 'job') = 'job') AS m
     ORDER BY rank, array_position(ARRAY['dataset', 'job', 'column'], kind), length(coalesce(field, name)),
              name COLLATE "C", namespace COLLATE "C", field COLLATE "C"
     LIMIT max_results;
 END $$;
-COMMENT ON FUNCTION lineage.search IS 'Datasets, jobs and columns whose name or description holds the text, in any letter case, best first. No character is special. A dataset is found by any alias and given under its canonical name.';
+COMMENT ON FUNCTION lineage.search IS 'Datasets, jobs and columns whose name or description holds the text, in any letter case, best first. No character is special. A dataset is found by any alias and given under its canonical name. `only_kind` is dataset, job or column.';

@@ -1,0 +1,53 @@
+"""`ingester export`: stored events as JSON Lines, which `ingester send` takes."""
+
+import json
+import os
+import sys
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+import typer
+
+from ingester.cli.moments import moment_option
+from ingester.cli.options import DATABASE, with_settings
+from ingester.cli.querying import query, text
+from ingester.cli.reading import counted
+from ingester.cli.terminal import err
+from ingester.errors import UserError
+from ingester.settings import Settings
+from ingester.store.export import Filter, copy_events
+
+
+@with_settings(*DATABASE)
+def export(
+    settings: Settings,
+    since: Annotated[datetime | None, moment_option("Only events from then on, by eventTime.")] = None,
+    until: Annotated[datetime | None, moment_option("Only events before then.")] = None,
+    jobs: Annotated[
+        list[str] | None, typer.Option("--job", help="Only the job with this name; may be repeated.")
+    ] = None,
+    namespace: Annotated[str | None, typer.Option(help="Only jobs in this namespace.", callback=text)] = None,
+    runs: Annotated[list[UUID] | None, typer.Option("--run", help="Only this run; may be repeated.")] = None,
+) -> None:
+    """Write stored events as JSON Lines, oldest first, from one snapshot."""
+    for job in jobs or ():
+        text(job)
+    wanted = Filter(since, until, jobs or None, namespace, runs or None)
+    count = query(settings, lambda connection: copy_events(connection, wanted, _write))
+    err.print(f"Exported {counted(count, 'event')}.")
+
+
+def _write(lines: bytes) -> None:
+    if sys.stdout.isatty():  # JSON leaves some control characters bare
+        lines = "".join(
+            c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in lines.decode()
+        ).encode()
+    try:
+        sys.stdout.buffer.write(lines)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(1) from None
+        raise UserError(f"the export is incomplete: {error.strerror}") from None

@@ -1,0 +1,74 @@
+"""`ingester lineage`: what feeds a dataset or column, and what it feeds."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from ingester.cli import diagrams
+from ingester.cli.moments import moment_option
+from ingester.cli.naming import resolve
+from ingester.cli.options import DATABASE, AsJson, with_settings
+from ingester.cli.querying import LARGEST, query, text
+from ingester.cli.terminal import err, out, print_json
+from ingester.cli.tree import print_tree
+from ingester.settings import Settings
+from ingester.store.connection import Connection
+from ingester.store.graph import Side, walk
+
+_MERMAID_EDGES, _MERMAID_CHARACTERS = 500, 50_000  # its `maxEdges` and `maxTextSize`
+
+
+class Format(StrEnum):
+    TREE = "tree"
+    MERMAID = "mermaid"
+    DOT = "dot"
+    JSON = "json"
+
+
+@with_settings(*DATABASE)
+def lineage(
+    settings: Settings,
+    name: Annotated[
+        str, typer.Argument(help="Any part of a dataset's name or alias, or DATASET.COLUMN.", callback=text)
+    ],
+    namespace: Annotated[
+        str | None, typer.Option(help="Its namespace, or a part of that.", callback=text)
+    ] = None,
+    column: Annotated[str | None, typer.Option(help="Follow this column of the dataset.")] = None,
+    up: Annotated[bool, typer.Option("--up", help="Only what feeds it.")] = False,
+    down: Annotated[bool, typer.Option("--down", help="Only what it feeds.")] = False,
+    depth: Annotated[
+        int | None, typer.Option(min=1, max=LARGEST, metavar="N", help="At most N steps.")
+    ] = None,
+    since: Annotated[datetime | None, moment_option("Follow no edge last seen before then.")] = None,
+    tests: Annotated[bool, typer.Option("--tests", help="Follow TEST jobs too.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Leave nothing out of a large tree.")] = False,
+    format: Annotated[Format, typer.Option(help="How to write it.")] = Format.TREE,
+    as_json: AsJson = False,
+) -> None:
+    """Draw what feeds a dataset or column, and what it feeds."""
+    directions = [True, False] if up == down else [up]
+
+    async def work(connection: Connection) -> list[Side]:
+        start = await resolve(connection, name, namespace, column)
+        return [
+            await walk(connection, start, upward=upward, depth=depth, since=since, tests=tests)
+            for upward in directions
+        ]
+
+    sides = query(settings, work)
+    if as_json or format is Format.JSON:
+        print_json(diagrams.document(sides))
+    elif format is Format.DOT:
+        typer.echo("\n".join(diagrams.dot(sides)).encode())
+    elif format is Format.MERMAID:
+        typer.echo((source := "\n".join(diagrams.mermaid(sides))).encode())
+        if len(diagrams.arrows(sides)) > _MERMAID_EDGES or len(source) > _MERMAID_CHARACTERS:
+            err.print("This is more than Mermaid draws by default; try --depth, or --format dot.")
+    else:
+        for side in sides:
+            if side is not sides[0]:
+                out.print()
+            print_tree(side, everything=everything)

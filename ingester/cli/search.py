@@ -1,0 +1,61 @@
+"""`ingester search`: jobs, datasets and columns by any part of a name or description."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from ingester.cli import querying
+from ingester.cli.options import DATABASE, AsJson, with_settings
+from ingester.cli.terminal import err, out, print_json, table
+from ingester.settings import Settings
+from ingester.store.graph import Node
+from ingester.store.search import matches
+
+_EXCERPT = 80
+
+
+class Kind(StrEnum):
+    DATASET = "dataset"
+    JOB = "job"
+    COLUMN = "column"
+
+
+@with_settings(*DATABASE)
+def search(
+    settings: Settings,
+    text: Annotated[
+        str, typer.Argument(help="In any letter case; no character is special.", callback=querying.text)
+    ],
+    kind: Annotated[Kind | None, typer.Option(help="Only this kind.")] = None,
+    limit: Annotated[
+        int, typer.Option(min=1, max=querying.LARGEST - 1, metavar="N", help="How many of the best to list.")
+    ] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Find datasets, jobs and columns by any part of a name or description."""
+    found = querying.query(settings, lambda connection: matches(connection, text, limit + 1, kind))
+    best = found[:limit]
+    if as_json:
+        print_json([each._asdict() for each in best])
+    elif not best:
+        out.print("Nothing matches.")
+    else:
+        columns = ["kind", "name", "namespace", "description"][: 3 + any(m.description for m in best)]
+        rows = [
+            (m.kind, Node(m.namespace, m.name, m.field), m.namespace, _excerpt(m.description or "", text))
+            for m in best
+        ]
+        out.print(table(columns, [row[: len(columns)] for row in rows]))
+    if len(found) > limit:
+        err.print("There are more; see --limit and --kind.")
+
+
+def _excerpt(description: str, text: str) -> str:
+    """The part around the match, on one line."""
+    description = " ".join(description.split())
+    if len(description) <= _EXCERPT:
+        return description
+    start = max(0, min(description.lower().find(text.lower()) - _EXCERPT // 4, len(description) - _EXCERPT))
+    end = start + _EXCERPT
+    return f"{'...' * (start > 0)}{description[start:end]}{'...' * (end < len(description))}"

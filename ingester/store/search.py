@@ -1,0 +1,30 @@
+"""Finds jobs, datasets and columns by a part of their names."""
+
+from typing import NamedTuple
+
+from ingester.store import sql
+from ingester.store.connection import Connection
+
+ANY_PART = 3  # the last rank of a match in a name, rather than a description
+
+
+class Match(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+    field: str | None
+    description: str | None
+    rank: int
+
+
+async def matches(connection: Connection, text: str, most: int | None, kind: str | None) -> list[Match]:
+    return [Match(*row) for row in await connection.fetch(sql("search"), text, most, kind)]
+
+
+async def known_fields(connection: Connection, namespace: str, name: str) -> list[str]:
+    return [field for (field,) in await connection.fetch(sql("known_fields"), namespace, name)]
+
+
+async def canonical_names(connection: Connection, namespace: str, name: str) -> list[tuple[str, str]]:
+    """Of the dataset with exactly this name, else of those with this alias."""
+    return [tuple(row) for row in await connection.fetch(sql("canonical_names"), namespace, name)]
