@@ -1,6 +1,7 @@
 """Masks secrets inside a text: the password of a URL, and the value after a secret-looking key.
 
-No expression here goes back over what it has passed, so the time is linear in the length of the text.
+No expression here passes over a character more than a few times, so the time is linear. None repeats a group
+possessively, which Python before 3.11.5 gets wrong (https://github.com/python/cpython/issues/106052).
 """
 
 import re
@@ -12,7 +13,8 @@ URL_TRACES = (r"://[^ /:@]*:[^ @]*@", r"jdbc:oracle:")
 
 _URL_PASSWORD = re.compile(
     r"""(://[^\s/:@\["]*+:(?!/|\d{1,5}[/?#;,'])|jdbc:oracle:\w++:\w++/)"""  # the user; a port is no password
-    r"""(?:(?!://|jdbc:)[^\s@"])++(?:@[^\s@/?"',;]*+(?=@))*+@""",
+    r"""(?>[^\s@"]+?(?=[\s@"]|://|jdbc:|\Z))@"""
+    r"""(?:[^\s/?"',;]*@)?""",  # the password may hold an @ of its own
     re.ASCII,
 )
 _KEY = re.compile(
@@ -20,14 +22,18 @@ _KEY = re.compile(
     r"""(?:(?P<sign>(?:\\{0,3}["'])?[ \t]*+(?:=>|=(?!=)|:)[ \t]*+)|[ ]++)""",
     re.ASCII,
 )
-_QUOTED = re.compile(
-    r"""'((?:[^'\\]|\\.?|'')*+)|"((?:[^"\\]|\\.?)*+)|\\{1,3}["']((?:[^\\]|\\++(?!["']))*+)""", re.DOTALL
-)
-_BRACED = re.compile(r"\{((?:[^}]|\}\})*+)")  # as ODBC quotes
-_BARE = re.compile(r"""((?:[^\s&;"',)}\]]|[,)}\]]++(?=[^\s&;"']))*+)""")  # less any closing punctuation
-_LINE = re.compile(r"([^\r\n]*+)")
-_ALL = re.compile(r"(.*+)", re.DOTALL)
+_OPENING = re.compile(r"""\\{0,3}["']""")
+_CLOSING = {  # each also matches the escapes that must be stepped over
+    "'": re.compile(r"\\.|''|(')", re.DOTALL),
+    '"': re.compile(r'\\.|(")', re.DOTALL),
+    "\\": re.compile(r"""(\\++["'])|\\++"""),  # JSON text inside JSON text
+    "{": re.compile(r"\}\}|(\})"),  # as ODBC quotes
+}
+_BARE = re.compile(r"""[^\s&;"']*[^\s&;"',)}\]]""")  # less any closing punctuation
+_LINE = re.compile(r"[^\r\n]+")
 _MAX_PASSES = 4
+
+_Span = tuple[int, int] | None
 
 
 def mask_text(text: str, keys: SecretKeys, *, sql: bool = False, listed: bool = False) -> str:
@@ -51,31 +57,47 @@ def _mask_values(text: str, keys: SecretKeys, sql: bool, listed: bool) -> str:
             quotes += text.count("'", counted, found.start())
             counted = found.start()
         value = _in_sql(found, in_literal=quotes % 2 == 1) if sql else _in_text(found, listed)
-        if value and value.lastindex and value[value.lastindex]:
-            start, position = value.span(value.lastindex)
-            pieces += text[copied:start], MARKER
-            copied = position
+        if value and value[0] < value[1]:
+            pieces += text[copied : value[0]], MARKER
+            copied = position = value[1]
     return "".join([*pieces, text[copied:]])
 
 
-def _in_text(key: re.Match[str], listed: bool) -> re.Match[str] | None:
+def _in_text(key: re.Match[str], listed: bool) -> _Span:
     text, start, end = key.string, key.start(), key.end()
     if key["sign"] == "=":
         if start == 0 and listed:
-            return _ALL.match(text, end)
+            return end, len(text)
         if start == 0 or text[start - 1] == "\n":
-            return _QUOTED.match(text, end) or _LINE.match(text, end)
-        return _QUOTED.match(text, end) or _BRACED.match(text, end) or _BARE.match(text, end)
+            return _quoted(text, end) or _span(_LINE, text, end)
+        if text.startswith("{", end):
+            return _enclosed(text, "{", end + 1)
+        return _quoted(text, end) or _span(_BARE, text, end)
     if key["sign"]:
-        return _QUOTED.match(text, end)
+        return _quoted(text, end)
     if key["key"].startswith("--") and not text.startswith("--", end):
-        return _QUOTED.match(text, end) or _BARE.match(text, end)
+        return _quoted(text, end) or _span(_BARE, text, end)
     return None
 
 
-def _in_sql(key: re.Match[str], *, in_literal: bool) -> re.Match[str] | None:
+def _in_sql(key: re.Match[str], *, in_literal: bool) -> _Span:
     """Outside a literal, `a.token=b.token` and `token = "t"` name columns."""
     text, end = key.string, key.end()
     if in_literal and "'" not in (key["sign"] or ""):
         return None if text.startswith("'", end) else _in_text(key, listed=False)
-    return _QUOTED.match(text, end) if text.startswith("'", end) else None
+    return _quoted(text, end) if text.startswith("'", end) else None
+
+
+def _quoted(text: str, start: int) -> _Span:
+    opening = _OPENING.match(text, start)
+    return _enclosed(text, text[start], opening.end()) if opening else None
+
+
+def _enclosed(text: str, opening: str, start: int) -> _Span:
+    closings = (each.start() for each in _CLOSING[opening].finditer(text, start) if each[1])
+    return start, next(closings, len(text))
+
+
+def _span(expression: re.Pattern[str], text: str, start: int) -> _Span:
+    found = expression.match(text, start)
+    return found.span() if found else None

@@ -1,4 +1,4 @@
-"""Reads costly messages with little memory: `python -m tests.events.capped MEGABYTES NAME...`."""
+"""Reads costly messages with little memory: `python -m tests.events.capped MEGABYTES [NAME...]`."""
 
 import json
 import resource
@@ -50,7 +50,7 @@ MESSAGES = {
 if __name__ == "__main__":
     reader = Reader(Rules())
     resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[1]) * MIB,) * 2)
-    for name in sys.argv[2:]:
+    for name in sys.argv[2:] or MESSAGES:
         message, began = MESSAGES[name](), time.process_time()
         reasons = [getattr(each, "reason", "accepted") for each in reader.read(message)]
         print(json.dumps([name, reasons, time.process_time() - began]), flush=True)

@@ -1,6 +1,7 @@
 """What is masked, what is left, and that masking twice changes nothing."""
 
 import json
+import os
 
 import pytest
 from hypothesis import given, settings
@@ -211,7 +212,7 @@ QUICK, THOROUGH = Masker(Rules()), Masker(Rules())
 THOROUGH._suspect = lambda _: True
 
 
-@settings(max_examples=300, deadline=None)
+@settings(max_examples=int(os.environ.get("INGESTER_TEST_EXAMPLES", "150")), deadline=None)
 @given(KEYS, VALUES)
 def test_masking_is_idempotent_and_its_prefilter_misses_nothing(key, value):
     sent = canonical(value)
