@@ -31,8 +31,8 @@ CREATE INDEX facets_that_document ON store.facets (id) WHERE name = 'documentati
 
 -- For a name that holds the text: 1 if that is all of it, 2 if it is the last part, else 3.
 CREATE FUNCTION store.closeness(name text, wanted text) RETURNS integer IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN length(name) = length(wanted) THEN 1
-            WHEN substr(name, length(name) - length(wanted), 1) IN ('.', '/', ':')
+RETURN CASE WHEN octet_length(name) = octet_length(wanted) THEN 1
+            WHEN ascii(right(name, length(wanted) + 1)) IN (ascii('.'), ascii('/'), ascii(':'))
                  AND lower(right(name, length(wanted))) = lower(wanted) THEN 2
             ELSE 3 END;
 
@@ -68,10 +68,14 @@ CREATE FUNCTION store.find_columns(wanted text, pattern text, most bigint) RETUR
 BEGIN ATOMIC
     SELECT 'column', d.namespace, d.name, hit.field, max(hit.description), min(hit.rank)
     FROM (SELECT f.*, owner.id
-          FROM (SELECT CASE WHEN field ILIKE pattern THEN store.closeness(field, wanted) ELSE 4 END AS rank,
-                       length(field), content_id, position, field, description
-                FROM store.fields WHERE field ILIKE pattern OR description ILIKE pattern
-                ORDER BY 1, 2, 3, 4 OFFSET 0) f
+          FROM (SELECT * FROM (SELECT store.closeness(field, wanted) AS rank, content_id, position, field, description
+                               FROM store.fields WHERE field ILIKE pattern
+                               UNION ALL
+                               SELECT 4, content_id, position, field, description
+                               FROM store.fields WHERE description ILIKE pattern) AS matching
+                -- By rank, length and schema. All matches are sorted, and one number sorts far faster than three.
+                ORDER BY (rank::bigint << 60) + (octet_length(field)::bigint << 32) + uuid_hash(content_id), position
+                OFFSET 0) f
           CROSS JOIN LATERAL (
               SELECT one.id FROM store.facets winner
               CROSS JOIN LATERAL (SELECT id FROM store.datasets WHERE schema_id = winner.id OFFSET 0) one
