@@ -220,8 +220,9 @@ def _restart_broker(scene, end):
         end()
     scene.wait(lambda: scene.logged("kafka is unavailable") > complaints, "a worker to miss the broker")
     unfinished = scene.in_flight()
-    scene.kafka.start()
+    scene.start_broker()
     assert unfinished
+    scene.wait(scene.fleet.is_ready, "every worker to say that it is ready again")
     return f"{unfinished} batches were unfinished"
 
 

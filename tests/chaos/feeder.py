@@ -15,6 +15,9 @@ class Feeder:
         self.bad = {}  # (topic, partition, offset) → bytes
         self._brokers, self._topic = brokers, topic
         self._messages = messages(seed)
+        self.reconnect()
+
+    def reconnect(self):
         self._producer = self._connect()
 
     def feed(self, count):

@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
 import signal
 import sys
+import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -40,6 +43,12 @@ class Worker:
         path = self._folder / "held"
         return path.exists() and json.loads(path.read_text())
 
+    def is_ready(self):
+        address = re.search(r"Listening on ([\d.]+:\d+)", self.log)[1]
+        with suppress(OSError), urllib.request.urlopen(f"http://{address}/readyz", timeout=30):
+            return True
+        return False
+
     def hold_before(self, agent):
         (self._folder / "hold").write_text(agent)
 
@@ -53,9 +62,9 @@ class Worker:
 
 
 class Fleet:
-    def __init__(self, folder, admin, settings, arguments=()):
+    def __init__(self, folder, rig, settings, arguments=()):
         self.live, self.ever = [], []
-        self._folder, self._admin, self._settings, self._arguments = folder, admin, settings, arguments
+        self._folder, self._rig, self._settings, self._arguments = folder, rig, settings, arguments
 
     def add(self):
         worker = Worker(self._folder / f"worker-{len(self.ever)}", self._settings, self._arguments)
@@ -76,9 +85,9 @@ class Fleet:
 
     def members(self):
         """The member id of each worker that has partitions; nothing during a rebalance."""
-        group = self._settings["prefix"]
+        group = self._rig.prefix
         try:
-            found = self._admin.client.describe_consumer_groups([group], request_timeout=5)[group].result()
+            found = self._rig.admin.client.describe_consumer_groups([group])[group].result()
         except KafkaException:
             return {}
         if found.state != ConsumerGroupState.STABLE:
@@ -87,6 +96,9 @@ class Fleet:
 
     def is_whole(self):
         return self.members().keys() == {worker.name for worker in self.live}
+
+    def is_ready(self):
+        return all(worker.is_ready() for worker in self.live)
 
     def close(self):
         for worker in self.ever:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import asyncpg
 from confluent_kafka import KafkaException
 
+from ingester.kafka.admin import Admin
 from ingester.local.kafka import Kafka
 from ingester.local.postgres import Postgres
 from tests.chaos.feeder import Feeder
@@ -44,7 +45,7 @@ class Scene:
         address = urlsplit(postgres.url).netloc.rpartition(":")[0] + f":{proxy.port}"
         proxied = urlsplit(postgres.url)._replace(netloc=address).geturl()
         settings = self.rig.defaults | _WORKER_SETTINGS | {"database_url": proxied}
-        self.fleet = Fleet(folder, self.rig.admin, settings | {"topics": ",".join(self.topics)}, arguments)
+        self.fleet = Fleet(folder, self.rig, settings | {"topics": ",".join(self.topics)}, arguments)
 
     def compact(self):
         """Fills the second topic, and waits until the broker has made gaps in it."""
@@ -80,6 +81,11 @@ class Scene:
         except KafkaException:  # the broker is only just back
             return float("inf")
         return sum(each.lag for each in progress) if len(progress) == PARTITIONS + 1 else float("inf")
+
+    def start_broker(self):
+        self.kafka.start()
+        self.rig.admin = Admin(self.rig.settings())  # the old one may never find the coordinator again
+        self.feeder.reconnect()
 
     def value(self, statement, *arguments):
         return query(self.postgres.admin_url, statement, *arguments)[0][0]

@@ -46,7 +46,9 @@ def endure(scene, chosen, events):
             feeder.feed(200)
         print(f"{time.monotonic() - began:4.0f} s  {fault.__name__}: ", end="", flush=True)
         print(fault(scene))
+    scene.wait(fleet.is_whole, "every worker to have partitions")
     scene.wait(lambda: scene.lag() == 0, "the lag to reach 0")
+    scene.wait(fleet.is_ready, "every worker to say that it is ready")
     for worker in fleet.live.copy():
         assert fleet.end(worker, signal.SIGTERM) == 0
     assert scene.lag() == 0
