@@ -5,7 +5,9 @@ import re
 import subprocess
 import urllib.error
 import urllib.request
+from collections import defaultdict
 
+from ingester.configuration import load_settings
 from ingester.local.server import free_port
 from tests.support.rig import COMMAND, Process
 from tests.support.waiting import wait_until
@@ -31,6 +33,12 @@ def environment_of(pod, secrets, root):
             text = _expand(each.get("value", ""), variables)
             variables[each["name"]] = re.sub(r'/[^"]+', lambda at: str(moved.get(at[0], at[0])), text)
     return variables
+
+
+def settings_of(pod, folder):
+    """What the ingester would make of the pod's variables."""
+    any_secret = defaultdict(lambda: defaultdict(lambda: "secret"))
+    return load_settings({}, environment_of(pod, any_secret, folder))
 
 
 def _expand(text, variables):

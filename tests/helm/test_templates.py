@@ -1,21 +1,14 @@
 import re
 import tomllib
-from collections import defaultdict
 
 import pytest
 import yaml
 
-from ingester.configuration import load_settings
 from ingester.settings import Settings
 from tests.helm.chart import CHART, HELM_3, HELM_4, ROOT, VALUES, dashboard_of, helm, render
-from tests.helm.kubelet import environment_of
+from tests.helm.kubelet import settings_of
 
 AWKWARD = 'a: "b" # c\'\n---\n{{ fail "d" }} $(INGESTER_BROKERS) $$ \\n <no value> \x7f\x85\u2028 é 🍞 '
-
-
-def settings_of(pod, folder):
-    any_secret = defaultdict(lambda: defaultdict(lambda: "secret"))
-    return load_settings({}, environment_of(pod, any_secret, folder))
 
 
 def secrets_of(pod):

@@ -1,0 +1,28 @@
+"""The examples in the Kubernetes page and the runbook work as written."""
+
+import re
+
+import yaml
+
+from tests.helm.chart import ROOT, render
+from tests.helm.kubelet import settings_of
+from tests.support.events import run_event
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_example_values_give_settings_that_the_ingester_takes(tmp_path):
+    secured, msk = (render(values=yaml.safe_load(each)) for each in blocks("kubernetes.md", "yaml"))
+    assert {settings_of(pod, tmp_path).drop_facets for pod in secured.pods.values()} == {
+        ("spark.logicalPlan",)
+    }
+    assert settings_of(msk.pods["worker"], tmp_path).msk_region == "eu-west-1"
+
+
+async def test_the_runbooks_queries_run(store):
+    await store.write(run_event())
+    locks, hot_keys = blocks("runbook.md", "sql")
+    assert [row["blocked_by"] for row in await store.rows(locks)][:1] == [[]]  # itself, at least
+    assert [(row["job_name"], row["events"]) for row in await store.rows(hot_keys)] == [("bake", 1)]
