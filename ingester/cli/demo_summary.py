@@ -12,12 +12,15 @@ from rich.text import Text
 
 from ingester.cli.reading import counted
 from ingester.cli.terminal import out, printable, table
+from ingester.cli.tree import print_tree
 from ingester.local.servers import LocalServers
 from ingester.settings import Settings
 from ingester.store import letters, sql
 from ingester.store.connection import Connection, connected
+from ingester.store.graph import Node, walk
 
 _RUNS_SHOWN = 10
+_DEPTH_SHOWN = 3
 _STATE_STYLES = {"COMPLETE": "green", "FAIL": "bold red", "ABORT": "red"}
 
 
@@ -34,6 +37,7 @@ async def show_results(settings: Settings, outcomes: Counter[str]) -> None:
         )
         if runs:
             await _show_runs(connection, runs)
+        await _show_lineage(connection)
         if outcomes["dead_letter"]:
             await _show_letter(connection)
 
@@ -49,6 +53,7 @@ def show_next_steps(servers: LocalServers, *, kept: bool) -> None:
     _step("Query schema lineage; start with: SELECT * FROM lineage.runs;", _psql(servers))
     if not servers.fallback_reason:
         _step("Point this shell at the servers", f'eval "$({command} local env)"')
+        _step("Draw a dataset's or a column's lineage", f"{command} lineage NAME")
         _step("Add events", f"{command} send FILE... && {command} run --until-idle")
         _step("See what could not be stored", f"{command} dlq list")
     _step("Stop the servers; the data stays", f"{command} local down")
@@ -71,6 +76,15 @@ async def _show_runs(connection: Connection, total: int) -> None:
     for column in runs.columns[1:]:
         column.no_wrap = True
     out.print(runs)
+
+
+async def _show_lineage(connection: Connection) -> None:
+    for namespace, name in await connection.fetch(sql("overview_dataset")):
+        for upward in (True, False):
+            side = await walk(connection, Node(namespace, name), upward=upward, depth=_DEPTH_SHOWN)
+            if side.steps:
+                out.print()
+                print_tree(side)
 
 
 async def _show_letter(connection: Connection) -> None:
