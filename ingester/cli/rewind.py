@@ -26,6 +26,7 @@ def rewind(
     since = None if to == "earliest" else moment(to)
     admin, group = Admin(settings), _only_group(settings)
     admin.reach(settings.startup_timeout or float("inf"))
+    progress = admin.progress(group, settings.source_topics)
     if members := groups.membership(admin, group).members:
         busy = (
             f"group {group} has {len(members)} running worker{'s' * (len(members) > 1)}; stop them all first "
@@ -35,7 +36,6 @@ def rewind(
             raise UserError(busy)
         err.print(f"note: {printable(busy)}", soft_wrap=True)
 
-    progress = admin.progress(group, settings.source_topics)
     if all(each.committed is None for each in progress):
         raise UserError(
             f"group {group} has no offsets in {', '.join(settings.source_topics)}, so a worker would start "
@@ -48,8 +48,9 @@ def rewind(
     if not dry_run:
         groups.rewind(admin, group, moves)
     out.print(table(["topic", "partition", "from", "to"], [each[:4] for each in moves]))
+    verb = "Would rewind" if dry_run else "Rewound"
     count = sum(each.committed - each.to for each in moves)
-    out.print(f"{'Would rewind' if dry_run else 'Rewound'} {printable(group)} by {count:,} offsets.")
+    out.print(f"{verb} {printable(group)} by {count:,} offset{'s' * (count > 1)}.")
     if short := sum(each.cut_short for each in moves):
         err.print(
             f"warning: in {short} of these partitions Kafka has deleted older messages; "

@@ -53,6 +53,7 @@ class Survey:
         except UserError as error:
             return str(error)
         except KafkaException as error:
+            self._admin = Admin(self._settings)  # a late answer could crash the old one; see kafka.committed
             return f"{label('brokers')}: Kafka does not describe the group: {admin.explain(error)}"
 
     def database(self) -> DatabaseFacts | str | None:

@@ -7,7 +7,6 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -19,6 +18,7 @@ from confluent_kafka.cimpl import NewTopic
 from ingester.errors import UserError
 from ingester.kafka.causes import Causes
 from ingester.kafka.clients import create
+from ingester.kafka.committed import Committed
 from ingester.settings import Settings, label
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ class Admin:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._causes = Causes()
+        self._committed: dict[str, Committed] = {}
         self.client = create(AdminClient, settings, on_error=self._causes.note)
 
     def reach(self, timeout: float) -> None:
@@ -136,13 +137,22 @@ class Admin:
         partitions = [TopicPartition(*each) for each in wanted]
         if not partitions:
             return []
-        request = [ConsumerGroupTopicPartitions(group, partitions)]
-        committed = self.client.list_consumer_group_offsets(request, request_timeout=timeout)[group]
-        starts, ends = (
-            self.offsets(partitions, OffsetSpec.earliest(), timeout),
-            self.offsets(partitions, OffsetSpec.latest(), timeout),
-        )
-        found = [
+        if group not in self._committed:
+            self._committed[group] = Committed(self._settings, group)
+        committed = self._committed[group].read(partitions, timeout)
+        try:
+            found = self._with_bounds(committed, timeout)
+        except KafkaException:  # after an election the client would go on asking the old leader for minutes
+            self.client.list_topics(timeout=timeout)
+            found = self._with_bounds(committed, timeout)
+        self._answered()
+        return found
+
+    def _with_bounds(self, committed: list[TopicPartition], timeout: float) -> list[Progress]:
+        partitions = [TopicPartition(each.topic, each.partition) for each in committed]
+        starts = self.offsets(partitions, OffsetSpec.earliest(), timeout)
+        ends = self.offsets(partitions, OffsetSpec.latest(), timeout)
+        return [
             Progress(
                 each.topic,
                 each.partition,
@@ -150,10 +160,8 @@ class Admin:
                 each.offset if each.offset >= 0 else None,
                 ends[each].result().offset,
             )
-            for each in committed.result().topic_partitions
+            for each in committed
         ]
-        self._answered()
-        return found
 
     def offsets(
         self, partitions: list[TopicPartition], which: OffsetSpec, timeout: float = TIMEOUT
@@ -176,4 +184,4 @@ class Admin:
     def _answered(self) -> None:
         """Errors and log lines queue up in the client until it is polled."""
         self.client.poll(0)
-        self._causes.forget()
+        self._causes.answered()

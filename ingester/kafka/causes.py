@@ -8,13 +8,15 @@ _NOISE = re.compile(r" \(after \d+ms in state .*|error:[0-9A-F]{8}:SSL routines:
 _CERTIFICATE_REFUSED = re.compile(
     r"alert (bad cert|unknown ca|certificate|unsupported cert|handshake failure)"
 )
-_NO_REASON = "no answer; if the address is right, check that security.protocol suits its listener"
+_NO_REASON = "no answer in time"
+_HINT = "; if the address is right, check that security.protocol suits its listener"
 
 
 class Causes:
     def __init__(self) -> None:
         self.refusal: str | None = None  # of credentials or a certificate, which no wait mends
         self._latest: str | None = None
+        self._has_answered = False
 
     def note(self, error: KafkaError) -> None:
         if error.code() == KafkaError._ALL_BROKERS_DOWN:  # the others say why
@@ -25,11 +27,12 @@ class Causes:
         elif error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL) and "Local: " not in text:
             self.refusal = text  # "Local" is a connection that broke halfway
 
-    def forget(self) -> None:
+    def answered(self) -> None:
+        self._has_answered = True
         self.refusal = self._latest = None
 
     def explain(self, failure: KafkaException) -> str:
         error: KafkaError = failure.args[0]
         if error.code() in (KafkaError._TRANSPORT, KafkaError._TIMED_OUT, KafkaError._TIMED_OUT_QUEUE):
-            return self.refusal or self._latest or _NO_REASON
+            return self.refusal or self._latest or _NO_REASON + ("" if self._has_answered else _HINT)
         return error.str()

@@ -33,6 +33,7 @@ class Move(NamedTuple):
 
 
 def membership(admin: Admin, group: str) -> Membership:
+    """Call it just after `Admin.progress`, which waits for the coordinator; see `committed` for why."""
     try:
         found = admin.client.describe_consumer_groups([group], request_timeout=TIMEOUT)[group].result()
     except KafkaException as error:

@@ -3,9 +3,9 @@
 import re
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import parse_qsl, urlsplit
 
 import asyncpg
@@ -30,6 +30,14 @@ class Unreachable(UserError):
     """Postgres is away, which time may mend."""
 
 
+class _PoolerSafe(Connection):
+    async def _introspect_types(self, *arguments: Any) -> Any:
+        """asyncpg turns JIT off for this query, which takes seconds with it. Behind a pooler, that holds
+        only inside a transaction; outside one it would be left off for some other client instead."""
+        async with nullcontext() if self.is_in_transaction() else self.transaction():
+            return await super()._introspect_types(*arguments)  # type: ignore[misc]
+
+
 async def connect(settings: Settings) -> Connection:
     """Reads the files of secrets each time, since a cloud's tokens expire."""
     url, setting = _url(settings)
@@ -40,6 +48,7 @@ async def connect(settings: Settings) -> Connection:
         return await asyncpg.connect(
             url,
             password=password,
+            connection_class=_PoolerSafe,
             timeout=_CONNECT_TIMEOUT,
             statement_cache_size=0,  # a named statement would not survive PgBouncer's transaction mode
             server_settings={"application_name": "lineage-ingester"},
@@ -96,9 +105,10 @@ def _mistake(error: Exception) -> str | None:
     """What is wrong with the setting, to follow its name; None if waiting may help."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return f": Postgres's certificate is not trusted: {error.verify_message}"
-    if type(error) is ssl.SSLError:  # its subclasses are broken connections
-        reason = (error.reason or "a file is not in PEM form").lower().replace("_", " ")
-        return f": TLS failed ({reason}); check sslrootcert, sslcert and sslkey"
+    for each in (error, error.__cause__):  # with TLS 1.3, our certificate is refused after the handshake
+        if type(each) is ssl.SSLError:  # its subclasses are broken connections
+            reason = (each.reason or "a file is not in PEM form").lower().replace("_", " ")
+            return f": TLS failed ({reason}); check sslrootcert, sslcert and sslkey"
     if isinstance(error, ConnectionError) and "rejected SSL upgrade" in str(error):
         return ": sslmode demands TLS, which Postgres does not offer"
     if isinstance(error, ValueError | OverflowError):

@@ -1,0 +1,50 @@
+"""Reads a group's committed offsets through a consumer that never joins it.
+
+The admin client's own call can abort the process when a broker restarts:
+https://github.com/confluentinc/librdkafka/issues/4605 and 5040.
+"""
+
+import threading
+import time
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+
+from ingester.kafka.clients import create
+from ingester.settings import Settings
+
+COORDINATOR_MOVING = (
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.NOT_COORDINATOR,
+)
+
+
+class Committed:
+    def __init__(self, settings: Settings, group: str) -> None:
+        self._consumer = create(Consumer, settings, fixed={"group.id": group, "enable.auto.commit": False})
+        self._lock = threading.Lock()  # a consumer admits one thread at a time
+        self._refusal: KafkaError | None = None
+
+    def read(self, partitions: list[TopicPartition], timeout: float) -> list[TopicPartition]:
+        deadline = time.monotonic() + timeout
+        with self._lock:
+            while True:
+                try:
+                    return self._read(partitions, max(0.1, deadline - time.monotonic()))
+                except KafkaException as error:
+                    if error.args[0].code() not in COORDINATOR_MOVING or time.monotonic() >= deadline:
+                        raise KafkaException(self._refusal or error.args[0]) from None
+                time.sleep(0.1)
+
+    def _read(self, partitions: list[TopicPartition], timeout: float) -> list[TopicPartition]:
+        try:
+            found = self._consumer.committed(partitions, timeout=timeout)
+        finally:
+            while (event := self._consumer.poll(0)) is not None:  # a refusal comes this way, and only once
+                if (error := event.error()) and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                    self._refusal = error
+        self._refusal = None
+        for each in found:
+            if each.error:
+                raise KafkaException(each.error)
+        return found
