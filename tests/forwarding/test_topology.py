@@ -51,7 +51,7 @@ def test_secrets_are_masked_as_for_the_sink(rig):
     rig.produce(run_event(run_facets={"config": facet(password="s3cret")}))
     with Backend() as backend:
         rig.ingest(agents=FORWARD, targets={"catalog": backend.url})
-    assert backend.accepted == [run_event(run_facets={"config": facet(password="[masked]")})]
+    assert backend.accepted == [run_event(run_facets={"config": facet(password="***masked***")})]
 
 
 def test_a_refusal_is_a_letter_whose_replay_reaches_that_target_alone(rig):
