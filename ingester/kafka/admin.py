@@ -116,8 +116,11 @@ class Admin:
     def size_limits(self, names: Iterable[str]) -> dict[str, int]:
         """Each topic's `max.message.bytes`, or Kafka's default where we may not ask."""
         resources = [ConfigResource(ConfigResource.Type.TOPIC, name) for name in names]
+        cluster = self.client.list_topics(timeout=TIMEOUT)
+        # The demo's built-in broker names a controller that does not exist, so no answer would come.
+        patience = TIMEOUT if cluster.controller_id in (-1, *cluster.brokers) else 0.1
         limits = {}
-        for resource, future in self.client.describe_configs(resources, request_timeout=TIMEOUT).items():
+        for resource, future in self.client.describe_configs(resources, request_timeout=patience).items():
             try:
                 limits[resource.name] = int(future.result()["max.message.bytes"].value)
             except (KafkaException, KeyError):
