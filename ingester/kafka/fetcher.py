@@ -8,14 +8,15 @@ the group, so changing between them causes no rebalance, and leaving them unpoll
 
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 
-from confluent_kafka import OFFSET_STORED, Consumer, KafkaError, Message, TopicPartition
+from confluent_kafka import OFFSET_STORED, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from ingester.kafka.clients import CONSUMER_GUARANTEES, create
 from ingester.kafka.offsets import Claim
 from ingester.settings import Settings
 
-NARROW, WIDE = 16 * 1024, 512 * 1024  # the broker still sends a larger record batch, alone
+NARROW, WIDE = 16 * 1024, 384 * 1024  # the broker still sends a larger record batch, alone
 
 _SAMPLE = 200  # records by which the traffic is judged
 _ORDINARY_BYTES = 32 * 1024  # on average
@@ -47,7 +48,8 @@ class Fetcher:
         self._group = group
         self._claims = claims
         self._on_error = on_error
-        self._clients = {NARROW: self._open(NARROW)}
+        self._clients = {width: self._open(width) for width in (NARROW, WIDE)}
+        self._looked_up: set[tuple[int, str]] = set()
         self._count = self._bytes = 0
         self._since = time.monotonic()
 
@@ -56,7 +58,12 @@ class Fetcher:
 
     def restart(self) -> None:
         """Drops what was fetched ahead, and goes on from where each claim stands."""
-        self._clients[self.width].assign(
+        client = self._clients[self.width]
+        for width, topic in {(self.width, each.topic) for each in self._claims} - self._looked_up:
+            self._looked_up.add((width, topic))
+            with suppress(KafkaException):  # left to itself, the client would look a second later
+                client.list_topics(topic, timeout=1)
+        client.assign(
             [
                 TopicPartition(
                     each.topic, each.partition, OFFSET_STORED if each.expected is None else each.expected
@@ -95,8 +102,6 @@ class Fetcher:
         self._since = time.monotonic()
         if width != self.width:
             self._clients[self.width].unassign()
-            if width not in self._clients:
-                self._clients[width] = self._open(width)
             self.width = width
             self.restart()
 
