@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: help demo test test-slow chaos bench lint venv
+.PHONY: help demo test test-slow chaos bench docs lint venv
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
@@ -26,6 +26,10 @@ chaos: $(INSTALLED) ## Run the long tests that inject faults
 
 bench: $(INSTALLED) ## Run the benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: $(INSTALLED) ## Rewrite the generated parts of docs/
+	$(BIN)/python -m tests.test_settings_page
+	REWRITE_DOCS=1 $(BIN)/pytest tests/docs
 
 lint: $(INSTALLED) ## Check style, format, types and the direction of imports
 	$(BIN)/ruff check .
