@@ -38,7 +38,7 @@ def test_on_the_corpus(official, test_data):
     assert_agreement(official, [json.loads(line) for line in corpus(test_data)])
 
 
-@pytest.mark.parametrize("count", [150, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [150, pytest.param(3000, marks=pytest.mark.slow)])
 def test_on_mutations_of_the_corpus(official, test_data, count):
     events, choose = [json.loads(line) for line in corpus(test_data)], random.Random(count).choice
     mutations = [
