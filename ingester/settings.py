@@ -89,7 +89,7 @@ class Settings(Rules):
         64 * MIB, ge=1, description="Bytes of large bodies in hand at once; more get a 503."
     )
     gateway_timeout: float = Field(
-        4, gt=0, le=300, description="Seconds to check a body and have Kafka confirm it, before a 503."
+        4, gt=0, le=300, description="Seconds to wait for a check and for Kafka, before a 503."
     )
     gateway_body_timeout: float = Field(20, gt=0, description="Seconds that a body may take to arrive.")
     gateway_idle_timeout: float = Field(
