@@ -57,7 +57,8 @@ def bare_event(seed):
     """One of a few runs of one job, whose sets of datasets grow wide, meet and overtake each other."""
     dice = _Dice(seed)
     inputs, outputs = (
-        [dataset(f"{side}{n}") for n in dice.sample(range(4), dice.choice([0, 1, 3, 4]))] for side in "io"
+        [dataset(f"{side}{n}") for n in dice.choice([[], [0, 1, 2], [0, 1, 2], [0, 1, 2], [3], [4]])]
+        for side in "io"
     )
     if dice.random() < 0.1:
         return job_event(time=at(dice.randrange(30)), inputs=inputs, outputs=outputs)

@@ -118,3 +118,10 @@ async def test_edges_pair_the_datasets_of_one_run_across_its_events_but_never_ac
         store, "SELECT source_name, target_name, last_seen FROM lineage.dataset_edges ORDER BY 1"
     )
     assert edges == [("a", "x", moment(5)), ("b", "y", moment(7)), ("c", "z", moment(3))]
+
+
+async def test_a_wide_run_that_grows_does_not_borrow_the_time_of_a_later_run_with_the_same_datasets(store):
+    for event in (copy("abc", "xyz", 1, 1), copy("abc", "xyz", 2, 9), copy("d", "", 1, 2)):
+        await store.write(event)
+    edges = "SELECT DISTINCT source_name, last_seen FROM lineage.dataset_edges WHERE source_name > 'b'"
+    assert dict(await ask(store, edges)) == {"c": moment(9), "d": moment(2)}
