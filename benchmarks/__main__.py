@@ -1,4 +1,4 @@
-"""The command line: `python -m benchmarks [compare|growth|latency|workers] [FILE]`."""
+"""The command line: `python -m benchmarks [compare|growth|latency|workers] [FILE]`, or `queries`."""
 
 import argparse
 import logging
@@ -11,6 +11,8 @@ from benchmarks.compare import compare
 from benchmarks.events import read
 from benchmarks.growth import growth
 from benchmarks.latency import latency
+from benchmarks.queries.timing import queries
+from benchmarks.queries.world import AREA
 from benchmarks.rig import start_rig
 from benchmarks.workers import workers
 from ingester.errors import UserError
@@ -26,9 +28,12 @@ _STEPS = 11  # the last one begins with ten times as many events stored as the s
 
 
 def main(arguments: list[str]) -> None:
-    if not arguments or arguments[0] not in (*_COMMANDS, "-h", "--help"):
+    if not arguments or arguments[0] not in (*_COMMANDS, "queries", "-h", "--help"):
         arguments = ["compare", *arguments]
     options = _parser().parse_args(arguments)
+    if options.command == "queries":
+        queries(options.datasets, options.rounds, options.keep, dict(options.postgres))
+        return
     if sys.platform != "linux":
         raise report.Failed("CPU and memory are read from /proc, so this needs Linux")
     if options.directory and not options.directory.is_dir():
@@ -87,7 +92,26 @@ def _parser() -> argparse.ArgumentParser:
         if name == "latency":
             add("--rate", type=_positive, help="events/s (default: a fifth of the top rate, measured first)")
             add("--seconds", type=_positive, default=30, help="of sending in a round (default: %(default)s)")
+    summary = "analysts' queries on a large database, beside one a tenth of its size"
+    add = commands.add_parser("queries", help=summary, description=summary).add_argument
+    add("--datasets", type=_areas, default=100_000, help="with ten events each (default: %(default)s)")
+    add("--rounds", type=_positive, default=9, help="of each search; five times as many of the rest")
+    add("--keep", type=Path, metavar="FOLDER", help="keep the loaded databases here, and reuse them")
+    add(
+        "--postgres",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a server setting",
+    )
     return parser
+
+
+def _areas(text: str) -> int:
+    if _positive(text) % (10 * AREA):
+        raise argparse.ArgumentTypeError(f"must be a multiple of {10 * AREA}")
+    return int(text)
 
 
 def _positive(text: str) -> int:

@@ -10,6 +10,9 @@ _LONGEST_LABEL = 200
 # Mermaid reads Markdown, HTML, icons and even its own keywords inside quotes. This leaves only words, and the
 # marks that join them.
 _MERMAID_SYNTAX = re.compile(r"(?<![^\W_])[-._/]|[-._/](?![^\W_])|(?<=www)\.|[^-\w./]", re.IGNORECASE)
+# It looks for line breaks, formulas, icons and its own placeholders even after that, so these are parted.
+_MERMAID_SEQUENCES = re.compile(r"\\(?=n)|\$(?=\$)|:(?=fa-)|\ufb02(?=°)|¶(?=ß)")
+_ZERO_WIDTH_SPACE = "\u200b"
 
 
 def mermaid(sides: list[Side]) -> Iterator[str]:
@@ -57,7 +60,8 @@ def _ids(sides: list[Side]) -> dict[Node, str]:
 
 
 def _mermaid_text(text: str) -> str:
-    return _MERMAID_SYNTAX.sub(lambda found: f"#{ord(found[0])};", _short(text))
+    text = _MERMAID_SEQUENCES.sub(lambda found: found[0] + _ZERO_WIDTH_SPACE, _short(text))
+    return _MERMAID_SYNTAX.sub(lambda found: f"#{ord(found[0])};", text)
 
 
 def _dot_text(text: str) -> str:

@@ -1,42 +1,42 @@
 """From what a person typed to one dataset or column."""
 
-from collections.abc import Sequence
 from typing import NoReturn
 
-from ingester.cli.terminal import err, table
+from ingester.cli.terminal import err
+from ingester.cli.tree import named
 from ingester.errors import UserError
 from ingester.store.connection import Connection
 from ingester.store.graph import Node
-from ingester.store.search import ANY_PART, canonical_names, known_fields, matches
+from ingester.store.search import ANY_PART, LAST_PART, canonical_names, known_fields, matches
 
 _LISTED = 20
 _CONSIDERED = 1000
 
 
 async def resolve(connection: Connection, name: str, namespace: str | None, column: str | None) -> Node:
-    found = await _datasets(connection, name, namespace)
+    found = await _datasets(connection, name, namespace, ANY_PART)
     dataset = name
     # Perhaps it ends in a column, which may have dots of its own.
-    while not found and (column is None or dataset != name) and "." in dataset.strip("."):
+    while not found and column is None and "." in dataset.strip("."):
         dataset = dataset.rpartition(".")[0]
-        column = name[len(dataset) + 1 :]
-        found = await _datasets(connection, dataset, namespace)
+        if found := await _datasets(connection, dataset, namespace, LAST_PART):
+            column = name[len(dataset) + 1 :]
     if not found:
         within = "" if namespace is None else f" in namespace '{namespace}'"
         raise UserError(f"no dataset{within} matches '{name}'; try `ingester search`")
     if len(found) > 1:
         count = f"{len(found):,}{' or more' if len(found) == _CONSIDERED else ''}"
         problem = f"{count} datasets match '{dataset}'; give more of the name, or --namespace"
-        _refuse(problem, ["name", "namespace"], [(each.name, each.namespace) for each in found])
+        _refuse(problem, found)
     return found[0] if column is None else await _column(connection, found[0], column)
 
 
-async def _datasets(connection: Connection, name: str, namespace: str | None) -> list[Node]:
+async def _datasets(connection: Connection, name: str, namespace: str | None, worst: int) -> list[Node]:
     """The closest matches: of the whole name or an alias, else of its last part, else of any part."""
-    if namespace is not None and (named := await canonical_names(connection, namespace, name)):
-        return [Node(*each) for each in named]
+    if namespace is not None and (exact := await canonical_names(connection, namespace, name)):
+        return [Node(*each) for each in exact]
     found = await matches(connection, name, _CONSIDERED if namespace is None else None, "dataset")
-    found = [each for each in found if each.rank <= ANY_PART]
+    found = [each for each in found if each.rank <= worst]
     if namespace is not None:
         within = [each for each in found if namespace in each.namespace]
         found = [each for each in within if each.namespace == namespace] or within
@@ -53,12 +53,13 @@ async def _column(connection: Connection, dataset: Node, column: str) -> Node:
     )
     if len(found) != 1:
         problem = f"{len(found) or 'no'} columns of {dataset} match '{column}'"
-        _refuse(problem, ["column"], [(each,) for each in found or fields])
+        _refuse(problem, [dataset._replace(field=each) for each in found or fields])
     return dataset._replace(field=found[0])
 
 
-def _refuse(problem: str, columns: list[str], candidates: Sequence[Sequence[str]]) -> NoReturn:
-    if candidates:
-        more = [(f"and {len(candidates) - _LISTED:,} more",)] if len(candidates) > _LISTED else []
-        err.print(table(columns, [*candidates[:_LISTED], *more]))
+def _refuse(problem: str, candidates: list[Node]) -> NoReturn:
+    for each in candidates[:_LISTED]:
+        err.print(named(each), soft_wrap=True)
+    if len(candidates) > _LISTED:
+        err.print(f"and {len(candidates) - _LISTED:,} more", style="dim")
     raise UserError(problem)

@@ -4,10 +4,12 @@ from enum import StrEnum
 from typing import Annotated
 
 import typer
+from rich.text import Text
 
 from ingester.cli import querying
 from ingester.cli.options import DATABASE, AsJson, with_settings
-from ingester.cli.terminal import err, out, print_json, table
+from ingester.cli.terminal import err, out, print_json, printable
+from ingester.cli.tree import named
 from ingester.settings import Settings
 from ingester.store.graph import Node
 from ingester.store.search import matches
@@ -41,12 +43,13 @@ def search(
     elif not best:
         out.print("Nothing matches.")
     else:
-        columns = ["kind", "name", "namespace", "description"][: 3 + any(m.description for m in best)]
-        rows = [
-            (m.kind, Node(m.namespace, m.name, m.field), m.namespace, _excerpt(m.description or "", text))
-            for m in best
-        ]
-        out.print(table(columns, [row[: len(columns)] for row in rows]))
+        for each in best:  # not a table, which would break the names that people copy
+            name = named(Node(each.namespace, each.name, each.field))
+            out.print(Text.assemble((f"{each.kind:9}", "cyan"), name), soft_wrap=True)
+            if each.description:
+                out.print(
+                    f"{'':11}{printable(_excerpt(each.description, text))}", style="dim", soft_wrap=True
+                )
     if len(found) > limit:
         err.print("There are more; see --limit and --kind.")
 

@@ -37,6 +37,15 @@ def print_tree(side: Side, *, everything: bool = False) -> None:
         out.print(line, soft_wrap=True)
 
 
+def named(node: Node, with_namespace: bool = True) -> Text:
+    text = Text(printable(node.name))
+    if node.field is not None:
+        text.append(f".{printable(node.field)}", "green")
+    if with_namespace:
+        text.append(f"  {printable(node.namespace)}", "dim")
+    return text
+
+
 def _grow(side: Side, everything: bool) -> tuple[_Branch, set[Node]]:
     """Level by level, so that a node branches once, nearest to the start, and the farthest are left out."""
     onward: dict[Node, dict[Node, list[Step]]] = defaultdict(lambda: defaultdict(list))
@@ -98,12 +107,7 @@ def _lines(root: _Branch) -> Iterator[Text]:
 
 def _label(branch: _Branch, parent: _Branch | None, note: str) -> Text:
     """The namespace is given where it changes."""
-    node = branch.node
-    label = Text(printable(node.name))
-    if node.field is not None:
-        label.append(f".{printable(node.field)}", "green")
-    if not parent or parent.node.namespace != node.namespace:
-        label.append(f"  {printable(node.namespace)}", "dim")
+    label = named(branch.node, not parent or parent.node.namespace != branch.node.namespace)
     if parent and (ways := list(dict.fromkeys(step.how for step in branch.steps if step.how))):
         more = f" and {len(ways) - _MOST_JOBS:,} more" if len(ways) > _MOST_JOBS else ""
         label.append(f"  via {printable(', '.join(ways[:_MOST_JOBS]))}{more}", "cyan")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ingester.store import sql
 from ingester.store.connection import Connection
 
-ANY_PART = 3  # the last rank of a match in a name, rather than a description
+LAST_PART, ANY_PART = 2, 3  # ranks of a match in a name
 
 
 class Match(NamedTuple):

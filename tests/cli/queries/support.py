@@ -1,34 +1,27 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+import typer
 from typer.testing import CliRunner
 
-from ingester.cli import app
+from ingester import cli
 from ingester.errors import UserError
 from tests.support.events import dataset, facet, job_event
 from tests.support.rig import environment_with
 
 HOSTILE = [
-    *(
-        "\x1b[2J\x1b]0;title\x07",
-        "\x9b31m",
-        "[bold red]x[/]",
-        "[/nope]",
-        ":smile:",
-        "a\nb\r",
-        "\u202egnp.exe",
-    ),
-    *(
-        '"]; n0 --> n9["',
-        '"] n0 -> n9 [label="',
-        "ends in \\",
-        "\\N \\l \\n",
-        "<script>x()</script>",
-        "<b>b</b>",
-    ),
-    *("&amp; &#65; #quot; #35;", "`**bold**`", "__init__", "_a_ *b* ~~c~~", "- item", "1. item", "# title"),
-    *("%%{init: {'theme': 'dark'}}%%", "%% note", "end", "direction TB", "a|b", "$$x^2$$", "fa:fa-user"),
-    *("https://a.example/b_c", "www.a.example", "a@b.example", "style x:#f;", "{a|b}", "é 表 🙂", "ﬂ°°60¶ß"),
+    "\x1b[2J\x1b]0;title\x07", "\x9b31m", "[bold red]x[/]", "[/nope]", ":smile:", "a\nb\r", "\u202egnp.exe",
+    '"]; n0 --> n9["', '"] n0 -> n9 [label="', "ends in \\", "\\N \\l \\n", "<script>x()</script>",
+    "<b>b</b><br>", "&amp; &#65; #quot; #35;", "`**bold**`", "__init__", "_a_ *b* ~~c~~", "- item", "1. item",
+    "# title", "%%{init: {'theme': 'dark'}}%%", "%% note", "end", "direction TB", "a|b", "$$x^2$$",
+    "fa:fa-user", "https://a.example/b_c", "www.a.example", "a@b.example", "style x:#f;", "{a|b}", "é 表 🙂",
+    "\ufb02°°60¶ß",
+]  # fmt: skip
+
+# Typer builds every command of an app on each call, which would be most of these tests' time.
+app = typer.Typer()
+app.registered_commands = [
+    each for each in cli.app.registered_commands if each.callback.__name__ in ("lineage", "search", "export")
 ]
 
 

@@ -80,7 +80,7 @@ async def test_mermaid_draws_hostile_names_as_text(store):
     source = (await hostile(store, "mermaid")).encode()
     result = subprocess.run(command, input=source, capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
-    drawn = json.loads(result.stdout)
+    drawn = json.loads(result.stdout.decode().replace("\u200b", ""))
     assert sorted(drawn["nodes"]) == sorted(["hub\nwarehouse", *(f"{name}\n{name}" for name in LABELS)])
     assert sorted(drawn["edges"]) == sorted(LABELS)
     assert set(drawn["tags"]) <= {"P", "BR"}

@@ -143,8 +143,7 @@ async def test_the_closest_name_wins_and_a_tie_lists_the_candidates(store):
         == ("glue", "db.events", None)
     )
     said = refusal(store, "lineage", "users")
-    assert "3 datasets match 'users'" in said
-    assert all(namespace in said for namespace in ("lake ", "lake2", "warehouse"))
+    assert said.startswith("db.users  lake\ndb.users  lake2\ndb.users  warehouse\n3 datasets match 'users'")
     assert "no dataset matches 'secret'" in refusal(store, "lineage", "secret")
     assert "no dataset matches 'db.nothing'" in refusal(store, "lineage", "db.nothing")
     assert "no dataset in namespace 'x'" in refusal(store, "lineage", "users", "--namespace", "x")

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.job_runs($1, $2, 20)

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.search($1, 50)

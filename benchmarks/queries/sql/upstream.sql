@@ -1,0 +1,1 @@
+SELECT * FROM lineage.upstream($1, $2, 10)
