@@ -37,6 +37,7 @@ database:
 # A hook that migrates before each install and upgrade. Without it, the workers migrate as they start.
 migration:
   enabled: true
+  secret: "" # the owner's, with the keys of database.secret, if the other pods' role may not migrate
   deadlineSeconds: 1800
   resources:
     requests: { cpu: 100m, memory: 128Mi }

@@ -9,7 +9,7 @@ and a changed setting replaces the pods.
 {{- define "ingester.configuration" -}}
 {{- $values := .root.Values }}
 {{- $own := get $values .component }}
-{{- $it := dict "settings" (dict "prefix" $values.prefix) "env" list "files" dict "values" $values }}
+{{- $it := dict "settings" (dict "prefix" $values.prefix) "env" list "files" dict "values" $values "own" $own }}
 {{- $set := $it.settings }}
 {{- with $values.group }}{{ $_ := set $set "group" . }}{{ end }}
 {{- with $values.topics }}{{ $_ := set $set "topics" . }}{{ end }}
@@ -33,15 +33,16 @@ and a changed setting replaces the pods.
 {{- range list $values.settings $own.settings }}
   {{- range $name, $value := . }}{{ $_ := set $set $name $value }}{{ end }}
 {{- end }}
-{{- omit $it "values" | toJson }}
+{{- omit $it "values" "own" | toJson }}
 {{- end }}
 
 {{- define "ingester.database" }}
 {{- $database := .values.database }}
-{{- $url := dict "secretKeyRef" (dict "name" $database.secret "key" $database.urlKey) }}
+{{- $secret := .own.secret | default $database.secret }}
+{{- $url := dict "secretKeyRef" (dict "name" $secret "key" $database.urlKey) }}
 {{- $env := list (dict "name" "INGESTER_DATABASE_URL" "valueFrom" $url) }}
 {{- with $database.passwordKey }}
-  {{- $_ := set $.files "database/password" (dict "secret" $database.secret "key" .) }}
+  {{- $_ := set $.files "database/password" (dict "secret" $secret "key" .) }}
   {{- $_ := set $.settings "database_password_file" "/etc/ingester/database/password" }}
 {{- end }}
 {{- if $database.ca.secret }}

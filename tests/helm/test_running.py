@@ -5,6 +5,7 @@ import urllib.request
 from contextlib import ExitStack, closing, suppress
 
 import pytest
+from confluent_kafka import Consumer, Producer, TopicPartition
 
 from ingester.gateway.tokens import add_token
 from ingester.local.server import free_port
@@ -65,6 +66,27 @@ def test_a_paused_workers_pod_can_rewind_the_group(rig, kubelet):
     assert not [name for name in container if name == "args" or name.endswith("Probe")]
     done = kubelet.run(pod, "rewind", "--to", "earliest")
     assert (done.returncode, rig.lag()) == (0, 1), done.stderr
+
+
+@pytest.mark.parametrize("ending", ["commit_transaction", "abort_transaction"])
+def test_lag_as_keda_counts_it_returns_to_zero_after_a_transaction(rig, stack, ending):
+    topic = rig.topic("events")
+    rig.produce(run_event(run=1), partition=0)
+    producer = Producer({"bootstrap.servers": rig.brokers, "transactional.id": rig.prefix})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    producer.produce(topic, encode(run_event(run=2)), partition=0)
+    producer.flush(60)
+    getattr(producer, ending)(60)
+    looking = {
+        "bootstrap.servers": rig.brokers,
+        "group.id": rig.prefix,
+        "isolation.level": "read_uncommitted",
+    }
+    keda, partition = stack.enter_context(closing(Consumer(looking))), TopicPartition(topic, 0)
+    wait_until(lambda: keda.get_watermark_offsets(partition, 30) == (0, 3), "two events and the marker")
+    rig.ingest()
+    assert keda.committed([partition], 30)[0].offset == 3
 
 
 def test_a_misspelt_setting_fails_the_hook_before_any_worker_is_replaced(rig, kubelet):

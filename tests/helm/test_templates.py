@@ -65,7 +65,7 @@ def test_a_pod_is_given_only_the_secrets_that_it_uses(everything):
         "worker": kafka | postgres,
         "forwarder": kafka | postgres | {"catalog"},
         "gateway": kafka | {"tokens"},
-        "migration": postgres,
+        "migration": {"owner", "postgres-ca"},
         "prune": postgres,
     }
 

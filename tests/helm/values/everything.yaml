@@ -8,6 +8,7 @@ kafka:
   sasl: { mechanism: SCRAM-SHA-512, secret: kafka-user }
   properties: { client.rack: a, session.timeout.ms: 1200000 }
 database: { passwordKey: password, ca: { secret: postgres-ca } }
+migration: { secret: owner }
 worker:
   settings: { drain_timeout: 90.5, streams: [runs] }
 autoscaling: { mode: keda, keda: { lagPerWorker: 1000000 } }
