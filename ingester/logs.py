@@ -76,7 +76,7 @@ def _traceback(error: BaseException, seen: set[int]) -> str:
 
 
 def _safe_detail(error: BaseException) -> str | None:
-    if isinstance(error, UserError):
+    if isinstance(error, UserError | ImportError | NameError):  # the last two name only code
         return str(error)
     if error.args and isinstance(error.args[0], KafkaError):
         return error.args[0].name()

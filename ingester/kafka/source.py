@@ -114,11 +114,12 @@ class Source:
                     self._read()
         except Exception as error:
             self._loop.call_soon_threadsafe(self._ready.put_nowait, error)
-        with suppress(KafkaException):  # at worst, some events are delivered again
-            self._offsets.store()
-            self._member.close()
-        with suppress(KafkaException):
-            self._fetcher.close()
+        finally:  # a member that is collected unclosed hangs the process
+            with suppress(KafkaException):  # at worst, some events are delivered again
+                self._offsets.store()
+                self._member.close()
+            with suppress(KafkaException):
+                self._fetcher.close()
 
     def _tend_group(self) -> None:
         self._offsets.store()

@@ -30,6 +30,7 @@ async def test_a_stuck_or_dead_source_thread_fails_healthz(rig, monkeypatch):
     def store_or_misbehave(offsets):
         running.wait()
         if doomed.is_set():
+            doomed.clear()
             raise SystemExit  # ends the thread, and tells no one
         store(offsets)
 
