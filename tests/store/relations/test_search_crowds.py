@@ -1,0 +1,51 @@
+"""`search` where a text has more matches than it considers."""
+
+from tests.store.relations.build import ask, copy, table
+from tests.support.events import at, dataset_event, facet
+
+BEST = "SELECT coalesce(field, name), rank FROM lineage.search($1, 2, $2)"
+CROWD = 200  # ten times what is considered for two results
+
+
+async def test_a_crowd_hides_neither_a_whole_name_nor_a_last_part(store):
+    names = [*(f"rye{n}" for n in range(CROWD)), "a/long/way/to/RYE", "Rye"]
+    fields = table("t", schema={"fields": [{"name": name} for name in names]})
+    await store.write(
+        dataset_event(fields), *(copy([name], "", run, job=name) for run, name in enumerate(names))
+    )
+    for kind in ("dataset", "column", "job"):
+        assert await ask(store, BEST, "rye", kind) == [("Rye", 1), ("a/long/way/to/RYE", 2)]
+        assert await ask(store, BEST, "to/rye", kind) == [("a/long/way/to/RYE", 2)]
+        assert [rank for _, rank in await ask(store, BEST, "ye", kind)] == [3, 3]
+
+
+async def test_minor_jobs_and_former_schemas_and_descriptions_do_not_crowd_out_the_rest(store):
+    def version(n):
+        about = {"description": f"Made of spelt, take {n}"}
+        return dataset_event(table("t", schema={"fields": [{"name": f"oat{n}"}]}, documentation=about), at(n))
+
+    statement = {"jobType": facet(jobType="SQL")}
+    await store.write(
+        *map(version, range(CROWD)),
+        *(copy("t", "", n, job=f"rye.sql.{n}", job_facets=statement) for n in range(CROWD)),
+        copy("t", "", CROWD, job="bake_the_rye_loaves"),
+    )
+    best, minor = await ask(store, BEST, "rye", None)
+    assert (best, minor[1]) == (("bake_the_rye_loaves", 3), 5)
+    assert await ask(store, BEST, "oat", None) == [(f"oat{CROWD - 1}", 3)]
+    assert await ask(store, BEST, "spelt", None) == [("t", 4)]
+
+
+async def test_the_sample_does_not_depend_on_the_order_of_events(store):
+    events = [
+        copy([table(f"rye{n}", schema={"fields": [{"name": f"rye_{n}"}]})], "", n, job=f"rye{n}")
+        for n in range(60)
+    ]
+    answers = []
+    for batches in ([events[:30], events[30:]], [events[30:], events[:30]]):
+        await store.clear()
+        for batch in batches:
+            await store.write(*batch)
+        answers.append([await ask(store, BEST, "ry", kind) for kind in ("dataset", "column", "job")])
+    assert answers[0] == answers[1]
+    assert list(map(len, answers[0])) == [2, 2, 2]
