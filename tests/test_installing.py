@@ -20,7 +20,8 @@ def from_wheel(pip, folder):
 def from_git(*_):
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
-    return f"lineage-ingester[local] @ git+{ROOT.as_uri()}"
+    url = ROOT.as_uri().replace("file://", "file://localhost", 1)  # the pip of Python 3.11 wants a host here
+    return f"lineage-ingester[local] @ git+{url}"
 
 
 @pytest.mark.slow
