@@ -34,6 +34,11 @@ RETURN coalesce('2' || (facets ->> 'parent'), '1' || (facets ->> 'parentRun'), '
 
 CREATE FUNCTION store.begin_write() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
+    -- An older snapshot would show facets that a prune has removed, and hide other workers' aliases.
+    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+        RAISE 'workers need ALTER ROLE % SET default_transaction_isolation = ''read committed''',
+            quote_ident(session_user) USING ERRCODE = 'object_not_in_prerequisite_state';
+    END IF;
     -- Offsets are committed on the strength of this transaction.
     IF current_setting('synchronous_commit') = 'off' THEN
         PERFORM set_config('synchronous_commit', 'on', true);

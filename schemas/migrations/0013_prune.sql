@@ -51,7 +51,10 @@ BEGIN ATOMIC
     WHERE dataset_id = dataset AND is_output = output AND first_seen < cutoff AND job_id = job;
 END;
 
+-- A flow that grew also stood for the runs that had less, so those that remain get their own again.
 CREATE FUNCTION store.prune_flows(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    remaining store.use_change[];
 BEGIN
     WITH gone AS (
         DELETE FROM store.flows f
@@ -59,9 +62,16 @@ BEGIN
             SELECT FROM store.flow_datasets d, store.old_users(cutoff, f.job_id, d.is_output, d.dataset_id) u
             WHERE d.flow_id = f.id
             GROUP BY u.run_id HAVING count(*) = (SELECT count(*) FROM store.flow_datasets WHERE flow_id = f.id))
-        RETURNING id)
-    SELECT coalesce(array_agg(id), '{}') INTO ids FROM gone;
+        RETURNING id, job_id)
+    SELECT ARRAY(SELECT id FROM gone), ARRAY(
+        SELECT jsonb_populate_record(NULL::store.use_change, to_jsonb(u))
+        FROM (SELECT DISTINCT gone.job_id, d.is_output, d.dataset_id
+              FROM gone JOIN store.flow_datasets d ON d.flow_id = gone.id) AS lost
+        JOIN store.run_datasets u USING (job_id, is_output, dataset_id)
+        WHERE u.first_seen < cutoff)
+    INTO ids, remaining;
     DELETE FROM store.flow_datasets WHERE flow_id = ANY (ids);
+    PERFORM store.write_flows(remaining, '{}');
     RETURN cardinality(ids);
 END $$;
 

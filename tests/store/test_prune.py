@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import asyncpg
 import pytest
 
+from ingester import outage
 from ingester.events.letters import Letter
 from ingester.events.model import Message
 from ingester.store.connection import connected
@@ -15,6 +16,7 @@ from tests.store.platform import platform, schema
 from tests.support.events import dataset, dataset_event, facet, run_event, run_id
 from tests.support.rig import run_command
 from tests.support.store import fingerprints, open_store
+from tests.support.waiting import eventually
 
 OLD, NEW = "2020-01-01T00:00:00Z", "2024-01-01T00:00:00Z"
 CUTOFF = datetime(2022, 1, 1, tzinfo=UTC)
@@ -76,6 +78,35 @@ async def test_a_run_that_still_gets_events_stays_whole_with_its_edges(store):
 
     assert await run_prune(store) == {}
     assert await fingerprints(store.connection) == before
+
+
+async def test_a_live_run_keeps_the_edges_that_a_wider_old_run_shared(store):
+    sides = {"inputs": [dataset(f"in{n}") for n in range(5)], "outputs": [dataset("out")]}
+    await store.write(run_event("START", 1, OLD, **sides), run_event("RUNNING", 1, NEW))
+    expected = await store.rows("SELECT * FROM lineage.dataset_edges ORDER BY source_name")
+    assert len(expected) == 5
+    await store.write(run_event("START", 2, "2020-02-01T00:00:00Z", **sides))
+    await store.write(run_event("COMPLETE", 2, "2020-03-01T00:00:00Z", inputs=[dataset("one more")]))
+
+    await run_prune(store)
+
+    assert await store.rows("SELECT * FROM lineage.dataset_edges ORDER BY source_name") == expected
+    assert await run_prune(store) == {}
+
+
+@pytest.mark.parametrize("level", ["repeatable read", "serializable"])
+async def test_a_worker_that_could_not_see_a_prune_waits_and_says_what_to_change(store, level):
+    name = await store.value("SELECT current_database()")
+    await store.connection.execute(f"ALTER DATABASE \"{name}\" SET default_transaction_isolation = '{level}'")
+
+    writing = asyncio.ensure_future(store.write(run_event()))
+    await eventually(
+        lambda: writing.done() or "default_transaction_isolation" in str(outage.problems()), "a refusal"
+    )
+    assert await store.value("SELECT count(*) FROM lineage.events") == 0
+
+    await store.connection.execute(f'ALTER DATABASE "{name}" RESET default_transaction_isolation')
+    assert len((await writing).stored) == 1
 
 
 async def test_current_facets_stay_and_stale_edges_and_history_go(store):
