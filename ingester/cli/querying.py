@@ -8,9 +8,8 @@ from typing import TypeVar
 import asyncpg
 import typer
 
-from ingester.errors import UserError
 from ingester.settings import Settings
-from ingester.store.connection import Connection, connected, describe
+from ingester.store.connection import Connection, connected
 from ingester.store.migrations import require_current
 
 T = TypeVar("T")
@@ -38,8 +37,6 @@ def query(settings: Settings, work: Callable[[Connection], Awaitable[T]]) -> T:
                 with suppress(asyncpg.InsufficientPrivilegeError):
                     await require_current(connection)
                 raise
-            except ConnectionResetError as error:
-                raise UserError(f"the connection to Postgres broke: {describe(error)}") from None
             return result
 
     return asyncio.run(run())

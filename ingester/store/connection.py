@@ -68,6 +68,10 @@ async def connected(settings: Settings) -> AsyncIterator[Connection]:
     connection = await connect(settings)
     try:
         yield connection
+    except _FAILURES as error:
+        if connection.is_closed() or isinstance(error, ConnectionResetError):
+            raise Unreachable(f"the connection to Postgres broke: {describe(error)}") from None
+        raise
     finally:
         connection.terminate()
 
@@ -80,15 +84,17 @@ def describe(error: BaseException) -> str:
 
 
 def _url(settings: Settings) -> tuple[str, str]:
-    """The URL, and the setting that it came from."""
+    """The URL, and the setting that it came from. Given an empty one, asyncpg would guess at a server."""
     if settings.database_url is not None:
-        return settings.database_url.get_secret_value(), label("database_url")
+        if url := settings.database_url.get_secret_value().strip():
+            return url, label("database_url")
+        raise UserError(f"{label('database_url')} is empty")
     if settings.database_url_file is None:
         raise missing("database_url")
     setting = label("database_url_file")
     if url := read_secret(settings.database_url_file, setting).strip():
         return url, setting
-    raise UserError(f"{setting}: {settings.database_url_file} is empty")  # asyncpg would guess at a server
+    raise UserError(f"{setting}: {settings.database_url_file} is empty")
 
 
 def _check_tls_files(url: str, setting: str) -> None:

@@ -2,11 +2,13 @@ import asyncio
 
 import pytest
 
+from ingester.agents.startup import prepare_database
 from ingester.errors import UserError
 from ingester.settings import Settings
 from ingester.store.connection import connected
 from ingester.store.migrations import LATEST, MIGRATIONS, migrate, require_current, schema_version
 from tests.support.servers import query
+from tests.support.waiting import eventually
 
 
 async def on(database_url, work):
@@ -54,3 +56,27 @@ async def test_a_database_that_cannot_hold_all_text_is_refused(postgres, databas
             await on(f"{database_url.rpartition('/')[0]}/{prefix}", migrate)
     finally:
         query(postgres.admin_url, f'DROP DATABASE "{prefix}" WITH (FORCE)')
+
+
+async def test_a_starting_worker_outlasts_a_broken_connection(store, database_url, caplog):
+    async def break_the_waiting_connection():
+        return await store.rows("""
+            SELECT pg_terminate_backend(pid) FROM pg_locks
+            WHERE NOT granted
+              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())""")
+
+    async with store.connection.transaction():
+        await store.connection.execute("LOCK store.migrations")
+        starting = asyncio.ensure_future(prepare_database(Settings(database_url=database_url), patient=True))
+        await eventually(break_the_waiting_connection, "the worker to ask for the schema's version")
+
+    await starting  # raises if it gave up
+    assert "the connection to Postgres broke" in caplog.text
+
+
+@pytest.mark.parametrize("url", ["", " "])
+async def test_an_empty_url_is_not_taken_for_the_default_server(url, monkeypatch, tmp_path):
+    monkeypatch.setenv("PGHOST", str(tmp_path))  # so that a regression reaches no server
+
+    with pytest.raises(UserError, match=r"\(--database-url\) is empty"):
+        await on(url, migrate)
