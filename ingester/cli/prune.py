@@ -1,13 +1,14 @@
 """`ingester prune`: removes old history."""
 
 import asyncio
+import re
 from collections import Counter
 from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from ingester.cli.moments import moment_option
+from ingester.cli.moments import moment
 from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.terminal import err, out, print_json, table
 from ingester.errors import UserError
@@ -27,10 +28,19 @@ _SHOWN = {
 }
 
 
+def _cutoff(text: str) -> datetime:
+    if re.fullmatch(r"\d+m", text):
+        raise typer.BadParameter("m would mean minutes, not months; give hours, days or weeks, such as 90d")
+    return moment(text)
+
+
 @with_settings(*DATABASE)
 def prune(
     settings: Settings,
-    older_than: Annotated[datetime, moment_option("The cutoff: an age such as 90d, or a time.")],
+    older_than: Annotated[
+        datetime,
+        typer.Option(parser=_cutoff, metavar="TIME|AGE", help="The cutoff: an age such as 90d, or a time."),
+    ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count what is older.")] = False,
     as_json: AsJson = False,
 ) -> None:

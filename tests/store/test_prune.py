@@ -249,3 +249,13 @@ async def test_the_command(store, database_url):
     assert await store.value("SELECT count(*) FROM lineage.runs") == 3
     assert command()["runs"] == 2
     assert await store.rows("SELECT run_id::text FROM lineage.runs") == [{"run_id": run_id(9)}]
+
+
+async def test_six_months_are_not_taken_for_six_minutes(store, database_url):
+    await store.write(run_event(time=OLD))
+
+    result = run_command("prune", "--older-than", "6m", database_url=database_url)
+
+    assert result.returncode == 2
+    assert "minutes" in result.stderr
+    assert await store.value("SELECT count(*) FROM lineage.runs") == 1
