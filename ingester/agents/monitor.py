@@ -29,8 +29,7 @@ class Monitor:
         """Runs until it is cancelled."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._watch_kafka())
-            if self._settings.database_url or self._settings.database_url_file:
-                tasks.create_task(self._watch_postgres())
+            tasks.create_task(self._watch_postgres())
 
     async def _watch_postgres(self) -> None:
         impatient = self._settings.model_copy(update={"database_timeout": _TIMEOUT})

@@ -53,7 +53,7 @@ def diagnose(
     settings: Settings,
     before: dict[str, Sample] | str,
     now: dict[str, Sample] | str,
-    database: DatabaseFacts | str | None,
+    database: DatabaseFacts | str,
 ) -> Report:
     report = Report()
     if isinstance(now, str):
@@ -72,7 +72,7 @@ def diagnose(
             _judge_spread(report, group, settings.batch_events)
     if isinstance(database, str):
         report.problems.append(database)
-    elif database:
+    else:
         report.database = database
         _judge_database(report, database)
     return report

@@ -56,11 +56,8 @@ class Survey:
             self._admin = Admin(self._settings)  # a late answer could crash the old one; see kafka.committed
             return f"{label('brokers')}: Kafka does not describe the group: {admin.explain(error)}"
 
-    def database(self) -> DatabaseFacts | str | None:
-        """None for a forwarder that has no database."""
-        settings = self._settings
-        if "sink" not in settings.agents and not (settings.database_url or settings.database_url_file):
-            return None
+    def database(self) -> DatabaseFacts | str:
+        """The facts, or what went wrong."""
         try:
             return asyncio.run(asyncio.wait_for(self._read_database(), _DATABASE_TIMEOUT))
         except UserError as error:
