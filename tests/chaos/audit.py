@@ -41,7 +41,7 @@ class Audit:
         query(scene.postgres.url, "CREATE DATABASE clean")
         url = urlsplit(scene.postgres.url)._replace(path="clean").geturl()
         clean = Rig(scene.kafka.brokers, url, "clean", scene.folder, partitions=1)
-        clean.ingest(topics=scene.topics)
+        clean.ingest(topics=scene.topics, batch_events=400)  # each refused event costs its batch a halving
         return clean
 
     def _check_rows(self, clean):
@@ -86,7 +86,7 @@ class Audit:
         self._expect("rows for dead letters", len(rows), len(bad))
         reasons = Counter(row["reason"] for row in rows)
         self._expect("internal errors", reasons["internal_error"], 0)
-        self.figures["dead-letters"] = f"{len(bad)} distinct records in {len(published)}: {dict(reasons)}"
+        self.figures["dead-letters"] = f"{len(set(published))} distinct in {len(published)}: {dict(reasons)}"
 
     def _check_logs(self):
         scene = self._scene
