@@ -13,6 +13,7 @@ _NAMES = frozenset({"namespace", "name", "field", "column", "runId", "eventTime"
 _URIS = frozenset({"producer", "schemaURL", "_producer", "_schemaURL"})  # only their passwords are masked
 # Their keys name columns or Airflow's tasks, so `password` there says nothing about what it holds.
 _BY_NAME = frozenset({"fields", "columns", "columnMetrics", "tasks", "taskTree", "taskGroups"})
+_LABELS, _VALUES = ("name", "key", "Name", "Key"), ("value", "Value")  # AWS writes them with a capital
 _SQL_KEYS = frozenset({"sql", "columnLineage", "lineage"})
 
 
@@ -50,11 +51,11 @@ class Masker:
                 flagged = self._is_secret_flag(value[place])
         elif type(value) is dict:
             # An environment variable, a tag or a parameter: {"name": "DB_PASSWORD", "value": "..."}
-            labelled = self._is_secret(value.get("name")) or self._is_secret(value.get("key"))
+            labelled = any(self._is_secret(value[label]) for label in _LABELS if label in value)
             for name, each in value.items():
                 if name in _NAMES and type(each) is str and (key, name) != ("dataSource", "name"):
                     continue
-                hidden = secret or self._holds_secret(key, name, each) or (labelled and name == "value")
+                hidden = secret or self._holds_secret(key, name, each) or (labelled and name in _VALUES)
                 value[name] = self._value(name, each, hidden and name not in _URIS, sql or name in _SQL_KEYS)
         return value
 

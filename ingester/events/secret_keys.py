@@ -9,6 +9,7 @@ import re2
 
 SECRET_KEYS = (
     *("*password*", "*passwd*", "*passphrase*", "*pwd", "pass", "*_pass", "*secret*", "*credential*"),
+    *("*pass_word*", "*pass_phrase*"),
     *("*token", "*authorization", "*cookie", "*auth_user_info", "sig", "*amz_signature"),
     *("*api_key*", "*apikey*", "*access_key", "*accesskey", "*private_key*", "*account_key*"),
     *("*encryption_key", "*signing_key", "*fernet_key", "*keystore_key"),

@@ -9,10 +9,12 @@ import re
 from ingester.events.secret_keys import SecretKeys
 
 MARKER = "***masked***"  # a URI stays valid with this in it, which square brackets would spoil
-URL_TRACES = (r"://[^ /:@]*:[^ @]*@", r"jdbc:oracle:")
+URL_TRACES = (r"://[^ /:]*:[^ @]*@", r"jdbc:oracle:")
 
 _URL_PASSWORD = re.compile(
-    r"""(://[^\s/:@\["]*+:(?!/|\d{1,5}[/?#;,'])|jdbc:oracle:\w++:\w++/)"""  # the user; a port is no password
+    r"""(://[^\s/:@\["]*+"""  # the user
+    r"""(?::|@[^\s/:@\["]*+:(?=[^\s/@"]*+@))"""  # which may hold an @, unlike in git@host:repo/path@tag
+    r"""(?!/|\d{1,5}[/?#;,'])|jdbc:oracle:\w++:\w++/)"""  # a port is no password
     r"""(?>[^\s@"]+?(?=[\s@"]|://|jdbc:|\Z))@"""
     r"""(?:[^\s/?"',;]*@)?""",  # the password may hold an @ of its own
     re.ASCII,
@@ -31,6 +33,8 @@ _CLOSING = {  # each also matches the escapes that must be stepped over
 }
 _BARE = re.compile(r"""[^\s&;"']*[^\s&;"',)}\]]""")  # less any closing punctuation
 _LINE = re.compile(r"[^\r\n]+")
+_HTTP_CREDENTIALS = re.compile(rf"(?i:bearer|basic|token) ++{_BARE.pattern}")
+_COMMENT_OR_LITERAL = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|('[^']*'?)", re.DOTALL)
 _MAX_PASSES = 4
 
 _Span = tuple[int, int] | None
@@ -48,15 +52,16 @@ def mask_text(text: str, keys: SecretKeys, *, sql: bool = False, listed: bool = 
 
 def _mask_values(text: str, keys: SecretKeys, sql: bool, listed: bool) -> str:
     pieces: list[str] = []
-    copied = position = counted = quotes = 0
+    copied = position = 0
+    literals = (each.span() for each in _COMMENT_OR_LITERAL.finditer(text) if each[1])
+    literal = (0, 0)
     while found := _KEY.search(text, position):
         position = found.end()
         if found["key"] not in keys:
             continue
-        if sql:
-            quotes += text.count("'", counted, found.start())
-            counted = found.start()
-        value = _in_sql(found, in_literal=quotes % 2 == 1) if sql else _in_text(found, listed)
+        while sql and literal[1] <= found.start():
+            literal = next(literals, (len(text), len(text)))
+        value = _in_sql(found, in_literal=literal[0] < found.start()) if sql else _in_text(found, listed)
         if value and value[0] < value[1]:
             pieces += text[copied : value[0]], MARKER
             copied = position = value[1]
@@ -72,12 +77,18 @@ def _in_text(key: re.Match[str], listed: bool) -> _Span:
             return _quoted(text, end) or _span(_LINE, text, end)
         if text.startswith("{", end):
             return _enclosed(text, "{", end + 1)
-        return _quoted(text, end) or _span(_BARE, text, end)
+        return _quoted(text, end) or _header(key) or _span(_BARE, text, end)
     if key["sign"]:
-        return _quoted(text, end)
+        return _quoted(text, end) or _header(key)
     if key["key"].startswith("--") and not text.startswith("--", end):
         return _quoted(text, end) or _span(_BARE, text, end)
     return None
+
+
+def _header(key: re.Match[str]) -> _Span:
+    """In `Authorization: Bearer abc` the secret is the second word."""
+    is_header = key["key"].lower().endswith("authorization")
+    return _span(_HTTP_CREDENTIALS, key.string, key.end()) if is_header else None
 
 
 def _in_sql(key: re.Match[str], *, in_literal: bool) -> _Span:

@@ -38,11 +38,11 @@ def hidden(value):
     """password PGPASSWORD database.password DB_PASS db_password_prod pwd passphrase clientSecret SECRET_KEY
     AWS_SECRET_ACCESS_KEY spark.hadoop.fs.s3a.secret.key fs.azure.account.key.shop.dfs.core.windows.net
     token authToken GITHUB_TOKEN apiKey X-API-Key APIKEY private_key Authorization credentials
-    basic.auth.user.info AIRFLOW__CORE__FERNET_KEY""".split(),  # noqa: SIM905
+    passWord keyPassPhrase basic.auth.user.info AIRFLOW__CORE__FERNET_KEY""".split(),  # noqa: SIM905
 )
 def test_a_secret_key_is_masked_in_every_form(key):
     forms = [{key: SECRET}, f"{key}={SECRET}", {"name": key, "value": SECRET}, {"key": key, "value": SECRET}]
-    for form in forms:
+    for form in [*forms, {"Name": key, "Value": SECRET}, {"Key": key, "Value": SECRET}]:
         assert masked(form) == hidden(form)
 
 
@@ -62,6 +62,7 @@ def test_a_harmless_key_is_left(key):
     [
         "postgresql://baker:hunter2@db:5432/shop?mail=a@b",
         "redis://:hunter2@cache",
+        "postgresql://baker@server:hunter2@server.example.com:5432/shop",
         "could not reach mysql://a:hunter2@one or mysql://b:hunter2@two",
         "jdbc:oracle:thin:baker/hunter2@db:1521/shop",
         "jdbc:postgresql://db/shop?user=baker&password=hunter2&ssl=true",
@@ -97,6 +98,8 @@ def test_only_the_secret_is_masked(value):
         (r'x password="a \" b" y', 'x password="#" y'),
         ("x password='never closed", "x password='#"),
         ("x password=a,b)c y", "x password=# y"),
+        ('curl -H "Authorization: Bearer a.b" url', 'curl -H "Authorization: #" url'),
+        ("{Accept=*, Proxy-Authorization=basic YTpi==, Host=a}", "{Accept=*, Proxy-Authorization=#, Host=a}"),
     ],
 )
 def test_an_awkward_secret_is_masked_whole(sent, stored):
@@ -109,6 +112,8 @@ def test_an_awkward_secret_is_masked_whole(sent, stored):
         "abfss://container@account.dfs.core.windows.net/path",
         "https://host:8080/people/a@b",
         "git@example.com:bakery/ovens.git",
+        "git+ssh://git@example.com:bakery/ovens.git@v1",
+        "kafka://baker@one:9092,baker@two:9092",
         "http://[::1]:80/a@b",
         "The password of the user. Token: what the parser reads",
         "if token == other: password = read()",
@@ -123,6 +128,8 @@ def test_harmless_text_is_left(text):
     "query",
     [
         "CREATE USER baker PASSWORD 'hunter2'",
+        "-- the baker's login\nCREATE USER baker PASSWORD 'hunter2'",
+        "/* don't */ SELECT '--', '/*', dblink('password=hunter2') FROM a JOIN b ON a.token=b.token",
         "CREATE TABLE t WITH ('user' = 'baker', 'password' = 'hunter2')",
         "COPY t FROM 's3://b' CREDENTIALS=(AWS_KEY_ID='id' AWS_SECRET_KEY='hunter2')",
         "SELECT dblink('host=db password=hunter2', 'SELECT 1') FROM a JOIN b ON a.token=b.token",
@@ -205,6 +212,7 @@ def test_patterns_are_settings():
 
 
 PIECES = ["password", "Token", "api", "Key", "sig", "a", "1", "://", "--", "jdbc:oracle:thin:", MARKER]
+PIECES += ["Authorization", "Bearer ", "/*", "*/"]
 TEXTS = st.lists(st.sampled_from([*PIECES, *"=:@/'\"\\ \n\t,;&{})._"]), max_size=14).map("".join)
 KEYS = st.sampled_from(["name", "key", "value", "fields", "sql", "password", "a"]) | TEXTS
 VALUES = st.recursive(TEXTS, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner), max_leaves=5)
@@ -225,11 +233,15 @@ def test_masking_is_idempotent_and_its_prefilter_misses_nothing(key, value):
 
 @pytest.mark.timeout(60)  # quadratic time would take hours
 @pytest.mark.parametrize(
-    "piece", ["a", "://a:", "://", ":a@", "jdbc:oracle:a:a/", " ", "\\", ",", "'", "token ", "token={", "aB"]
+    "piece",
+    [
+        *("a", "://a:", "://a@a:", "://", ":a@", "jdbc:oracle:a:a/", " ", "\\", ",", "'"),
+        *("token ", "token={", "aB", "/* token "),
+    ],
 )
 def test_hostile_text_is_no_trap(piece):
     text = piece * (200_000 // len(piece))
-    sent = {text: [f"db://a:{text}", f"x token={text}", f"token{text}"], "password": SECRET}
+    sent = {text: [f"db://a:{text}", f"x token={text}", f"token{text}"], "sql": text, "password": SECRET}
 
     assert masked(sent)["password"] == MARKER
 
