@@ -1,15 +1,19 @@
 """Between an event as JSON and as a record of `event.avsc`. Nothing is lost, so both have the same id."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
+import msgspec
+
 from ingester.events.envelope import json_path
-from ingester.events.jsontext import canonical, parse
+from ingester.events.jsontext import DECODE_ERRORS, REPLACEMENT, canonical, parse
 from ingester.events.model import RANKS, Json, Rejection
 from ingester.events.shapes import WrongShape, mapping, text
 
 Path = tuple[str | int, ...]
 _JSON_MAPS = ("facets", "inputFacets", "outputFacets", "other")
+_skim = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 def to_record(event: bytes) -> dict[str, Json]:
@@ -73,13 +77,17 @@ def _unpack(value: Json, path: Path, allow_nan: bool) -> Json:
     if not isinstance(value, dict):
         return value
     if path and path[-1] in _JSON_MAPS:
-        return {name: _parse(each, (*path, name), allow_nan) for name, each in value.items()}
+        return {name: _embedded(each, (*path, name), allow_nan) for name, each in value.items()}
     fields = {key: _unpack(each, (*path, key), allow_nan) for key, each in value.items() if each is not None}
     return fields.pop("other") | fields
 
 
-def _parse(text: str, path: Path, allow_nan: bool) -> Json:
+def _embedded(text: str, path: Path, allow_nan: bool) -> msgspec.Raw:
+    """It stays text, so that the reader's limits apply to all of an event's facets together."""
+    with suppress(*DECODE_ERRORS):
+        return msgspec.Raw(bytes(_skim(text)))
     try:
-        return parse(text.encode(), allow_nan=allow_nan)
+        parse(text.encode(), allow_nan=allow_nan)
     except Rejection as error:
         raise Rejection(error.reason, json_path(path) + error.detail.removeprefix("$")) from None
+    return msgspec.Raw(text.replace("\0", REPLACEMENT).encode())

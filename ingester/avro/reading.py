@@ -7,10 +7,24 @@ from fastavro import schemaless_reader
 from ingester.avro.events import to_json
 from ingester.avro.registry import Registry
 from ingester.avro.schemas import CONFLUENT, SINGLE_OBJECT, Schema, published
+from ingester.events.limits import MAX_PARTS, too_many_parts
 from ingester.events.model import Json, Rejection
 from ingester.events.rules import Rules
 
 FRAMINGS = (CONFLUENT, SINGLE_OBJECT)
+_MOST_READS = 13 * MAX_PARTS  # decoding a dataset takes up to 13, and a facet fewer
+
+
+class _Metered(io.BytesIO):
+    """Stops the decoder early, since six bytes of Avro can become a dataset of 500."""
+
+    _reads = 0
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._reads += 1
+        if self._reads > _MOST_READS:
+            raise too_many_parts()
+        return super().read(size)
 
 
 class AvroReader:
@@ -54,11 +68,13 @@ class AvroReader:
             ) from None
 
     def _decode(self, message: bytes, start: int, schema: Schema) -> bytes:
-        body = io.BytesIO(message)
+        body = _Metered(message) if len(message) > _MOST_READS // 2 else io.BytesIO(message)
         body.seek(start)
         try:
             resolve_to = None if schema.header == self._ours.header else self._ours.parsed
             record: Json = schemaless_reader(body, schema.parsed, resolve_to)
+        except Rejection:
+            raise
         except Exception as error:
             detail = f"$ cannot be read as an Avro event ({type(error).__name__})"
             raise Rejection("not_avro", detail) from None

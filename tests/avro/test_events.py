@@ -127,6 +127,35 @@ async def test_bad_avro_is_rejected(registry, message, reason, detail):
     assert (caught.value.reason, caught.value.detail[: len(detail)]) == (reason, detail)
 
 
+async def test_the_limit_on_digits_is_for_all_facets_together():
+    record = to_record(PLAIN) | {"other": {f"n{place}": "1e2000" for place in range(100)}}
+
+    text = await decode(EVENT.write(EVENT.header, record))
+
+    assert len(text) < 3000
+    assert [each.reason for each in Reader(Settings()).read(text)] == ["too_large"]
+
+
+@pytest.mark.parametrize("text", [' {"a": 1e3}\n', '{"a": NaN}', '{"a": "\0"}', r'{"a": "\ud800"}'])
+async def test_a_facet_is_repaired_as_in_json(text):
+    sent = encode(job_event(job_facets={"odd": "here"}))
+    record = to_record(sent)
+    record["job"]["facets"]["odd"] = text
+
+    from_avro = await decode(EVENT.write(EVENT.header, record))
+
+    assert event_id(from_avro) == event_id(sent.replace(b'"here"', text.encode()))
+
+
+async def test_too_many_datasets_are_refused_while_they_are_decoded(monkeypatch):
+    monkeypatch.setattr("ingester.avro.reading._MOST_READS", 1300)
+    few, many = (encode(job_event(inputs=[dataset("flour")] * count)) for count in (90, 200))
+
+    assert event_id(await decode(as_avro(few))) == event_id(few)
+    with pytest.raises(Rejection, match="too_large"):
+        await decode(as_avro(many))
+
+
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.integers(10, len(as_avro(PLAIN))), st.binary(min_size=1, max_size=10))
 async def test_damage_gives_json_or_a_rejection(place, noise):
