@@ -58,11 +58,9 @@ class Courier:
 
     async def _takes_others(self, suspect: Parcel) -> bool:
         """Whether the target is otherwise healthy. With no other traffic to tell by, we make some."""
-        witness = self._last_delivered
+        witness = repeated = self._last_delivered
         await asyncio.sleep(_BETWEEN_STRIKES)
-        if (
-            witness is None
-        ):  # nothing has got through yet, so try what is waiting; each is sent again in its turn
+        if witness is None:  # nothing has got through yet; what is tried now is sent again in its turn
             self.upcoming.rotate()
             witness = next((each for each in self.upcoming if each.event.id != suspect.event.id), None)
         if witness is None:
@@ -71,7 +69,9 @@ class Courier:
             if self._last_delivered not in (None, witness):
                 return True
             # It is still the latest of its key, so repeating it disturbs no order.
-            return (await self._post(witness)).verdict is Verdict.DELIVERED
+            verdict = (await self._post(witness)).verdict
+        # A target that refuses a repeat has remembered the first, so it works.
+        return verdict is Verdict.DELIVERED or (verdict is Verdict.REFUSED and repeated is not None)
 
     async def _post(self, parcel: Parcel) -> Answer:
         while (wait := self._quiet_until - time.monotonic()) > 0:

@@ -123,6 +123,16 @@ async def test_a_500_for_one_event_alone_settles_it(witness):
             assert (await deliver(courier, "poison")).verdict is Verdict.FAULT
 
 
+async def test_a_target_that_refuses_repeats_is_healthy(monkeypatch):
+    monkeypatch.setattr("ingester.forwarding.courier._BETWEEN_STRIKES", 0)
+    with Backend() as backend:
+        async with courier_to(backend) as courier:
+            await deliver(courier, "bake")
+            backend.answer = lambda event: 500 if event["job"]["name"] == "poison" else 409
+            answer = await courier.deliver(parcel("poison"), lambda: len(backend.requests) < 20)
+    assert answer and answer.verdict is Verdict.FAULT
+
+
 async def test_a_500_for_every_event_is_an_outage(monkeypatch):
     monkeypatch.setattr("ingester.outage._LONGEST_DELAY", 0.01)
     monkeypatch.setattr("ingester.forwarding.courier._BETWEEN_STRIKES", 0)
