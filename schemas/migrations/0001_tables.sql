@@ -19,6 +19,10 @@ CREATE FUNCTION store.won_at(winner text) RETURNS timestamptz
 CREATE FUNCTION store.name_id(namespace text, name text) RETURNS uuid STABLE PARALLEL SAFE
 RETURN left(encode(sha256(convert_to(namespace, 'UTF8') || '\x00'::bytea || convert_to(name, 'UTF8')), 'hex'), 32)::uuid;
 
+-- These exist only to be locked. An advisory lock would do, but any role that can connect could take that.
+CREATE VIEW store.write_lock AS SELECT;
+CREATE VIEW store.alias_lock AS SELECT;
+
 CREATE TABLE store.facets (
     id      uuid PRIMARY KEY,
     deleted boolean NOT NULL,

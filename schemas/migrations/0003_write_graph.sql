@@ -186,7 +186,7 @@ BEGIN
     IF owners = '{}' THEN
         RETURN;
     END IF;
-    PERFORM pg_advisory_xact_lock(hashtext('lineage-ingester'), 9);
+    LOCK store.alias_lock IN EXCLUSIVE MODE;
     INSERT INTO store.aliases (dataset_id, alias_id, type_key, type)
     SELECT dataset_id, (item ->> 0)::uuid, hashtextextended(item ->> 1, 0), item ->> 1
     FROM unnest(notes) CROSS JOIN store.content_rows(facet_id, 'aliases')

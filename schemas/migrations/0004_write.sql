@@ -46,7 +46,7 @@ BEGIN
     -- A client that stops reading must not keep other workers waiting for its rows.
     PERFORM set_config('tcp_user_timeout', '30000', true);
     -- Pruning takes this lock exclusively, so nothing vanishes between a check and the commit.
-    PERFORM pg_advisory_xact_lock_shared(hashtext('lineage-ingester'), 2);
+    LOCK store.write_lock IN ROW EXCLUSIVE MODE;
 END $$;
 
 CREATE FUNCTION store.write_letters(letters store.letter_change[]) RETURNS void LANGUAGE plpgsql AS $$

@@ -15,7 +15,7 @@ BEGIN
     END IF;
     -- While this waits, so does every new batch.
     PERFORM set_config('lock_timeout', '2s', true), set_config('tcp_user_timeout', '30000', true);
-    PERFORM pg_advisory_xact_lock(hashtext('lineage-ingester'), 2);
+    LOCK store.write_lock IN EXCLUSIVE MODE;
     IF NOT EXISTS (SELECT FROM store.pruner p WHERE p.id = pause_writers.pruner) THEN
         RAISE 'another prune has taken over';
     END IF;
