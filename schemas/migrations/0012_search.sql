@@ -163,12 +163,15 @@ END;
 CREATE FUNCTION lineage.search(text text, max_results integer DEFAULT 50, only_kind text DEFAULT NULL)
 RETURNS SETOF lineage.match LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan
-SET work_mem = '64MB' SET random_page_cost = 1.1
+SET work_mem = '64MB' SET random_page_cost = 1.1 SET enable_bitmapscan = on
 AS $$
 DECLARE
     wanted CONSTANT text := nullif(search.text, '');
     pattern CONSTANT text := '%' || regexp_replace(wanted, E'([\\\\%_])', E'\\\\\\1', 'g') || '%';
 BEGIN
+    IF length(wanted) < 3 THEN  -- it has no trigram, and to read a whole trigram index is slower than a scan
+        PERFORM set_config('enable_bitmapscan', 'off', true);
+    END IF;
     RETURN QUERY
     SELECT * FROM (SELECT * FROM store.find_datasets(wanted, pattern, max_results)
                    WHERE coalesce(only_kind, 'dataset') = 'dataset'
