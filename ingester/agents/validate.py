@@ -3,8 +3,11 @@
 from ingester.agents.batch import Batch, in_turns
 from ingester.avro.reading import FRAMINGS, AvroReader
 from ingester.events.letters import Letter
-from ingester.events.model import Arrival, Event, Rejected
-from ingester.events.reader import Reader, rejected
+from ingester.events.model import Arrival, Event, Message, Rejected
+from ingester.events.reader import Outcome, Reader, rejected
+from ingester.events.rules import MIB
+
+_MOST_REPEATED = 256 * MIB
 
 
 async def validate(reader: Reader, avro: AvroReader, batch: Batch) -> None:
@@ -20,10 +23,19 @@ async def validate(reader: Reader, avro: AvroReader, batch: Batch) -> None:
                 except Exception as error:
                     batch.letters.append(Letter.of(rejected(error, value, None), message))
                     continue
-            for outcome in reader.read(value):
+            outcomes = reader.read(value)
+            if len(outcomes) > 1 and _repeated_bytes(message, outcomes) > _MOST_REPEATED:
+                detail = "$ holds too many bad elements for each to repeat its key and headers"
+                outcomes = [Rejected("too_large", detail, value)]
+            for outcome in outcomes:
                 if isinstance(outcome, Event):
                     batch.arrivals.append(Arrival(outcome, message))
                 elif isinstance(outcome, Rejected):
                     batch.letters.append(Letter.of(outcome, message))
                 else:
                     batch.outcomes["ignored"] += 1
+
+
+def _repeated_bytes(message: Message, outcomes: list[Outcome]) -> int:
+    """Each element's letter keeps the key and headers, so a megabyte could otherwise become 100 GB."""
+    return message.bytes_beside_value * sum(isinstance(each, Rejected) for each in outcomes)

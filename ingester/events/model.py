@@ -23,6 +23,11 @@ class Message(Struct, gc=False):
     headers: Headers | None = None
     timestamp: float | None = None
 
+    @property
+    def bytes_beside_value(self) -> int:
+        headers = self.headers or ()
+        return len(self.key or b"") + sum(len(name) + len(value or b"") + 10 for name, value in headers)
+
 
 class Facet(Struct, gc=False):
     """One body under one name. Every event that repeats it shares this object."""

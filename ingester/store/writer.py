@@ -58,9 +58,7 @@ class Writer:
         """In portions: each element of an array is a letter that repeats its message's key and headers."""
         start = size = 0
         for end, letter in enumerate(letters, 1):
-            message = letter.message
-            size += len(letter.value) + len(message.key or b"")
-            size += sum(len(name) + len(value or b"") + 10 for name, value in message.headers or ())
+            size += len(letter.value) + letter.message.bytes_beside_value
             if size >= _MOST_LETTER_BYTES or end == len(letters):
                 await self._commit_letters(letters[start:end])
                 start, size = end, 0

@@ -1,8 +1,16 @@
 """What a small batch gives rise to can be far larger than the batch, and is dealt with in portions."""
 
+import pytest
+
 from ingester.agents import split
+from ingester.agents.batch import Batch
+from ingester.agents.validate import validate
+from ingester.avro.reading import AvroReader
 from ingester.events.letters import Letter
 from ingester.events.model import Message
+from ingester.events.reader import Reader
+from ingester.events.rules import Rules
+from ingester.kafka.batches import Fetched
 from ingester.kafka.publisher import Publisher
 from ingester.store import runs, writer
 from tests.support.events import dataset, facet, run_event, run_id
@@ -52,6 +60,16 @@ async def test_runs_are_read_back_in_portions(store, monkeypatch):
     assert {run.run_id: run.error_message for some in portions for run in some} == {
         run_id(each): "e" * 1000 for each in range(7)
     }
+
+
+@pytest.mark.parametrize(("count", "letters"), [(200, [("not_an_event", b"0")] * 200), (300, None)])
+async def test_a_key_too_large_to_repeat_makes_one_letter_of_an_array(count, letters):
+    array, batch = b"[%b]" % b",".join([b"0"] * count), Batch(Fetched())
+    batch.fetched.messages = [Message("events", 0, 0, b"k" * 500_000, array, [("h", b"v" * 500_000)])]
+
+    await validate(Reader(Rules()), AvroReader(Rules(), None), batch)
+
+    assert [(each.reason, each.value) for each in batch.letters] == (letters or [("too_large", array)])
 
 
 async def test_letters_that_share_a_large_key_are_written_in_portions(store, monkeypatch):
