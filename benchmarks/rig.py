@@ -87,7 +87,7 @@ def start_rig(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-", dir=directory)))
         progress(f"Starting Kafka and Postgres in {folder}")
-        kafka = Kafka(folder / "kafka", properties=_BROKER)
+        kafka = Kafka(folder / "kafka", properties=_BROKER, quick_start=False)
         postgres = Postgres(folder / "postgres", settings=postgres_settings)
         for server in (kafka, postgres):
             stack.callback(server.kill)

@@ -117,4 +117,7 @@ HOLE = b"\x01"  # JSON text never holds a bare control character
 
 
 def fill(skeleton: bytes, facets: list[Facet]) -> bytes:
-    return skeleton.replace(b"%", b"%%").replace(HOLE, b"%b") % tuple([facet.body for facet in facets])
+    pieces = [b""] * (2 * len(facets) + 1)
+    pieces[::2] = skeleton.split(HOLE)
+    pieces[1::2] = [facet.body for facet in facets]
+    return b"".join(pieces)

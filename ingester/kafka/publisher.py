@@ -16,7 +16,7 @@ from ingester.settings import Settings
 log = logging.getLogger(__name__)
 
 _POLL_EVERY = 0.005
-_RECORDS_PER_TURN = 256
+_RECORDS_PER_TURN = 8192  # pauses would spread a batch over many small requests, which cost the broker
 _FRAMING_BYTES = 200  # what Kafka adds to a record that is alone in its batch
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
 
@@ -74,7 +74,7 @@ class Publisher:
         self._fatal: KafkaError | None = None
         tuning = {
             "compression.type": "lz4",
-            "linger.ms": 20,
+            "linger.ms": 50,
             "message.timeout.ms": 30_000,  # then the cause is logged, and `publish` tries again
             "topic.metadata.refresh.interval.ms": 15_000,  # how soon we see that a deleted topic is back
             "message.max.bytes": min(max(*limits.values(), 1000), 1_000_000_000),

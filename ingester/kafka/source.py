@@ -25,6 +25,7 @@ from ingester.settings import Settings
 log = logging.getLogger(__name__)
 
 _MAX_BATCHES = 4
+_BUSY_BATCHES = 2  # with this many in flight, another would only queue
 _MESSAGES_PER_POLL = 200
 _TURN = 0.05  # seconds between polls of the group, and so the longest wait for anything else
 _TUNING = {"partition.assignment.strategy": "cooperative-sticky", "auto.commit.interval.ms": 500}
@@ -108,7 +109,7 @@ class Source:
             )
             while not self._closing:
                 self._tend_group()
-                if self._waiting.has_due():
+                if self._waiting.has_due(busy=self._batches >= _BUSY_BATCHES):
                     self._hand_over()
                 else:
                     self._read()

@@ -41,7 +41,6 @@ _JVM = (
     "-Xms256m",
     "-Xmx1g",
     "-XX:+UseSerialGC",
-    "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
     "-Djava.awt.headless=true",
     "-Djava.net.preferIPv4Stack=true",
@@ -67,14 +66,17 @@ class Kafka(Server):
         *,
         properties: Mapping[str, str] = {},
         format_arguments: Sequence[str] = (),
+        quick_start: bool = True,
     ) -> None:
         """`properties` override server.properties, and may be changed before any start.
 
         To add a listener, extend `listeners`. `format_arguments` go to `kafka-storage format`.
+        `quick_start` turns off Java's optimising compiler, which only a long, busy life repays.
         """
         super().__init__(directory)
         self.properties = dict(properties)
         self._format_arguments = format_arguments
+        self._jvm = (*_JVM, "-XX:TieredStopAtLevel=1") if quick_start else _JVM
 
     @property
     def brokers(self) -> str:
@@ -97,7 +99,7 @@ class Kafka(Server):
 
     def _launch(self, lock: int) -> None:
         try:
-            java = [str(find_java()), *_JVM, "-cp", classpath(*_LIBRARIES)]
+            java = [str(find_java()), *self._jvm, "-cp", classpath(*_LIBRARIES)]
         except Unavailable as error:
             raise KafkaUnavailable(f"Kafka is unavailable: {error}") from error
         if not self.data.exists():

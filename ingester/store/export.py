@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -10,7 +10,7 @@ import msgspec
 from ingester.store import sql
 from ingester.store.connection import Connection
 
-_UNQUOTED = {"format": "csv", "quote": "\x01", "delimiter": "\x02"}  # JSON holds no bare control character
+_UNQUOTED: dict[str, Any] = {"format": "csv", "quote": "\x01", "delimiter": "\x02"}  # JSON holds no bare control character
 
 
 class Filter(NamedTuple):

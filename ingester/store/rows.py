@@ -62,7 +62,7 @@ def _event(arrival: Arrival) -> Row:
         event.type,
         event.producer,
         event.warnings,
-        [facet.id for facet in event.facets],
+        f"{{{','.join([facet.id for facet in event.facets])}}}",  # the driver is slow to encode a list
         event.skeleton.decode(),
     )
 

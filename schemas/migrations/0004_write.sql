@@ -4,7 +4,7 @@
 CREATE TYPE store.facet_change AS (id uuid, deleted boolean, place text, name text, normal jsonb, body jsonb);
 CREATE TYPE store.event_change AS (
     id uuid, event_time text, kafka_topic text, kafka_partition integer, kafka_offset bigint, run_id uuid,
-    job_id uuid, event_type text, producer text, warnings text[], facet_ids uuid[], skeleton text);
+    job_id uuid, event_type text, producer text, warnings text[], facet_ids text, skeleton text);
 CREATE TYPE store.run_change AS (
     id uuid, job_id uuid, first_stamp text, last_event_at text, started_at text, ended_at text,
     event_count integer, types smallint, job_conflict boolean, parent_run_id uuid, root_run_id uuid,
@@ -91,7 +91,7 @@ BEGIN
         INSERT INTO store.events (id, event_time, kafka_topic, kafka_partition, kafka_offset, run_id, job_id,
                                   event_type, producer, warnings, facet_ids, skeleton)
         SELECT id, event_time::timestamptz, kafka_topic, kafka_partition, kafka_offset, run_id, job_id,
-               event_type, producer, warnings, facet_ids, skeleton
+               event_type, producer, warnings, facet_ids::uuid[], skeleton
         FROM unnest(events)
         ON CONFLICT DO NOTHING
         RETURNING id

@@ -7,7 +7,8 @@ FROM (
     SELECT place, event_id, run.*,
            sum(octet_length(concat(job_namespace, job_name, error_message, integration, job_type)))
                OVER (ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
-    FROM unnest($1::uuid[], $2::uuid[]) WITH ORDINALITY AS wanted (id, event_id, place)
+    -- The subqueries hide the arrays' length, or a full batch would look costly enough to compile with JIT.
+    FROM unnest((SELECT $1::uuid[]), (SELECT $2::uuid[])) WITH ORDINALITY AS wanted (id, event_id, place)
     -- The limit keeps this a look-up for each run, however stale the statistics of a fast-growing table are.
     CROSS JOIN LATERAL (SELECT * FROM lineage.runs WHERE run_id = wanted.id LIMIT 1) AS run
 ) AS found
