@@ -54,7 +54,9 @@ def _version() -> str:
 
 
 FORWARD_REQUESTS = Counter(
-    "ingester_forward_requests", "Requests to a forwarding target, by what came of them.", ["target", "result"]
+    "ingester_forward_requests",
+    "Requests to a forwarding target, by what came of them.",
+    ["target", "result"],
 )
 FORWARD_HELD = Gauge("ingester_forward_held", "1 while a target's URL or credentials are wrong.", ["target"])
 Info("ingester_build", "The versions that are running.").info(

@@ -10,7 +10,8 @@ import msgspec
 from ingester.store import sql
 from ingester.store.connection import Connection
 
-_UNQUOTED: dict[str, Any] = {"format": "csv", "quote": "\x01", "delimiter": "\x02"}  # JSON holds no bare control character
+# JSON holds no bare control character, so nothing is ever quoted.
+_UNQUOTED: dict[str, Any] = {"format": "csv", "quote": "\x01", "delimiter": "\x02"}
 
 
 class Filter(NamedTuple):
