@@ -1,4 +1,4 @@
-"""Keeps docs/settings.md true. To rewrite its table: python -m tests.test_settings_page"""
+"""Keeps docs/settings.md true. `make docs` rewrites its table."""
 
 from pathlib import Path
 
