@@ -72,7 +72,9 @@ class Settings(Rules):
 
     batch_events: int = Field(2000, ge=1, description="The most messages in a batch.")
     batch_bytes: int = Field(8 * MIB, ge=1, description="A batch is closed once it holds this many bytes.")
-    batch_linger: float = Field(0.05, ge=0, description="Seconds that a batch waits to fill.")
+    batch_linger: float = Field(
+        0.05, ge=0, description="Seconds that a batch waits to fill; longer under load."
+    )
     max_bytes_in_flight: int = Field(
         32 * MIB, ge=1, description="Reading stops while batches of this many bytes are unfinished."
     )

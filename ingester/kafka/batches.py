@@ -48,7 +48,7 @@ class Batches:
             self._open.opened_at = time.monotonic()
         claim.expected = self._open.next_offsets[claim] = next_offset
 
-    def has_due(self, *, busy: bool = False) -> bool:
+    def has_due(self, *, busy: bool) -> bool:
         """While the agents are busy a batch fills up, since a larger one costs less for each event."""
         lingered = time.monotonic() - self._open.opened_at >= self._linger
         return bool(self._closed) or (bool(self._open.next_offsets) and lingered and not busy)
