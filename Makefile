@@ -28,7 +28,7 @@ bench: $(INSTALLED) ## Run the benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: $(INSTALLED) ## Rewrite the generated parts of docs/
-	$(BIN)/python -m tests.test_settings_page
+	$(BIN)/python -m tests.settings.test_page
 	REWRITE_DOCS=1 $(BIN)/pytest tests/docs
 
 lint: $(INSTALLED) ## Check style, format, types and the direction of imports

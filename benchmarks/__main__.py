@@ -15,7 +15,7 @@ from benchmarks.queries.timing import queries
 from benchmarks.queries.world import AREA
 from benchmarks.rig import start_rig
 from benchmarks.workers import workers
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
 
 _COMMANDS = {
     "compare": "this ingester, the peer and a bare COPY, taking turns (the default)",

@@ -9,7 +9,7 @@ from benchmarks.backpressure.backlogs import BACKLOGS
 from benchmarks.backpressure.trials import Result, ingest, outlast_an_outage
 from benchmarks.report import MB
 from benchmarks.rig import start_rig
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
 
 _MOST_INGESTING, _MOST_WAITING = 1500 * MB, 400 * MB
 _NAMES = (*BACKLOGS, "outage")

@@ -1,4 +1,4 @@
-"""Fills a database through the worker's Reader and Writer, with no Kafka. An interrupted load goes on."""
+"""Fills a database through the worker's Parser and Writer, with no Kafka. An interrupted load goes on."""
 
 import asyncio
 import multiprocessing
@@ -15,10 +15,11 @@ from benchmarks import report
 from benchmarks.queries import world as world_module
 from benchmarks.queries.questions import sql
 from benchmarks.queries.world import World
-from ingester.events.merge import Changes
-from ingester.events.model import Arrival, Event, Message
-from ingester.events.reader import Reader
+from ingester.facets import parser_for
 from ingester.local.postgres import Postgres
+from ingester.model.events import Arrival, Event, Message
+from ingester.model.merge import Changes
+from ingester.parsing.parser import Parser
 from ingester.settings import Settings
 from ingester.store.connection import connected
 from ingester.store.database import Database
@@ -76,15 +77,15 @@ async def _execute(url: str, *statements: str) -> None:
 
 
 @cache
-def _reader() -> Reader:
-    return Reader(Settings())
+def _parser() -> Parser:
+    return parser_for(Settings())
 
 
 def _write(url: str, world: World, first: int) -> None:
     messages = [each for run in range(first, first + _BATCH_RUNS) for each in world.messages(run)]
     arrivals = []
     for offset, value in enumerate(messages, 2 * first):
-        (event,) = _reader().read(value)
+        (event,) = _parser().parse(value)
         if not isinstance(event, Event):
             raise report.Failed(f"a generated event was refused: {event}")
         arrivals.append(Arrival(event, Message("events", 0, offset, None, value)))

@@ -27,8 +27,8 @@ from ingester.cli import (
     status,
 )
 from ingester.cli.terminal import printable
-from ingester.errors import UserError
-from ingester.logs import configure_logging
+from ingester.observability.errors import UserError
+from ingester.observability.logs import configure_logging
 from ingester.store.connection import describe
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -7,8 +7,8 @@ import typer
 from ingester.cli.options import RULES, AsJson, with_settings
 from ingester.cli.reading import Files, Reading, counted, describe, sources_or_stdin
 from ingester.cli.terminal import print_json, printable
-from ingester.events.model import Event, Ignored
 from ingester.files import Fault
+from ingester.model.events import Event, Ignored
 from ingester.settings import Settings
 
 

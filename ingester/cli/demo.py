@@ -14,13 +14,13 @@ from ingester.cli.options import RULES, with_settings
 from ingester.cli.reading import Files, Reading, counted, progress_bar
 from ingester.cli.sender import Sender
 from ingester.cli.terminal import printable
-from ingester.demo.sample import sample_messages
-from ingester.errors import UserError
-from ingester.events.keys import event_key
-from ingester.events.model import Rejected
 from ingester.files import Place, Sources
 from ingester.kafka.admin import TIMEOUT, Admin
 from ingester.local.files import default_home
+from ingester.model.events import Rejected
+from ingester.observability.errors import UserError
+from ingester.operations.demo.sample import sample_messages
+from ingester.parsing.keys import event_key
 from ingester.settings import Settings
 
 Keep = Annotated[
@@ -89,7 +89,7 @@ def _send(settings: Settings, reading: Reading, *, sample: bool) -> int:
 
 
 def _ingest(settings: Settings, sent: int) -> Counter[str]:
-    from ingester.demo.ingest import ingest  # Faust takes a while to import
+    from ingester.worker.catch_up import ingest  # Faust takes a while to import
 
     with progress_bar() as bar:
         task = bar.add_task("Ingesting", total=sent)

@@ -14,10 +14,11 @@ from ingester.cli.reading import counted
 from ingester.cli.terminal import out, printable, table
 from ingester.cli.tree import print_tree
 from ingester.local.servers import LocalServers
+from ingester.queries.graph import Node, walk
+from ingester.queries.pool import Snapshot
 from ingester.settings import Settings
 from ingester.store import letters, sql
 from ingester.store.connection import Connection, connected
-from ingester.store.graph import Node, walk
 
 _RUNS_SHOWN = 10
 _DEPTH_SHOWN = 3
@@ -81,7 +82,7 @@ async def _show_runs(connection: Connection, total: int) -> None:
 async def _show_lineage(connection: Connection) -> None:
     for namespace, name in await connection.fetch(sql("overview_dataset")):
         for upward in (True, False):
-            side = await walk(connection, Node(namespace, name), upward=upward, depth=_DEPTH_SHOWN)
+            side = await walk(Snapshot(connection), Node(namespace, name), upward=upward, depth=_DEPTH_SHOWN)
             if side.steps:
                 out.print()
                 print_tree(side)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ingester.cli.terminal import printable
-from ingester.store.graph import Node, Side
+from ingester.queries.graph import Node, Side
 
 _LONGEST_LABEL = 200
 # Mermaid reads Markdown, HTML, icons and even its own keywords inside quotes. This leaves only words, and the

@@ -13,11 +13,11 @@ from typing import Annotated
 import typer
 from rich.progress import Progress
 
-from ingester.agents import replay as replaying
 from ingester.cli.moments import moment_option
 from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.terminal import err, out, print_json, printable, table
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
+from ingester.operations import replay as replaying
 from ingester.settings import Settings
 from ingester.store import letters
 from ingester.store.connection import Connection, connected

@@ -14,9 +14,9 @@ from ingester.cli.options import DATABASE, with_settings
 from ingester.cli.querying import query, text
 from ingester.cli.reading import counted
 from ingester.cli.terminal import err
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
+from ingester.queries.export import Filter, copy_events
 from ingester.settings import Settings
-from ingester.store.export import Filter, copy_events
 
 
 @with_settings(*DATABASE)
@@ -34,7 +34,7 @@ def export(
     for job in jobs or ():
         text(job)
     wanted = Filter(since, until, jobs or None, namespace, runs or None)
-    count = query(settings, lambda connection: copy_events(connection, wanted, _write))
+    count = query(settings, lambda snapshot: copy_events(snapshot, wanted, _write))
     err.print(f"Exported {counted(count, 'event')}.")
 
 

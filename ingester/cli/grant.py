@@ -7,7 +7,7 @@ import typer
 
 from ingester.cli.options import DATABASE, with_settings
 from ingester.cli.terminal import printable
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
 from ingester.settings import Settings
 from ingester.store import sql
 from ingester.store.connection import connected

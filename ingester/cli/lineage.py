@@ -13,9 +13,9 @@ from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.querying import LARGEST, query, text
 from ingester.cli.terminal import err, out, print_json
 from ingester.cli.tree import print_tree
+from ingester.queries.graph import Side, walk
+from ingester.queries.pool import Snapshot
 from ingester.settings import Settings
-from ingester.store.connection import Connection
-from ingester.store.graph import Side, walk
 
 _MERMAID_EDGES, _MERMAID_CHARACTERS = 500, 50_000  # its `maxEdges` and `maxTextSize`
 
@@ -51,10 +51,10 @@ def lineage(
     """Draw what feeds a dataset or column, and what it feeds."""
     directions = [True, False] if up == down else [up]
 
-    async def work(connection: Connection) -> list[Side]:
-        start = await resolve(connection, name, namespace, column)
+    async def work(snapshot: Snapshot) -> list[Side]:
+        start = await resolve(snapshot, name, namespace, column)
         return [
-            await walk(connection, start, upward=upward, depth=depth, since=since, tests=tests)
+            await walk(snapshot, start, upward=upward, depth=depth, since=since, tests=tests)
             for upward in directions
         ]
 

@@ -4,22 +4,22 @@ from typing import NoReturn
 
 from ingester.cli.terminal import err
 from ingester.cli.tree import named
-from ingester.errors import UserError
-from ingester.store.connection import Connection
-from ingester.store.graph import Node
-from ingester.store.search import ANY_PART, LAST_PART, canonical_names, known_fields, matches
+from ingester.observability.errors import UserError
+from ingester.queries.graph import Node
+from ingester.queries.pool import Snapshot
+from ingester.queries.search import ANY_PART, LAST_PART, canonical_names, known_fields, matches
 
 _LISTED = 20
 _CONSIDERED = 1000
 
 
-async def resolve(connection: Connection, name: str, namespace: str | None, column: str | None) -> Node:
-    found = await _datasets(connection, name, namespace, ANY_PART)
+async def resolve(snapshot: Snapshot, name: str, namespace: str | None, column: str | None) -> Node:
+    found = await _datasets(snapshot, name, namespace, ANY_PART)
     dataset = name
     # Perhaps it ends in a column, which may have dots of its own.
     while not found and column is None and "." in dataset.strip("."):
         dataset = dataset.rpartition(".")[0]
-        if found := await _datasets(connection, dataset, namespace, LAST_PART):
+        if found := await _datasets(snapshot, dataset, namespace, LAST_PART):
             column = name[len(dataset) + 1 :]
     if not found:
         within = "" if namespace is None else f" in namespace '{namespace}'"
@@ -28,14 +28,14 @@ async def resolve(connection: Connection, name: str, namespace: str | None, colu
         count = f"{len(found):,}{' or more' if len(found) == _CONSIDERED else ''}"
         problem = f"{count} datasets match '{dataset}'; give more of the name, or --namespace"
         _refuse(problem, found)
-    return found[0] if column is None else await _column(connection, found[0], column)
+    return found[0] if column is None else await _column(snapshot, found[0], column)
 
 
-async def _datasets(connection: Connection, name: str, namespace: str | None, worst: int) -> list[Node]:
+async def _datasets(snapshot: Snapshot, name: str, namespace: str | None, worst: int) -> list[Node]:
     """The closest matches: of the whole name or an alias, else of its last part, else of any part."""
-    if namespace is not None and (exact := await canonical_names(connection, namespace, name)):
+    if namespace is not None and (exact := await canonical_names(snapshot, namespace, name)):
         return [Node(*each) for each in exact]
-    found = await matches(connection, name, _CONSIDERED if namespace is None else None, "dataset")
+    found = await matches(snapshot, name, _CONSIDERED if namespace is None else None, "dataset")
     found = [each for each in found if each.rank <= worst]
     if namespace is not None:
         within = [each for each in found if namespace in each.namespace]
@@ -44,8 +44,8 @@ async def _datasets(connection: Connection, name: str, namespace: str | None, wo
     return [each for each in best if each.name == name] or best
 
 
-async def _column(connection: Connection, dataset: Node, column: str) -> Node:
-    fields = await known_fields(connection, dataset.namespace, dataset.name)
+async def _column(snapshot: Snapshot, dataset: Node, column: str) -> Node:
+    fields = await known_fields(snapshot, dataset.namespace, dataset.name)
     found = (
         [each for each in fields if each == column]
         or [each for each in fields if each.lower() == column.lower()]

@@ -10,15 +10,15 @@ import typer
 from pydantic.fields import FieldInfo
 from rich.markup import escape
 
-from ingester.configuration import container_of, load_settings
-from ingester.events.rules import Rules
-from ingester.logs import configure_logging
+from ingester.observability.logs import configure_logging
 from ingester.settings import Settings
+from ingester.settings.loading import container_of, load_settings
+from ingester.settings.parsing import ParsingSettings
 
 KAFKA = ("brokers", "kafka", "msk_region", "prefix", "topics", "startup_timeout")
 NEW_TOPICS = ("create_topics", *(name for name in Settings.model_fields if name.startswith("topic_")))
 DATABASE = ("database_url", "database_url_file", "database_password_file")
-RULES = tuple(Rules.model_fields)
+RULES = tuple(ParsingSettings.model_fields)
 GATEWAY = tuple(name for name in Settings.model_fields if name.startswith("gateway_"))
 EVERY_SETTING = tuple(name for name in Settings.model_fields if name not in ("agents", *GATEWAY))
 

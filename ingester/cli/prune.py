@@ -11,9 +11,9 @@ import typer
 from ingester.cli.moments import moment
 from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.terminal import err, out, print_json, table
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
+from ingester.operations import prune as pruning
 from ingester.settings import Settings
-from ingester.store import prune as pruning
 from ingester.store.connection import connected
 from ingester.store.migrations import require_current
 

@@ -2,42 +2,26 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import closing
 from typing import TypeVar
 
-import asyncpg
 import typer
 
+from ingester.queries.pool import Pool, Snapshot
 from ingester.settings import Settings
-from ingester.store.connection import Connection, connected
-from ingester.store.migrations import require_current
 
 T = TypeVar("T")
 
-_MISSING = (
-    *(asyncpg.InvalidSchemaNameError, asyncpg.UndefinedTableError),
-    *(asyncpg.UndefinedFunctionError, asyncpg.UndefinedColumnError),
-)
 LARGEST = 2**31 - 1  # of Postgres's integers
 
 
-def query(settings: Settings, work: Callable[[Connection], Awaitable[T]]) -> T:
-    """Runs `work` on one snapshot. Only a failure looks at the schema's version, which a reader may not."""
+def query(settings: Settings, work: Callable[[Snapshot], Awaitable[T]]) -> T:
+    """Runs `work` on one snapshot. A person can interrupt a command, so it has no time limit."""
 
     async def run() -> T:
-        async with connected(settings) as connection:
-            try:
-                await connection.execute(
-                    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
-                )
-                result = await work(connection)
-                await connection.execute("COMMIT")  # or a pooler would close its own connection too
-            except _MISSING:
-                await connection.execute("ROLLBACK")
-                with suppress(asyncpg.InsufficientPrivilegeError):
-                    await require_current(connection)
-                raise
-            return result
+        with closing(Pool(settings)) as pool:
+            async with pool.snapshot() as snapshot:
+                return await work(snapshot)
 
     return asyncio.run(run())
 

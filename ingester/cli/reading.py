@@ -11,12 +11,13 @@ import typer
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from ingester.cli.terminal import err, printable
-from ingester.errors import UserError
-from ingester.events.model import Event, Rejected
-from ingester.events.reader import Outcome, Reader
-from ingester.events.rules import Rules
+from ingester.facets import parser_for
 from ingester.files import Fault, Message, Place, Sources
 from ingester.files.sources import STDIN
+from ingester.model.events import Event, Rejected
+from ingester.observability.errors import UserError
+from ingester.parsing.parser import Outcome
+from ingester.settings.parsing import ParsingSettings
 
 Files = Annotated[
     list[Path] | None,
@@ -99,11 +100,11 @@ class Reading:
         if found is None:
             print("warning: the input is empty", file=sys.stderr)
 
-    def outcomes(self, doing: str, rules: Rules) -> Iterator[Found]:
+    def outcomes(self, doing: str, rules: ParsingSettings) -> Iterator[Found]:
         """What a worker with these rules would make of each message. A rejection has been reported."""
-        reader = Reader(rules)
+        parser = parser_for(rules)
         for place, data in self.messages(doing, rules.max_event_bytes):
-            for outcome in reader.read(data):
+            for outcome in parser.parse(data):
                 if isinstance(outcome, Rejected):
                     self.fault(_located(place, outcome))
                 elif isinstance(outcome, Event):

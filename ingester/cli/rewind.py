@@ -7,9 +7,9 @@ import typer
 from ingester.cli.moments import moment
 from ingester.cli.options import KAFKA, with_settings
 from ingester.cli.terminal import err, out, printable, table
-from ingester.errors import UserError
 from ingester.kafka import groups
 from ingester.kafka.admin import Admin
+from ingester.observability.errors import UserError
 from ingester.settings import Settings, label
 
 

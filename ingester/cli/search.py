@@ -10,9 +10,9 @@ from ingester.cli import querying
 from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.terminal import err, out, print_json, printable
 from ingester.cli.tree import named
+from ingester.queries.graph import Node
+from ingester.queries.search import matches
 from ingester.settings import Settings
-from ingester.store.graph import Node
-from ingester.store.search import matches
 
 _EXCERPT = 80
 
@@ -36,7 +36,7 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find datasets, jobs and columns by any part of a name or description."""
-    found = querying.query(settings, lambda connection: matches(connection, text, limit + 1, kind))
+    found = querying.query(settings, lambda snapshot: matches(snapshot, text, limit + 1, kind))
     best = found[:limit]
     if as_json:
         print_json([each._asdict() for each in best])

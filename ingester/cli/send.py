@@ -9,9 +9,9 @@ import typer
 from ingester.cli.options import KAFKA, NEW_TOPICS, RULES, with_settings
 from ingester.cli.reading import Files, Reading, counted, sources_or_stdin
 from ingester.cli.sender import Sender
-from ingester.errors import UserError
-from ingester.events.keys import event_key
-from ingester.events.model import Rejected
+from ingester.model.events import Rejected
+from ingester.observability.errors import UserError
+from ingester.parsing.keys import event_key
 from ingester.settings import Settings
 
 Raw = Annotated[bool, typer.Option("--raw", help="Publish each line as it is: unchecked, and with no key.")]
@@ -42,7 +42,7 @@ def send(settings: Settings, files: Files = None, raw: Raw = False, avro: Avro =
 
 
 def _avro_encoder(settings: Settings, topic: str) -> Callable[[bytes], bytes]:
-    from ingester.avro import events, registry, writing
+    from ingester.kafka.avro import events, registry, writing
 
     write = asyncio.run(writing.writer("event", topic, registry.registry_for(settings, patient=False)))
     return lambda event: write(events.to_record(event))

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Callable
 from typing import Self
 
-from ingester.errors import UserError
-from ingester.events.rules import MIB
 from ingester.files import Fault, Place
 from ingester.kafka.admin import Admin
 from ingester.kafka.publisher import Outgoing, Publisher
 from ingester.kafka.startup import open_topics
+from ingester.observability.errors import UserError
 from ingester.settings import Settings
+from ingester.settings.parsing import MIB
 
 _BATCH_BYTES = 16 * MIB
 _BATCH_RECORDS = 20_000

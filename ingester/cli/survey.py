@@ -8,9 +8,9 @@ from typing import NamedTuple
 import asyncpg
 from confluent_kafka import KafkaException
 
-from ingester.errors import UserError
 from ingester.kafka.admin import Admin, Progress
 from ingester.kafka.groups import Membership, membership
+from ingester.observability.errors import UserError
 from ingester.settings import Settings, label
 from ingester.store import letters, sql
 from ingester.store.connection import connected, describe

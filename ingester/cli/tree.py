@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from rich.text import Text
 
 from ingester.cli.terminal import out, printable
-from ingester.store.graph import Node, Side, Step
+from ingester.queries.graph import Node, Side, Step
 
 _MOST_BRANCHES = 20
 _MOST_LINES = 150

@@ -8,10 +8,10 @@ import stat
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from ingester.errors import UserError
 from ingester.files.found import Fault, Message, Place
 from ingester.files.split import split, split_lines
 from ingester.files.text import text_chunks
+from ingester.observability.errors import UserError
 
 STDIN = Path("-")
 _PATIENCE = 0.02

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import aiohttp
 
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
 from ingester.settings import label, read_secret
-from ingester.targets import Target
+from ingester.settings.targets import Target
 
 _READ_BYTES = 4096
 _QUOTED_CHARACTERS = 200

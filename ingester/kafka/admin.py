@@ -15,10 +15,10 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec
 from confluent_kafka.cimpl import NewTopic
 
-from ingester.errors import UserError
 from ingester.kafka.causes import Causes
 from ingester.kafka.clients import create
 from ingester.kafka.committed import Committed
+from ingester.observability.errors import UserError
 from ingester.settings import Settings, label
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ from collections import deque
 
 import confluent_kafka
 
-from ingester.events.model import Headers, Message
 from ingester.kafka.offsets import Claim
+from ingester.model.events import Headers, Message
 from ingester.settings import Settings
 
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from confluent_kafka import KafkaError, KafkaException
 
-from ingester.errors import UserError
 from ingester.kafka.msk import iam_properties
+from ingester.observability.errors import UserError
 from ingester.settings import Settings, label, missing, read_secret
 
 log = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import OffsetSpec
 
-from ingester.errors import UserError
 from ingester.kafka.admin import TIMEOUT, Admin, Progress
+from ingester.observability.errors import UserError
 
 _HAS_MEMBERS = (KafkaError.UNKNOWN_MEMBER_ID, KafkaError.REBALANCE_IN_PROGRESS, KafkaError.NON_EMPTY_GROUP)
 

@@ -4,7 +4,7 @@ import logging
 from importlib import import_module
 from typing import Any
 
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
 from ingester.settings import label
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
-from ingester import metrics
+from ingester.observability import metrics
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from functools import partial
 from confluent_kafka import KafkaError, KafkaException, Producer
 from msgspec import Struct
 
-from ingester.events.model import Headers
 from ingester.kafka.clients import PRODUCER_GUARANTEES, Properties, create
-from ingester.outage import Outage
+from ingester.model.events import Headers
+from ingester.observability.outage import Outage
 from ingester.settings import Settings
 
 log = logging.getLogger(__name__)

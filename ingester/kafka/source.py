@@ -13,13 +13,13 @@ from contextlib import suppress
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
-from ingester import metrics
-from ingester.errors import UserError
 from ingester.kafka.batches import Batches, Fetched
 from ingester.kafka.clients import CONSUMER_GUARANTEES, create
 from ingester.kafka.fetcher import ANY_FETCH_SIZE, Fetcher
 from ingester.kafka.offsets import Offsets
-from ingester.outage import Outage
+from ingester.observability import metrics
+from ingester.observability.errors import UserError
+from ingester.observability.outage import Outage
 from ingester.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ class Source:
     def acknowledge(self, fetched: Fetched) -> None:
         """Call it for each batch, in order, once nothing in it can be lost."""
         self._offsets.finish(fetched.next_offsets)
-        metrics.observe_batch(self.group, fetched.messages, fetched.size)
+        metrics.observe_batch(self.group, [each.timestamp for each in fetched.messages], fetched.size)
         fetched.messages = []
         with self._room:
             self._batches -= 1

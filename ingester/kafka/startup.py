@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from confluent_kafka import KafkaException
 
 from ingester.kafka.admin import Admin, KafkaUnreachable
-from ingester.outage import Outage
+from ingester.observability.outage import Outage
 from ingester.settings import Settings, label
 
 

@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ingester.errors import UserError
 from ingester.local.files import cache_folder
+from ingester.observability.errors import UserError
 
 log = logging.getLogger(__name__)
 

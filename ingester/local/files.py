@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import IO, Any
 
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
 
 _NAME = "lineage-ingester"
 _ERROR = re.compile(r"FATAL|PANIC|ERROR|[Ee]rror:|Exception")

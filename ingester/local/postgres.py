@@ -13,10 +13,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ingester.errors import UserError
 from ingester.local.process import run
 from ingester.local.programs import find_program, major_version
 from ingester.local.server import HOST, Server, free_port
+from ingester.observability.errors import UserError
 
 _OLDEST, _FETCHED = 14, 17
 _ROLES = Path(__file__).with_name("roles.sql").read_text()

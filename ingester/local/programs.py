@@ -9,10 +9,10 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ingester.errors import UserError
 from ingester.local.cache import Unavailable, cached
 from ingester.local.files import explain
 from ingester.local.process import run
+from ingester.observability.errors import UserError
 
 
 def find_program(

@@ -14,9 +14,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from ingester.errors import UserError
 from ingester.local.files import explain, make_private_folder, open_private, write_private
 from ingester.local.process import Child, Command
+from ingester.observability.errors import UserError
 
 HOST = "127.0.0.1"
 _START_SECONDS = 180

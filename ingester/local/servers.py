@@ -9,11 +9,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from ingester.errors import UserError
 from ingester.local.builtin_broker import BuiltinBroker
 from ingester.local.kafka import Kafka, KafkaUnavailable
 from ingester.local.postgres import Postgres
 from ingester.local.server import Server
+from ingester.observability.errors import UserError
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import asyncpg
 
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
 from ingester.settings import Settings, label, missing, read_secret
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import asyncpg
 
-from ingester.errors import UserError
-from ingester.outage import Outage
+from ingester.observability.errors import UserError
+from ingester.observability.outage import Outage
 from ingester.settings import Settings
 from ingester.store.connection import Connection, connect, describe
 

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from ingester.events.model import Headers
-from ingester.events.rules import MIB
+from ingester.model.events import Headers
+from ingester.settings.parsing import MIB
 from ingester.store import sql
 from ingester.store.connection import Connection
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import asyncpg
 
-from ingester.errors import UserError
-from ingester.resources import SCHEMAS
+from ingester.observability.errors import UserError
 from ingester.settings import label
+from ingester.settings.resources import SCHEMAS
 from ingester.store import sql
 from ingester.store.connection import Connection, describe
 
@@ -17,6 +17,8 @@ MIGRATIONS: dict[int, Path] = {
     int(path.name.partition("_")[0]): path for path in sorted((SCHEMAS / "migrations").glob("*.sql"))
 }
 LATEST = max(MIGRATIONS)
+TABLES = sorted((SCHEMAS / "sql" / "tables").glob("*.sql"))
+ROUTINES = sorted((SCHEMAS / "sql" / "routines").glob("*.sql"))
 _OLDEST_POSTGRES = 14
 
 
@@ -47,9 +49,13 @@ async def migrate(connection: Connection) -> list[str]:
             version = await _usable_version(connection)
             for number, path in MIGRATIONS.items():
                 if number > version:
-                    await connection.execute(path.read_text(encoding="utf-8"))
+                    if version:
+                        await connection.execute(path.read_text(encoding="utf-8"))
                     await connection.execute(sql("record_migration"), number, path.stem)
                     applied.append(path.stem)
+            if not version:
+                for path in (*TABLES, *ROUTINES):
+                    await connection.execute(path.read_text(encoding="utf-8"))
     except (asyncpg.InsufficientPrivilegeError, asyncpg.ReadOnlySQLTransactionError) as error:
         raise UserError(
             f"{label('database_url')}: cannot migrate: {describe(error)}; "

@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
-from ingester.events.ids import digest
-from ingester.events.letters import Letter
-from ingester.events.merge import Changes, Finding, Named, Note, Run
-from ingester.events.model import Arrival, Facet
+from ingester.model.events import Arrival, Facet
+from ingester.model.ids import digest
+from ingester.model.letters import Letter
+from ingester.model.merge import Changes, Finding, Named, Note, Run
 
 Row = tuple[Any, ...]
 

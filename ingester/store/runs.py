@@ -5,9 +5,9 @@ from operator import attrgetter
 
 import asyncpg
 
-from ingester.events.model import Event
-from ingester.events.rules import MIB
-from ingester.events.streams import RunRecord
+from ingester.model.events import Event
+from ingester.model.streams import RunRecord
+from ingester.settings.parsing import MIB
 from ingester.store import sql
 from ingester.store.database import Database
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import asyncpg
 from msgspec import Struct, field
 
-from ingester.events.letters import Letter
-from ingester.events.merge import Changes
-from ingester.events.model import Arrival, Rejection
-from ingester.events.reader import rejected
+from ingester.model.events import Arrival, Rejection
+from ingester.model.letters import Letter
+from ingester.model.merge import Changes
+from ingester.parsing.parser import rejected
 from ingester.store import sql
 from ingester.store.database import Database, Refused
 from ingester.store.rows import change_rows, facet_rows, letter_rows

@@ -10,9 +10,9 @@ import os
 import sys
 from pathlib import Path
 
-from ingester.agents.app import App
 from ingester.cli import main
 from ingester.kafka.source import Source
+from ingester.worker.app import App
 
 _ENOUGH_EVENTS = 10  # not to be duplicates, all of them
 _COMMIT_INTERVALS = 0.35

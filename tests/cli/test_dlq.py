@@ -6,10 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 from ingester.cli import app
-from ingester.errors import UserError
-from ingester.events.letters import Letter
-from ingester.events.model import Message
 from ingester.kafka.admin import Admin
+from ingester.model.events import Message
+from ingester.model.letters import Letter
+from ingester.observability.errors import UserError
 from tests.support.events import encode, run_event
 from tests.support.rig import environment_with
 

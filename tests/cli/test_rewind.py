@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 from confluent_kafka import Producer, TopicPartition
 
-from ingester.errors import UserError
 from ingester.kafka import groups
 from ingester.local.postgres import Postgres
+from ingester.observability.errors import UserError
 from tests.support.events import at, dataset, encode, facet, run_event
 from tests.support.servers import fresh_database
 from tests.support.store import fingerprints, open_store

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from ingester.store.migrations import LATEST
-from tests.agents.test_durability import WAITING, locked
 from tests.support.events import run_event
 from tests.support.rig import COMMAND, environment_with
 from tests.support.waiting import wait_until
+from tests.worker.test_durability import WAITING, locked
 
 
 def test_lag_with_no_worker(rig):

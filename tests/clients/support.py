@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from ingester.gateway.tokens import add_token
-from tests.gateway.support import Gateway
+from ingester.http.tokens import add_token
+from tests.http.gateway.support import Gateway
 from tests.support.events import run_id
 
 PAGE = Path(__file__).parents[2] / "docs" / "producers.md"

@@ -1,4 +1,4 @@
--- Each view, composite type and function of schema `lineage`, in the order of its creation.
+-- Each view, composite type and function of schema `lineage`, by name.
 SELECT c.relkind::text AS kind, c.relname::text AS name,
        coalesce(obj_description(c.oid, 'pg_class'), obj_description(c.reltype, 'pg_type')) AS about,
        NULL AS arguments, NULL AS returns, c.oid,
@@ -8,4 +8,4 @@ FROM pg_class c WHERE c.relnamespace = 'lineage'::regnamespace
 UNION ALL
 SELECT 'f', p.proname, obj_description(p.oid, 'pg_proc'), pg_get_function_arguments(p.oid), t.typname::text, p.oid, NULL
 FROM pg_proc p JOIN pg_type t ON t.oid = p.prorettype WHERE p.pronamespace = 'lineage'::regnamespace
-ORDER BY oid
+ORDER BY name, oid

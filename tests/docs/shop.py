@@ -3,8 +3,15 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from ingester.demo.building import Dataset, Run
-from ingester.demo.sample import CUSTOMER_VALUE, CUSTOMERS, ORDERS, RAW_ORDERS, REVENUE, sample_messages
+from ingester.operations.demo.building import Dataset, Run
+from ingester.operations.demo.sample import (
+    CUSTOMER_VALUE,
+    CUSTOMERS,
+    ORDERS,
+    RAW_ORDERS,
+    REVENUE,
+    sample_messages,
+)
 from tests.support.events import dataset_event, facet
 
 NOW = datetime(2025, 3, 4, 6, tzinfo=UTC)

@@ -6,9 +6,9 @@ import zipfile
 
 import pytest
 
-from ingester.errors import UserError
 from ingester.files import Fault, Place, Sources
 from ingester.files.text import text_chunks
+from ingester.observability.errors import UserError
 
 LINES = ['{"name":"größe 🚚\u2028"}', "", '{"n":2}']
 EXPECTED = [(1, LINES[0].encode()), (3, LINES[2].encode())]

@@ -7,8 +7,8 @@ import urllib.error
 import urllib.request
 from collections import defaultdict
 
-from ingester.configuration import load_settings
 from ingester.local.server import free_port
+from ingester.settings.loading import load_settings
 from tests.support.rig import COMMAND, Process
 from tests.support.waiting import wait_until
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from ingester.gateway.tokens import add_token
+from ingester.http.tokens import add_token
 from ingester.local.server import free_port
 from tests.helm.chart import dashboard_of, render, rules_of
 from tests.helm.kubelet import Kubelet, values_for

@@ -4,13 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ingester.errors import UserError
 from ingester.local.cache import Unavailable, cached
 from ingester.local.files import explain
 from ingester.local.java import find_java
 from ingester.local.programs import find_program
 from ingester.local.servers import LocalServers
 from ingester.local.trust import PASSWORD, trust_store
+from ingester.observability.errors import UserError
 from tests.local.probes import listening_addresses
 from tests.support.servers import query, skip_if_unavailable
 

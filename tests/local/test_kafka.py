@@ -1,8 +1,8 @@
 import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from ingester.errors import UserError
 from ingester.local.kafka import Kafka, KafkaUnavailable
+from ingester.observability.errors import UserError
 from tests.local.probes import listening_addresses, produce, read
 
 

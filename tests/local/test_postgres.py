@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import asyncpg
 import pytest
 
-from ingester.errors import UserError
 from ingester.local.postgres import Postgres
+from ingester.observability.errors import UserError
 from tests.local.probes import descendants, listening_addresses, living
 from tests.support.servers import query
 

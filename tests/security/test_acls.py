@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from ingester.errors import UserError
-from ingester.events.streams import STREAMS
+from ingester.observability.errors import UserError
+from ingester.settings.kafka import STREAMS
 from tests.security.broker import as_variables
 from tests.support.events import dataset, dataset_event, run_event
 from tests.support.waiting import wait_until

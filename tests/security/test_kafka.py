@@ -2,8 +2,8 @@
 
 import pytest
 
-from ingester.errors import UserError
 from ingester.kafka.admin import Admin, KafkaUnreachable
+from ingester.observability.errors import UserError
 from ingester.settings import Settings
 from tests.cli.test_run import one_line_error
 from tests.security.broker import PASSWORD, as_variables

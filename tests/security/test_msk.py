@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from ingester.errors import UserError
 from ingester.kafka.admin import Admin
 from ingester.kafka.msk import iam_properties
+from ingester.observability.errors import UserError
 from ingester.settings import Settings
 from tests.support.events import run_event
 from tests.support.waiting import wait_until

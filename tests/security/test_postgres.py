@@ -8,8 +8,8 @@ from urllib.parse import urlencode, urlsplit
 
 import pytest
 
-from ingester.errors import UserError
 from ingester.local.postgres import Postgres
+from ingester.observability.errors import UserError
 from ingester.settings import Settings
 from ingester.store.connection import Unreachable, connected
 from tests.cli.test_run import one_line_error

@@ -8,10 +8,10 @@ import asyncpg
 import pytest
 
 from ingester.cli.grant import grant
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
+from ingester.operations.prune import prune
 from ingester.settings import Settings
 from ingester.store.connection import connected
-from ingester.store.prune import prune
 from tests.store.platform import platform
 from tests.support.events import at, run_id
 from tests.support.servers import query

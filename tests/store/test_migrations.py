@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 
-from ingester.agents.startup import prepare_database
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
 from ingester.settings import Settings
 from ingester.store.connection import connected
 from ingester.store.migrations import LATEST, MIGRATIONS, migrate, require_current, schema_version
+from ingester.worker.startup import prepare_database
 from tests.support.servers import query
 from tests.support.waiting import eventually
 
@@ -30,7 +30,7 @@ async def test_of_many_workers_that_start_at_once_one_migrates(database_url):
 async def test_a_failed_migration_leaves_nothing(database_url):
     query(database_url, "CREATE SCHEMA lineage CREATE TABLE runs ()")
 
-    with pytest.raises(Exception, match='"runs" already exists'):
+    with pytest.raises(Exception, match='"runs" is not a view'):
         await on(database_url, migrate)
 
     assert query(database_url, "SELECT FROM pg_namespace WHERE nspname = 'store'") == []

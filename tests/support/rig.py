@@ -128,7 +128,7 @@ class Rig:
 
     def ingest(self, **settings):
         """Runs a worker in this process until the group is idle, and returns its count of each outcome."""
-        from ingester.agents.worker import Worker
+        from ingester.worker.worker import Worker
 
         async def work():
             quick = {"kafka": {"auto.commit.interval.ms": "50"}}

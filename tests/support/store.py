@@ -7,9 +7,9 @@ from decimal import Decimal
 
 import asyncpg
 
-from ingester.events.merge import Changes
-from ingester.events.model import Arrival, Event, Message
-from ingester.events.reader import Reader
+from ingester.facets import parser_for
+from ingester.model.events import Arrival, Event, Message
+from ingester.model.merge import Changes
 from ingester.settings import Settings
 from ingester.store.database import Database
 from ingester.store.migrations import migrate
@@ -26,14 +26,14 @@ class Store:
         self.connection = connection
         self.database = Database(settings)
         self.writer = Writer(self.database)
-        self.reader = Reader(settings)
+        self.parser = parser_for(settings)
         self._offsets = itertools.count()
 
     def arrivals(self, events):
         found = []
         for event in events:
             message = Message("events", 0, next(self._offsets), None, encode(event))
-            for outcome in self.reader.read(message.value):
+            for outcome in self.parser.parse(message.value):
                 assert isinstance(outcome, Event), outcome
                 found.append(Arrival(outcome, message))
         return found

@@ -5,7 +5,7 @@ import typer
 from typer.testing import CliRunner
 
 from ingester import cli
-from ingester.errors import UserError
+from ingester.observability.errors import UserError
 from tests.support.events import dataset, facet, job_event
 from tests.support.rig import environment_with
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from ingester.demo.sample import sample_messages
-from ingester.events.model import Event
+from ingester.model.events import Event
+from ingester.operations.demo.sample import sample_messages
+from ingester.queries.export import Filter, copy_events
+from ingester.queries.pool import Snapshot
 from ingester.store.connection import connected
-from ingester.store.export import Filter, copy_events
 from tests.cli.queries.support import HOSTILE, feeds, output, refusal
 from tests.support.events import at, dataset, dataset_event, encode, facet, job_event, run_event, run_id
 from tests.support.rig import Rig, environment_with
@@ -27,7 +28,7 @@ def with_numbers():
 
 async def rebuilds_itself(store, messages):
     """Returns how many events there were."""
-    await store.write(*(m for m in messages if all(type(each) is Event for each in store.reader.read(m))))
+    await store.write(*(m for m in messages if all(type(each) is Event for each in store.parser.parse(m))))
     before, exported = await fingerprints(store.connection), output(store, "export")
     await store.clear()
     await store.write(*exported.encode().split(b"\n")[:-1])
@@ -114,7 +115,7 @@ async def test_it_streams_from_one_snapshot(store, database_url):
         pieces.append(len(lines))
 
     async with connected(store.settings) as connection:
-        assert await copy_events(connection, Filter(), take) == 30
+        assert await copy_events(Snapshot(connection), Filter(), take) == 30
     assert sum(pieces) > 30 * 2**20
     assert max(pieces) < 3 * 2**20
     assert output(store, "export") == ""

@@ -1,6 +1,6 @@
 """`search`."""
 
-from ingester.store.migrations import MIGRATIONS
+from ingester.store import migrations
 from tests.store.relations.build import ask, copy, links, table
 from tests.support.events import at, dataset_event, facet
 from tests.support.store import open_store
@@ -58,10 +58,12 @@ async def test_a_dataset_is_found_once_by_any_alias_and_only_by_its_current_fiel
 
 
 async def test_it_works_where_pg_trgm_is_refused(database_url, monkeypatch, tmp_path):
-    number, path = next(each for each in MIGRATIONS.items() if each[1].stem.endswith("search"))
+    (path,) = (each for each in migrations.TABLES if each.stem.endswith("search"))
     refused = tmp_path / path.name
     refused.write_text(path.read_text().replace("EXISTS pg_trgm", "EXISTS no_such_extension"))
-    monkeypatch.setitem(MIGRATIONS, number, refused)
+    monkeypatch.setattr(
+        migrations, "TABLES", [refused if each == path else each for each in migrations.TABLES]
+    )
     async with open_store(database_url) as store:
         await fill(store)
         assert await ask(store, "SELECT extname FROM pg_extension") == ["plpgsql"]

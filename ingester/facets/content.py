@@ -1,0 +1,44 @@
+"""Helpers for the facets whose whole history is kept. `store.write_notes` turns their content into rows."""
+
+from collections.abc import Iterable
+
+from ingester.model.events import Json, Normal
+from ingester.model.ids import digest, name_id
+from ingester.parsing.jsontext import canonical
+from ingester.parsing.shapes import WrongShape, text
+
+Row = tuple[str | bool | None, ...]
+
+_MAX_CHARACTERS = 32 * 2**20
+
+
+class Names:
+    """The datasets that a facet mentions. No event need have named them."""
+
+    def __init__(self) -> None:
+        self._ids: dict[tuple[str, str], str] = {}
+
+    def id(self, sent: dict[str, Json]) -> str:
+        key = text(sent.get("namespace")), text(sent.get("name"))
+        if key not in self._ids:
+            self._ids[key] = name_id(*key)
+        return self._ids[key]
+
+    def rows(self) -> list[Row]:
+        return sorted((id, *key) for key, id in self._ids.items())
+
+
+def content(**parts: Json) -> Normal:
+    """The parts and their id, which bodies that differ only in what we do not read have in common."""
+    return {"content": digest(canonical(parts)), **parts}
+
+
+def bounded(rows: Iterable[Row]) -> list[Row]:
+    """A long name repeats in every row beneath it, so a small facet could otherwise fill the memory."""
+    kept, characters = [], 0
+    for row in rows:
+        characters += sum([len(value) for value in row if type(value) is str])
+        if characters > _MAX_CHARACTERS:
+            raise WrongShape
+        kept.append(row)
+    return kept

@@ -1,0 +1,46 @@
+"""Facets that describe one dataset."""
+
+from collections.abc import Iterator
+
+from ingester.facets.content import Names, Row, bounded, content
+from ingester.facets.registry import reads
+from ingester.model.events import Json, Normal
+from ingester.parsing.shapes import count, mapping, mappings, optional, text, texts
+
+
+@reads(("dataset", "version"))
+def version(body: dict[str, Json], _: set[str]) -> Normal:
+    return {"version": text(body.get("datasetVersion"))}
+
+
+@reads(("input", "inputStatistics"), ("output", "outputStatistics"))
+def statistics(body: dict[str, Json], _: set[str]) -> Normal:
+    return {"rows": optional(count, body.get("rowCount")), "bytes": optional(count, body.get("size"))}
+
+
+@reads(("dataset", "schema"))
+def schema(body: dict[str, Json], _: set[str]) -> Normal:
+    return content(fields=bounded(_fields(body, "")))
+
+
+@reads(("dataset", "symlinks"))
+def symlinks(body: dict[str, Json], _: set[str]) -> Normal:
+    names = Names()
+    aliases = {(names.id(each), text(each.get("type"))) for each in mappings(body.get("identifiers"))}
+    return content(aliases=sorted(aliases), names=names.rows())
+
+
+@reads(("dataset", "lifecycleStateChange"))
+def lifecycle(body: dict[str, Json], _: set[str]) -> Normal:
+    previous = optional(mapping, body.get("previousIdentifier"))
+    names = {} if previous is None else texts(previous, "namespace", "name")
+    return content(detail={"change": text(body.get("lifecycleStateChange")), **names})
+
+
+def _fields(holder: dict[str, Json], prefix: str) -> Iterator[Row]:
+    """Each field comes before those nested in it."""
+    for field in mappings(holder.get("fields")):
+        path = prefix + text(field.get("name"))
+        yield path, optional(text, field.get("type")), optional(text, field.get("description"))
+        if field.get("fields") is not None:
+            yield from _fields(field, f"{path}.")

@@ -1,0 +1,42 @@
+"""Facets of runs."""
+
+from ingester.facets.jobs import parent_job
+from ingester.facets.registry import reads
+from ingester.model.events import Json, Normal
+from ingester.model.ids import as_uuid, derived_run_id
+from ingester.parsing.shapes import WrongShape, mapping, optional, text, time
+
+
+@reads(("run", "parent"), ("run", "parentRun"))
+def parent_run(body: dict[str, Json], warnings: set[str]) -> Normal:
+    root = optional(mapping, body.get("root"))
+    return {
+        **parent_job(body, warnings),
+        "run_id": _run_id(body, warnings),
+        "root_run_id": _run_id(root, warnings) if root else None,
+    }
+
+
+@reads(("run", "nominalTime"))
+def nominal_time(body: dict[str, Json], warnings: set[str]) -> Normal:
+    end = body.get("nominalEndTime")
+    return {
+        "start": time(body.get("nominalStartTime"), warnings),
+        "end": None if end is None else time(end, warnings),
+    }
+
+
+@reads(("run", "errorMessage"))
+def error_message(body: dict[str, Json], _: set[str]) -> Normal:
+    return {"message": text(body.get("message"))}
+
+
+def _run_id(holder: dict[str, Json], warnings: set[str]) -> str:
+    sent = mapping(holder.get("run")).get("runId")
+    if type(sent) is not str and type(sent) is not int:
+        raise WrongShape
+    if run_id := as_uuid(sent):
+        return run_id
+    warnings.add("run_id_not_uuid")
+    job = parent_job(holder, warnings)
+    return derived_run_id(job["namespace"], job["name"], sent)

@@ -1,0 +1,124 @@
+"""A gateway's life: listen, reach Kafka, serve until told to stop, finish the requests in hand."""
+
+import asyncio
+import gc
+import ipaddress
+import logging
+import signal
+from typing import Any
+
+from aiohttp import web
+from confluent_kafka import KafkaException
+
+from ingester.http.gateway.body import SMALL
+from ingester.http.gateway.intake import Intake
+from ingester.http.gateway.lanes import Lanes
+from ingester.http.server import observable, serving
+from ingester.http.tokens import Tokens
+from ingester.kafka.admin import Admin
+from ingester.kafka.publisher import Publisher
+from ingester.kafka.startup import open_topics
+from ingester.observability.errors import UserError
+from ingester.observability.outage import Outage
+from ingester.settings import Settings, label
+
+log = logging.getLogger(__name__)
+
+DEFAULT_LISTEN = "127.0.0.1:6067"
+_PROBE_TIMEOUT = 3.0
+_SWEEP_EVERY = 0.1
+_CONNECTIONS_PER_REQUEST = 2
+
+
+def listen_address(settings: Settings) -> str:
+    """Without tokens, only loopback, unless the settings say otherwise in so many words."""
+    listen = settings.listen or DEFAULT_LISTEN
+    if settings.gateway_tokens_file or settings.gateway_allow_anonymous:
+        return listen
+    host = listen.rpartition(":")[0].strip("[]")
+    try:
+        loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        loopback = False
+    if not loopback:
+        raise UserError(
+            f"{label('listen')}: anyone who can reach {listen} could write events; "
+            f"set {label('gateway_tokens_file')}, or {label('gateway_allow_anonymous')}"
+        )
+    return listen
+
+
+class Gateway:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._listen = listen_address(settings)
+        self._tokens = Tokens(settings.gateway_tokens_file) if settings.gateway_tokens_file else None
+        self._admin = Admin(settings)
+        self._missing = ["kafka: not reached yet"]
+
+    async def run_until_signalled(self) -> None:
+        stop = asyncio.Event()
+        for each in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(each, stop.set)
+        gc.freeze()
+        await self.run(stop)
+
+    async def run(self, stop: asyncio.Event) -> None:
+        settings, lanes = self._settings, Lanes(self._settings)
+        intake = Intake(settings, self._tokens, lanes)
+        app = observable(health=list, readiness=lambda: self._missing)
+        app.router.add_post("/api/v1/lineage", intake.single)
+        app.router.add_post("/api/v1/lineage/batch", intake.batch)
+        limits = {
+            "keepalive_timeout": settings.gateway_idle_timeout,  # also the time for a request's headers
+            "auto_decompress": False,
+            "read_bufsize": SMALL,
+            "max_headers": 64,
+        }
+        tasks: list[asyncio.Future[Any]] = []
+        try:
+            async with serving(app, self._listen, **limits) as server:
+                chores = [stop.wait(), self._watch_kafka(intake), self._shed_connections(server, intake)]
+                chores += [self._tokens.follow()] if self._tokens else []
+                tasks = [asyncio.ensure_future(each) for each in chores]
+                tasks.append(intake.failure)
+                done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                for each in done:
+                    each.result()
+                log.info("Draining")
+        finally:
+            for each in tasks:
+                each.cancel()
+            lanes.close()
+            if intake.publisher:
+                intake.publisher.close()
+
+    async def _watch_kafka(self, intake: Intake) -> None:
+        """Keeps asking, since a gateway that is not ready gets no request to find out with."""
+        topic = self._settings.source_topics[0]
+        limits = await open_topics(self._settings, self._admin, written=[topic])
+        # The producer gives up when the request does, so that an outage does not fill its buffer.
+        timeout = max(100, int(self._settings.gateway_timeout * 1000))
+        intake.publisher = Publisher(self._settings, limits, {"linger.ms": 2, "message.timeout.ms": timeout})
+        log.info("Publishing to %s", topic)
+        outage = Outage("kafka")
+        while True:
+            try:
+                await asyncio.to_thread(self._admin.ping, _PROBE_TIMEOUT)
+                outage.over()
+                self._missing = []
+            except KafkaException as error:
+                outage.failed(self._admin.explain(error))
+                self._missing = [f"kafka: {outage.cause}"]
+            await asyncio.sleep(self._settings.check_interval)
+
+    async def _shed_connections(self, server: web.Server, intake: Intake) -> None:
+        """Closes the oldest idle ones, so that those who hold connections open cannot lock others out."""
+        limit = max(64, _CONNECTIONS_PER_REQUEST * self._settings.gateway_max_requests)
+        while True:
+            await asyncio.sleep(_SWEEP_EVERY)
+            connections = [each for each in server.connections if each.transport]
+            if (excess := len(connections) - limit) > 0:
+                for each in [each for each in connections if each not in intake.working][:excess]:
+                    if each.transport:
+                        each.transport.abort()

@@ -1,0 +1,1 @@
+"""Events, runs and names, and how they merge. No I/O."""

@@ -1,0 +1,1 @@
+"""Logs, metrics, and the errors that people see."""

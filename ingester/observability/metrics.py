@@ -1,0 +1,90 @@
+"""What `/metrics` serves. Names and labels are public, and no label holds users' text."""
+
+import platform
+import time
+from collections.abc import Sequence
+from importlib.metadata import PackageNotFoundError, version
+
+from confluent_kafka import libversion
+from prometheus_client import Counter, Gauge, Histogram, Info, disable_created_metrics
+
+from ingester.observability.histogram import BulkHistogram
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+OUTCOMES = ("stored", "duplicate", "redelivered", "forwarded", "dead_letter", "ignored", "tombstone")
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
+_MESSAGES = (1, 5, 25, 100, 250, 500, 1000, 2000, 5000)
+_BYTES = tuple(4**power for power in range(6, 14))
+
+EVENTS = Counter("ingester_events", "Consumed events, by what became of them.", ["outcome"])
+DEAD_LETTERS = Counter("ingester_dead_letters", "Dead letters, by reason.", ["reason"])
+WARNINGS = Counter("ingester_warnings", "Warnings on stored events, by code.", ["code"])
+FUTURE_EVENTS = Counter("ingester_future_events", "Stored events dated over an hour ahead of the clock.")
+RETRIES = Counter("ingester_retries", "Failed attempts that will be made again.", ["dependency"])
+REBALANCES = Counter("ingester_rebalances", "Changes to this worker's partitions.", ["change"])
+EXPIRED = Counter("ingester_expired_offsets", "Offsets that Kafka deleted before they were read.")
+PAUSED = Counter("ingester_paused_seconds", "Time for which backpressure stopped reading.")
+BYTES_IN_FLIGHT = Gauge("ingester_in_flight_bytes", "Bytes read from Kafka and not yet acknowledged.")
+STAGE_SECONDS = Histogram(
+    "ingester_stage_seconds", "Time that an agent took over a batch.", ["stage"], buckets=_SECONDS
+)
+LAG = Gauge(
+    "ingester_lag_messages",
+    "Offsets from the group's commit to the end, in each partition that this worker owns.",
+    ["group", "topic", "partition"],
+)
+COMMIT_SECONDS = BulkHistogram(
+    "ingester_commit_latency_seconds",
+    "Time from a message's Kafka timestamp until all that comes of it is durable.",
+    "group",
+    _SECONDS,
+)
+BATCH_MESSAGES = Histogram("ingester_batch_messages", "Messages in a batch.", ["group"], buckets=_MESSAGES)
+BATCH_BYTES = Histogram("ingester_batch_bytes", "Bytes in a batch.", ["group"], buckets=_BYTES)
+DEPENDENCY_UP = Gauge("ingester_dependency_up", "0 while a dependency is failing, else 1.", ["dependency"])
+
+
+def _version() -> str:
+    try:
+        return version("lineage-ingester")
+    except PackageNotFoundError:  # run from a checkout that is not installed
+        return "unknown"
+
+
+FORWARD_REQUESTS = Counter(
+    "ingester_forward_requests",
+    "Requests to a forwarding target, by what came of them.",
+    ["target", "result"],
+)
+FORWARD_HELD = Gauge("ingester_forward_held", "1 while a target's URL or credentials are wrong.", ["target"])
+Info("ingester_build", "The versions that are running.").info(
+    {
+        "version": _version(),
+        "python": platform.python_version(),
+        "librdkafka": libversion()[0],
+    }
+)
+
+
+def start_series(groups: Sequence[str]) -> None:
+    """Prometheus sees no increase in a series that is born at 1, so a worker's start at 0."""
+    for outcome in OUTCOMES:
+        EVENTS.labels(outcome)
+    for change in ("assigned", "revoked"):
+        REBALANCES.labels(change)
+    for group in groups:
+        COMMIT_SECONDS.observe(group, ())
+        BATCH_MESSAGES.labels(group)
+        BATCH_BYTES.labels(group)
+
+
+def observe_batch(group: str, timestamps: Sequence[float | None], size: int) -> None:
+    """Call it as the batch is acknowledged."""
+    if not timestamps:  # it only moves offsets past commit markers
+        return
+    now = time.time()
+    # A producer's clock may be ahead of ours, and Kafka's "no timestamp" is negative.
+    COMMIT_SECONDS.observe(group, [now - t if t < now else 0.0 for t in timestamps if t and t > 0])
+    BATCH_MESSAGES.labels(group).observe(len(timestamps))
+    BATCH_BYTES.labels(group).observe(size)

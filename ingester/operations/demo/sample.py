@@ -1,0 +1,106 @@
+"""The last hour of a made-up shop's data platform.
+
+Flink streams orders into a lake. An Airflow DAG has Spark clean them and dbt build two marts, then fails
+to forecast. On the way one event arrives late, one arrives twice, and one is broken.
+"""
+
+import json
+from datetime import datetime, timedelta
+
+from ingester.operations.demo.building import Dataset, Json, Run, event
+
+_WAREHOUSE = "postgres://warehouse.example:5432"
+_ORDER = "order_id bigint, customer_id bigint, total_cents bigint, placed_at timestamp"
+
+CHECKOUTS = Dataset("kafka://broker.example:9092", "shop.checkouts", _ORDER)
+RAW_ORDERS = Dataset("s3://shop-lake", "raw/orders", _ORDER)
+CUSTOMERS = Dataset("mysql://crm.example:3306", "crm.customers", "id bigint, email text, country text")
+ORDERS = Dataset(
+    _WAREHOUSE, "dw.core.orders", "order_id bigint, customer text, country text, total numeric, day date"
+)
+REVENUE = Dataset(_WAREHOUSE, "dw.marts.daily_revenue", "day date, country text, revenue numeric")
+CUSTOMER_VALUE = Dataset(_WAREHOUSE, "dw.marts.customer_value", "customer text, spent numeric")
+
+_REVENUE_SQL = "SELECT day, country, sum(total) AS revenue FROM core.orders GROUP BY day, country"
+_VALUE_SQL = "SELECT customer, sum(total) AS spent FROM core.orders GROUP BY customer"
+
+
+def sample_messages(now: datetime) -> list[bytes]:
+    start = now.replace(microsecond=0) - timedelta(hours=1)
+    events = [*_stream(start), *_pipeline(start + timedelta(minutes=40)), *_catalogue(start)]
+    events.sort(key=lambda each: each["eventTime"])
+
+    spark_start, spark_end = (each for each in events if each.get("job", {}).get("namespace") == "spark")
+    events.remove(spark_start)
+    events += [spark_start, spark_end]  # after its run has ended; and a producer's retry
+
+    broken = Run("cron", "export_invoices", "PYTHON", "JOB").says("START", now)
+    del broken["job"]["name"]
+    events.insert(len(events) // 2, broken)
+    return [json.dumps(each).encode() for each in events]
+
+
+def _stream(start: datetime) -> list[Json]:
+    run = Run("flink", "land_checkouts", "FLINK", "JOB", processing="STREAMING")
+    copied = {
+        name: CHECKOUTS.column(name) for name in ("order_id", "customer_id", "total_cents", "placed_at")
+    }
+    return [
+        run.says(
+            "RUNNING" if minute else "START",
+            start + timedelta(minutes=minute),
+            inputs=[CHECKOUTS.described()],
+            outputs=[RAW_ORDERS.written(minute * 1207, **copied)],
+        )
+        for minute in (0, 20, 40, 59)
+    ]
+
+
+def _pipeline(start: datetime) -> list[Json]:
+    events: list[Json] = []
+
+    def ran(run: Run, begin: int, end: int, error: str | None = None, **datasets: list[Json]) -> Run:
+        outcome = "FAIL" if error else "COMPLETE"
+        events.append(run.says("START", start + timedelta(seconds=begin), inputs=datasets.get("inputs", [])))
+        events.append(run.says(outcome, start + timedelta(seconds=end), error=error, **datasets))
+        return run
+
+    dag = ran(Run("airflow", "sales", "AIRFLOW", "DAG"), 0, 611, "Task forecast failed")
+
+    def task(name: str) -> Run:
+        return Run("airflow", f"sales.{name}", "AIRFLOW", "TASK", dag)
+
+    cleaned = ORDERS.written(
+        48_280,
+        order_id=RAW_ORDERS.column("order_id"),
+        customer=CUSTOMERS.column("email", "TRANSFORMATION", masking=True),
+        country=CUSTOMERS.column("country"),
+        total=RAW_ORDERS.column("total_cents", "TRANSFORMATION"),
+        day=RAW_ORDERS.column("placed_at", "TRANSFORMATION"),
+    )
+    spark = Run("spark", "clean_orders", "SPARK", "SQL_JOB", ran(task("clean"), 2, 384))
+    ran(spark, 31, 377, inputs=[RAW_ORDERS.described(), CUSTOMERS.described()], outputs=[cleaned])
+
+    total = ORDERS.column("total", "AGGREGATION")
+    revenue = REVENUE.written(14, day=ORDERS.column("day"), country=ORDERS.column("country"), revenue=total)
+    value = CUSTOMER_VALUE.written(31_052, customer=ORDERS.column("customer"), spent=total)
+    build = ran(task("build_marts"), 387, 560)
+    for name, sql, begin, end, output in [
+        ("daily_revenue", _REVENUE_SQL, 395, 442, revenue),
+        ("customer_value", _VALUE_SQL, 443, 556, value),
+    ]:
+        model = Run("dbt", f"shop.{name}", "DBT", "MODEL", build, sql)
+        ran(model, begin, end, inputs=[ORDERS.described()], outputs=[output])
+
+    ran(task("forecast"), 563, 609, "ValueError: no exchange rate for ISK", inputs=[REVENUE.described()])
+    return events
+
+
+def _catalogue(time: datetime) -> list[Json]:
+    """What is known without a run: a dashboard's inputs, and a table's description."""
+    dashboard = Run("superset", "sales_dashboard", "SUPERSET", "DASHBOARD").job
+    about = {"description": "One row for each customer who has an account."}
+    return [
+        event("JobEvent", time, job=dashboard, inputs=[REVENUE.described(), CUSTOMER_VALUE.described()]),
+        event("DatasetEvent", time, dataset=CUSTOMERS.described(documentation=about)),
+    ]

@@ -1,0 +1,75 @@
+"""Masks the secrets in a JSON value. Keys, and the names of jobs, datasets and fields, are never changed."""
+
+import re
+
+from ingester.model.events import Json
+from ingester.parsing.jsontext import canonical
+from ingester.parsing.secret_keys import SecretKeys, searcher, trace
+from ingester.parsing.secret_text import MARKER, URL_TRACES, mask_text
+from ingester.settings.parsing import ParsingSettings
+
+_MARKER = MARKER.encode()
+_NAMES = frozenset({"namespace", "name", "field", "column", "runId", "eventTime", "eventType"})
+_URIS = frozenset({"producer", "schemaURL", "_producer", "_schemaURL"})  # only their passwords are masked
+# Their keys name columns or Airflow's tasks, so `password` there says nothing about what it holds.
+_BY_NAME = frozenset({"fields", "columns", "columnMetrics", "tasks", "taskTree", "taskGroups"})
+_LABELS, _VALUES = ("name", "key", "Name", "Key"), ("value", "Value")  # AWS writes them with a capital
+_SQL_KEYS = frozenset({"sql", "columnLineage", "lineage"})
+
+
+class Masker:
+    def __init__(self, rules: ParsingSettings) -> None:
+        patterns = rules.mask_keys + rules.mask_extra_keys if rules.mask else ()
+        self._on = rules.mask
+        self._keys = SecretKeys(patterns, rules.mask_except_keys)
+        self._suspect = searcher([re.escape(MARKER), *URL_TRACES, *map(trace, patterns)])
+
+    def mask(self, key: str, value: Json, encoded: bytes) -> tuple[Json, bytes, bool]:
+        """The value under `key` and its canonical bytes, both masked, and whether they hold the marker.
+
+        Objects and arrays are changed in place.
+        """
+        secret = key in self._keys
+        if not secret and not self._suspect(encoded):
+            return value, encoded, False
+        if self._on:
+            value = self._value(key, value, secret, key in _SQL_KEYS)
+            encoded = canonical(value)
+        return value, encoded, _MARKER in encoded
+
+    def _value(self, key: str, value: Json, secret: bool, sql: bool) -> Json:
+        """One call for each level, so that the deepest event allowed fits on the stack."""
+        if type(value) is str:
+            return MARKER if secret and value else self._text(value, sql)
+        if type(value) is list:
+            flagged = False
+            for place, each in enumerate(value):
+                if type(each) is str and not secret and not flagged:
+                    value[place] = self._text(each, sql, listed=True)
+                else:
+                    value[place] = self._value(key, each, secret or (flagged and type(each) is str), sql)
+                flagged = self._is_secret_flag(value[place])
+        elif type(value) is dict:
+            # An environment variable, a tag or a parameter: {"name": "DB_PASSWORD", "value": "..."}
+            labelled = any(self._is_secret(value[label]) for label in _LABELS if label in value)
+            for name, each in value.items():
+                if name in _NAMES and type(each) is str and (key, name) != ("dataSource", "name"):
+                    continue
+                hidden = secret or self._holds_secret(key, name, each) or (labelled and name in _VALUES)
+                value[name] = self._value(name, each, hidden and name not in _URIS, sql or name in _SQL_KEYS)
+        return value
+
+    def _holds_secret(self, parent: str, key: str, value: Json) -> bool:
+        is_name = parent == "tasksState" or (parent in _BY_NAME and type(value) is not str)
+        return not is_name and key in self._keys
+
+    def _is_secret(self, label: Json) -> bool:
+        return type(label) is str and label in self._keys
+
+    def _is_secret_flag(self, argument: Json) -> bool:
+        return (
+            type(argument) is str and argument[:2] == "--" and "=" not in argument and argument in self._keys
+        )
+
+    def _text(self, text: str, sql: bool, *, listed: bool = False) -> str:
+        return mask_text(text, self._keys, sql=sql, listed=listed) if self._suspect(text.encode()) else text

@@ -1,0 +1,1 @@
+"""Every read of schema `lineage`, as typed functions."""

@@ -1,0 +1,141 @@
+"""Connections for reading. Each question gets one snapshot, a time limit and the reader's rights."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import asyncpg
+import msgspec
+
+from ingester.observability.errors import UserError
+from ingester.settings import Settings
+from ingester.store.connection import Connection, Unreachable, connect, describe
+from ingester.store.migrations import require_current
+
+T = TypeVar("T")
+
+_MISSING = (
+    *(asyncpg.InvalidSchemaNameError, asyncpg.UndefinedTableError),
+    *(asyncpg.UndefinedFunctionError, asyncpg.UndefinedColumnError),
+)
+_BROKEN = (
+    *(OSError, asyncpg.PostgresConnectionError, asyncpg.OperatorInterventionError),
+    asyncpg.SerializationError,  # a replica cancels what holds up its recovery
+)
+_GRACE = 2  # seconds past the time limit, after which a silent server counts as away
+
+
+class Overloaded(UserError):
+    """Every connection stayed busy."""
+
+
+class TooSlow(UserError):
+    """Postgres cancelled a statement at the time limit."""
+
+
+@cache
+def sql(name: str) -> str:
+    """The text of `sql/<name>.sql`."""
+    return (Path(__file__).parent / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+
+
+class Snapshot:
+    """One read-only transaction. Every function in this package takes one first."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    async def rows(self, shape: type[T], statement: str, *arguments: Any) -> list[T]:
+        """`shape` is built from each row, by column name."""
+        return [shape(**row) for row in await self.connection.fetch(statement, *arguments)]
+
+    async def row(self, shape: type[T], statement: str, *arguments: Any) -> T | None:
+        row = await self.connection.fetchrow(statement, *arguments)
+        return None if row is None else shape(**row)
+
+    async def value(self, statement: str, *arguments: Any) -> Any:
+        return await self.connection.fetchval(statement, *arguments)
+
+
+class Pool:
+    """Opens connections as they are needed, each with the secrets of that moment, which asyncpg's cannot."""
+
+    def __init__(
+        self, settings: Settings, *, size: int = 1, timeout: float | None = None, wait: float | None = None
+    ) -> None:
+        """`timeout` is the seconds that a statement may take, and `wait` those for a free connection."""
+        self._settings = settings
+        self._timeout = timeout
+        self._wait = wait
+        self._free = asyncio.Semaphore(size)
+        self._idle: list[Connection] = []
+
+    @asynccontextmanager
+    async def snapshot(self, namespaces: Sequence[str] | None = None) -> AsyncIterator[Snapshot]:
+        """`namespaces` are the patterns that the reader is limited to; None is no limit."""
+        try:
+            async with asyncio.timeout(self._wait):
+                await self._free.acquire()
+        except TimeoutError:
+            raise Overloaded("every connection to Postgres is busy") from None
+        try:
+            async with self._transaction() as connection:
+                limits = "" if namespaces is None else msgspec.json.encode(namespaces).decode()
+                await connection.execute(sql("begin"), str(round(1000 * (self._timeout or 0))), limits)
+                yield Snapshot(connection)
+        finally:
+            self._free.release()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().terminate()
+
+    @asynccontextmanager
+    async def _transaction(self) -> AsyncIterator[Connection]:
+        connection = await self._connection()
+        try:
+            async with asyncio.timeout(self._timeout and 2 * self._timeout + _GRACE):
+                await connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                try:
+                    yield connection
+                finally:
+                    if not connection.is_closed() and not _is_cancelling():
+                        await connection.execute("ROLLBACK")
+        except asyncpg.QueryCanceledError:
+            raise TooSlow("Postgres took too long to answer; ask for less") from None
+        except _MISSING:  # only a failure looks at the schema's version, which a reader may not
+            with suppress(asyncpg.InsufficientPrivilegeError):
+                await require_current(connection)
+            raise
+        except (*_BROKEN, asyncpg.InterfaceError) as error:
+            if not connection.is_closed() and not isinstance(error, _BROKEN):
+                raise
+            connection.terminate()
+            raise Unreachable(f"the connection to Postgres broke: {describe(error)}") from None
+        finally:
+            if connection.is_closed() or connection.is_in_transaction():
+                connection.terminate()
+            else:
+                self._idle.append(connection)
+
+    async def _connection(self) -> Connection:
+        while self._idle:
+            if not (connection := self._idle.pop()).is_closed():
+                return connection
+        connection = await connect(self._settings)
+        await connection.set_type_codec(
+            "jsonb", schema="pg_catalog", encoder=_encode_json, decoder=msgspec.json.decode
+        )
+        return connection
+
+
+def _encode_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _is_cancelling() -> bool:
+    task = asyncio.current_task()
+    return bool(task and task.cancelling())

@@ -1,0 +1,55 @@
+"""The settings of Kafka, the topics, and the services that get or describe their records."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StringConstraints, field_validator
+
+from ingester.settings.parsing import MIB
+from ingester.settings.targets import HttpSecret, Target
+
+TopicName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+
+STREAMS = ("runs", "facets.run", "facets.input", "facets.output", "facets.dataset")
+
+
+class KafkaSettings(BaseModel):
+    brokers: str | None = Field(None, description="Kafka's bootstrap servers, as host:port,host:port.")
+    kafka: dict[str, str] = Field(
+        {},
+        repr=False,
+        description="A librdkafka property, as name=value; name.file=PATH reads it from a file.",
+    )
+    msk_region: str | None = Field(
+        None, pattern=r"^[a-z0-9-]+$", description="Sign in to Amazon MSK with IAM, in this region (untried)."
+    )
+    prefix: TopicName = Field(
+        "openlineage", description="Starts the name of each topic, and names the group."
+    )
+    topics: tuple[TopicName, ...] = Field((), description="The topics to read; PREFIX.events by default.")
+    group: str | None = Field(None, min_length=1, description="The consumer group; PREFIX by default.")
+    streams: tuple[str, ...] = Field(STREAMS, description="The derived streams that the split agent writes.")
+
+    stream_format: Literal["json", "avro"] = Field("json", description="How the derived streams are written.")
+    schema_registry_url: HttpSecret | None = Field(
+        None, description="A Confluent-compatible schema registry for Avro; it may hold user:password@."
+    )
+    schema_registry_ca_file: Path | None = Field(
+        None, description="The authorities that it is checked against."
+    )
+    targets: dict[TopicName, Target] = Field(
+        {}, description="A backend that the forward topology delivers to, as name=URL."
+    )
+
+    create_topics: bool = Field(True, description="Create the topics that are missing.")
+    topic_partitions: int = Field(12, ge=1, description="Partitions of a topic that we create.")
+    topic_replication: int = Field(-1, ge=-1, description="Its replicas; -1 takes the broker's default.")
+    topic_retention_hours: int = Field(168, ge=-1, description="How long it keeps records; -1 is for ever.")
+    topic_max_bytes: int = Field(33 * MIB, ge=4096, description="Its limit on the size of a record.")
+
+    @field_validator("streams")
+    @classmethod
+    def _are_streams(cls, streams: tuple[str, ...]) -> tuple[str, ...]:
+        if not set(streams) <= set(STREAMS):
+            raise ValueError(f"must be among {', '.join(STREAMS)}")
+        return streams

@@ -1,0 +1,53 @@
+"""The settings that decide what an event becomes. Workers that share a database must agree on them."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+MIB = 2**20
+
+SECRET_KEYS = (
+    *("*password*", "*passwd*", "*passphrase*", "*pwd", "pass", "*_pass", "*secret*", "*credential*"),
+    *("*pass_word*", "*pass_phrase*"),
+    *("*token", "*authorization", "*cookie", "*auth_user_info", "sig", "*amz_signature"),
+    *("*api_key*", "*apikey*", "*access_key", "*accesskey", "*private_key*", "*account_key*"),
+    *("*encryption_key", "*signing_key", "*fernet_key", "*keystore_key"),
+)
+HARMLESS_KEYS = (
+    *("*_count", "*_file", "*_path", "*_name", "*_type", "*_provider", "*_enabled", "*_at", "*_arn"),
+    "*secretar*",
+)
+
+KeyPattern = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9*_. -]{1,100}$")]
+
+
+class ParsingSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    validation: Literal["lenient", "strict"] = Field(
+        "lenient",
+        description="lenient repairs what real producers send; strict holds them to the specification.",
+    )
+    max_event_bytes: int = Field(
+        32 * MIB, ge=1, le=200 * MIB, description="A larger message is a dead letter."
+    )
+    max_depth: int = Field(200, ge=8, le=400, description="An event nested more deeply is a dead letter.")
+    facet_schemas: Path | None = Field(
+        None, description="A folder of JSON Schemas to check facets against, by their _schemaURL."
+    )
+
+    mask: bool = Field(True, description="Mask passwords and other secrets in what is stored and published.")
+    mask_keys: tuple[KeyPattern, ...] = Field(
+        SECRET_KEYS, description="Keys whose values are masked; * stands for any text."
+    )
+    mask_extra_keys: tuple[KeyPattern, ...] = Field(
+        (), description="More such keys, beside the default ones."
+    )
+    mask_except_keys: tuple[KeyPattern, ...] = Field(
+        HARMLESS_KEYS, description="Keys that are harmless though they fit one of those patterns."
+    )
+    drop_facets: tuple[str, ...] = Field((), description="Facets that are left out of every event, by name.")
+    ignore_jobs: tuple[str, ...] = Field(
+        (), description="Jobs whose events are counted and skipped, as NAMESPACE/NAME; * stands for any text."
+    )

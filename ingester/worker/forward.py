@@ -1,0 +1,52 @@
+"""Events go to an HTTP backend: many at once, but those of one key in Kafka's order."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Hashable
+
+from ingester.forwarding.client import Verdict
+from ingester.forwarding.forwarder import Forwarder
+from ingester.model.events import Arrival, Rejected
+from ingester.model.letters import Letter
+from ingester.store.writer import Writer
+from ingester.worker.batch import Batch
+from ingester.worker.route import parcel
+
+
+async def forward(forwarder: Forwarder, writer: Writer, batch: Batch) -> None:
+    lanes: dict[Hashable, list[Arrival]] = defaultdict(list)
+    for arrival in batch.arrivals:
+        lanes[parcel(arrival).key].append(arrival)
+    waiting = sorted(lanes.values(), key=len)  # the longest decides when the batch ends, so it starts first
+
+    async def sender() -> None:
+        while waiting:
+            for arrival in waiting.pop():
+                await _send(forwarder, arrival, batch)
+
+    async with asyncio.TaskGroup() as senders:
+        for _ in range(min(forwarder.concurrency, len(waiting))):
+            senders.create_task(sender())
+    await writer.write_letters(batch.letters)
+
+
+async def _send(forwarder: Forwarder, arrival: Arrival, batch: Batch) -> None:
+    event, message = arrival.event, arrival.message
+
+    def is_ours() -> bool:
+        """Once it is not, the new owner sends the event; sending it too would mix up the order."""
+        here = (message.topic, message.partition)
+        return any(
+            not claim.revoked and (claim.topic, claim.partition) == here
+            for claim in batch.fetched.next_offsets
+        )
+
+    answer = await forwarder.deliver(parcel(arrival), is_ours)
+    if answer is None:
+        return
+    if answer.verdict is Verdict.DELIVERED:
+        batch.outcomes["forwarded"] += 1
+    else:
+        detail = f"$ was refused by target {forwarder.name}: {answer.summary} {answer.body}".rstrip()
+        rejected = Rejected("refused_by_target", detail, event.source, event.element)
+        batch.letters.append(Letter.of(rejected, message, forwarder.name))

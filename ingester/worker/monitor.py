@@ -1,0 +1,73 @@
+"""Looks at Kafka and Postgres on a clock of its own, so an idle or paused worker still tells the truth."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import closing
+
+from confluent_kafka import KafkaException
+
+from ingester.kafka.admin import Admin
+from ingester.kafka.source import Source
+from ingester.observability import metrics, outage
+from ingester.observability.outage import Outage
+from ingester.settings import Settings
+from ingester.store import sql
+from ingester.store.database import Database
+
+_TIMEOUT = 5.0
+
+
+class Monitor:
+    def __init__(self, settings: Settings, admin: Admin, sources: Sequence[Source]) -> None:
+        self._settings = settings
+        self._admin = admin
+        self._sources = sources
+        self._lags: dict[tuple[str, str, int], int] = {}
+
+    async def run(self) -> None:
+        """Runs until it is cancelled."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._watch_kafka())
+            tasks.create_task(self._watch_postgres())
+
+    async def _watch_postgres(self) -> None:
+        impatient = self._settings.model_copy(update={"database_timeout": _TIMEOUT})
+        with closing(Database(impatient)) as database:  # which reports an outage, and its end
+            while True:
+                await database.call(lambda connection: connection.fetchval(sql("ping")))
+                await asyncio.sleep(self._settings.check_interval)
+
+    async def _watch_kafka(self) -> None:
+        away = Outage("kafka")
+        try:
+            while True:
+                began = time.monotonic()
+                try:
+                    self._show(await asyncio.to_thread(self._measure_lag))
+                except KafkaException as error:
+                    self._show({})  # no figure is better than an old one
+                    away.failed(self._admin.explain(error))
+                else:
+                    away.over()
+                    outage.answered("kafka", began)
+                await asyncio.sleep(self._settings.check_interval)
+        finally:
+            self._show({})
+
+    def _measure_lag(self) -> dict[tuple[str, str, int], int]:
+        lags = {
+            (source.group, each.topic, each.partition): each.lag
+            for source in self._sources
+            for each in self._admin.progress_in(source.group, source.partitions, _TIMEOUT)
+        }
+        if not lags:  # a worker with no partitions has asked nothing yet
+            self._admin.ping(_TIMEOUT)
+        return lags
+
+    def _show(self, lags: dict[tuple[str, str, int], int]) -> None:
+        for series in self._lags.keys() - lags.keys():
+            metrics.LAG.remove(*series)
+        for series, lag in lags.items():
+            metrics.LAG.labels(*series).set(lag)
+        self._lags = lags

@@ -1,0 +1,71 @@
+"""The whole pipeline: source → validate → merge → sink → split → publish → acknowledge.
+
+A forwarder runs one for each target: source → validate → route → forward → publish → acknowledge.
+"""
+
+from collections import Counter
+from functools import partial
+
+from ingester.facets import parser_for
+from ingester.forwarding.forwarder import Forwarder
+from ingester.kafka.avro.reading import AvroReader
+from ingester.kafka.avro.registry import registry_for
+from ingester.kafka.publisher import Publisher
+from ingester.kafka.source import Source
+from ingester.observability import metrics
+from ingester.settings import Settings
+from ingester.store.database import Database
+from ingester.store.writer import Writer
+from ingester.worker.app import App, Step
+from ingester.worker.batch import Batch
+from ingester.worker.formats import Formats
+from ingester.worker.forward import forward
+from ingester.worker.merge import merge
+from ingester.worker.publish import publish
+from ingester.worker.route import route
+from ingester.worker.sink import sink
+from ingester.worker.split import split
+from ingester.worker.validate import validate
+
+
+class Pipeline:
+    def __init__(self, app: App, settings: Settings, publisher: Publisher, group: str) -> None:
+        self.source = Source(settings, group)
+        self.outcomes: Counter[str] = Counter()
+        self._writes, self._reads = Database(settings), Database(settings)
+        self._forwarder: Forwarder | None = None
+        writer, registry = Writer(self._writes), registry_for(settings)
+        agents: dict[str, Step] = {
+            "validate": partial(validate, parser_for(settings), AvroReader(settings, registry)),
+            "merge": merge,
+            "sink": partial(sink, writer),
+            "split": partial(
+                split, self._reads, publisher, stream_topics(settings), Formats(settings, registry)
+            ),
+            "publish": partial(publish, publisher, settings.topic("dead-letters")),
+        }
+        if target := settings.groups[group]:
+            self._forwarder = Forwarder(target, settings.targets[target])
+            agents["route"] = partial(route, self._forwarder)
+            agents["forward"] = partial(forward, self._forwarder, writer)
+        steps = {name: agents[name] for name in settings.agents} | {"acknowledge": self._acknowledge}
+        app.chain(self.source.group, (Batch(fetched) async for fetched in self.source.batches()), steps)
+
+    async def _acknowledge(self, batch: Batch) -> None:
+        """The only place where offsets move, and it comes after the commit and the delivery reports."""
+        self.source.acknowledge(batch.fetched)
+        self.outcomes += batch.outcomes
+        for outcome, count in batch.outcomes.items():
+            metrics.EVENTS.labels(outcome).inc(count)
+        batch.release()
+
+    async def close(self, timeout: float) -> None:
+        self._writes.close()
+        self._reads.close()
+        if self._forwarder:
+            await self._forwarder.close()
+        await self.source.close(timeout)
+
+
+def stream_topics(settings: Settings) -> dict[str, str]:
+    return {stream: settings.topic(stream) for stream in settings.streams if "split" in settings.agents}

@@ -1,0 +1,28 @@
+"""Changes and dead letters are committed to Postgres."""
+
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+from ingester.model.times import write_time
+from ingester.observability import metrics
+from ingester.store.writer import Writer
+from ingester.worker.batch import Batch
+
+_FAR_AHEAD = timedelta(hours=1)
+
+
+async def sink(writer: Writer, batch: Batch) -> None:
+    assert batch.changes is not None, "the merge agent comes first"
+    written = await writer.write(batch.arrivals, batch.changes)
+    batch.letters += written.refused
+    await writer.write_letters(batch.letters)
+
+    # A redelivery means that a worker died after this commit, perhaps before it published.
+    batch.arrivals, batch.changes = written.stored + written.redelivered, None
+    batch.outcomes.update(
+        stored=len(written.stored), redelivered=len(written.redelivered), duplicate=written.duplicates
+    )
+    for code, count in Counter(code for each in written.stored for code in each.event.warnings).items():
+        metrics.WARNINGS.labels(code).inc(count)
+    horizon = write_time(datetime.now(UTC) + _FAR_AHEAD)  # no warning, since it depends on the clock
+    metrics.FUTURE_EVENTS.inc(sum(each.event.time > horizon for each in written.stored))

@@ -1,0 +1,128 @@
+"""A worker's life: start, run until told to stop, drain, leave the group."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+from confluent_kafka import KafkaException
+
+from ingester.http.server import observable, serving
+from ingester.kafka.admin import Admin
+from ingester.kafka.publisher import Publisher
+from ingester.kafka.source import Source
+from ingester.observability import metrics
+from ingester.settings import Settings
+from ingester.worker import health
+from ingester.worker.app import App
+from ingester.worker.monitor import Monitor
+from ingester.worker.pipeline import Pipeline
+from ingester.worker.startup import prepare_database, prepare_topics
+
+log = logging.getLogger(__name__)
+
+_CHECK_EVERY = 0.1
+_STOP_TIMEOUT = 4.0
+
+
+class Worker:
+    def __init__(self, settings: Settings, *, until_idle: bool = False) -> None:
+        self._settings = settings
+        self._until_idle = until_idle
+        self._admin = Admin(settings)
+        self._pipelines: list[Pipeline] = []
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        """What has become of the events so far."""
+        return sum((pipeline.outcomes for pipeline in self._pipelines), Counter())
+
+    @property
+    def _sources(self) -> list[Source]:
+        return [pipeline.source for pipeline in self._pipelines]
+
+    async def run_until_signalled(self) -> None:
+        stop = asyncio.Event()
+        for each in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(each, stop.set)
+        # Batches hold many objects and no cycles, so frequent collections would only cost time.
+        gc.freeze()
+        gc.set_threshold(100_000, 20, 100)
+        await self.run(stop)
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Returns once `stop` is set or, if asked, the group is idle. Raises what an agent raises."""
+        routes = observable(
+            health=lambda: health.needs_restart(self._sources, self._settings.stuck_timeout),
+            readiness=lambda: health.missing(self._sources, draining=stop.is_set()),
+        )
+        stopped = asyncio.ensure_future(stop.wait())
+        preparing = asyncio.ensure_future(self._prepare())
+        try:
+            async with serving(routes, self._settings.listen):
+                await _first_of(preparing, stopped)
+                if preparing.done():
+                    await self._work(Publisher(self._settings, preparing.result()), stopped)
+        finally:
+            preparing.cancel()
+            stopped.cancel()
+
+    async def _prepare(self) -> dict[str, int]:
+        await prepare_database(self._settings, patient=not self._until_idle)
+        return await prepare_topics(self._settings, self._admin)
+
+    async def _work(self, publisher: Publisher, stopped: asyncio.Future[Any]) -> None:
+        app = App()
+        self._pipelines = [Pipeline(app, self._settings, publisher, group) for group in self._settings.groups]
+        metrics.start_series([source.group for source in self._sources])
+        monitor = asyncio.ensure_future(Monitor(self._settings, self._admin, self._sources).run())
+        idle = asyncio.ensure_future(self._group_is_idle() if self._until_idle else asyncio.Event().wait())
+        try:
+            await app.start()
+            log.info("Reading %s", ", ".join(self._settings.source_topics))
+            await _first_of(app.failure, stopped, idle, monitor)
+            await self._drain(app)
+        finally:
+            idle.cancel()
+            monitor.cancel()
+            with suppress(TimeoutError):  # Faust's stop can hang after a crash
+                await asyncio.wait_for(app.stop(), _STOP_TIMEOUT)
+            publisher.close()
+            await asyncio.gather(*(pipeline.close(_STOP_TIMEOUT) for pipeline in self._pipelines))
+        log.info(
+            "Stopped: %s",
+            ", ".join(f"{count} {name}" for name, count in self.outcomes.items()) or "no events",
+        )
+
+    async def _drain(self, app: App) -> None:
+        log.info("Draining")
+        for pipeline in self._pipelines:
+            pipeline.source.drain()
+        deadline = asyncio.get_running_loop().time() + self._settings.drain_timeout
+        while not all(pipeline.source.idle for pipeline in self._pipelines):
+            if asyncio.get_running_loop().time() >= deadline:
+                log.warning("Gave up on unfinished batches; Kafka will deliver them again")
+                return
+            await _first_of(app.failure, timeout=_CHECK_EVERY / 5)
+
+    async def _group_is_idle(self) -> None:
+        while True:
+            await asyncio.sleep(_CHECK_EVERY)
+            sources = self._sources
+            if all(source.idle for source in sources):
+                with suppress(KafkaException):
+                    if not any([await asyncio.to_thread(self._has_lag, source.group) for source in sources]):
+                        return
+
+    def _has_lag(self, group: str) -> bool:
+        return any(each.lag for each in self._admin.progress(group, self._settings.source_topics))
+
+
+async def _first_of(*futures: asyncio.Future[Any], timeout: float | None = None) -> None:
+    """Waits for one to end, and raises what it raised."""
+    done, _ = await asyncio.wait(futures, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+    for each in done:
+        each.result()

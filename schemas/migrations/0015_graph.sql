@@ -1,0 +1,1 @@
+ALTER TABLE store.notes RENAME TO facet_history;

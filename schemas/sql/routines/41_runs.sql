@@ -1,0 +1,76 @@
+-- Runs and jobs.
+
+CREATE OR REPLACE VIEW lineage.runs AS
+SELECT r.id AS run_id, j.namespace AS job_namespace, j.name AS job_name,
+       store.state(r.types) AS state, r.started_at, r.ended_at, r.ended_at - r.started_at AS duration,
+       (nominal.normal ->> 'start')::timestamptz AS nominal_start,
+       (nominal.normal ->> 'end')::timestamptz AS nominal_end,
+       r.parent_run_id, r.root_run_id, error.normal ->> 'message' AS error_message,
+       r.first_event_at, r.last_event_at, r.event_count,
+       array_remove(ARRAY[CASE WHEN r.job_conflict THEN 'job' END,
+                          CASE WHEN r.types >> 3 NOT IN (0, 1, 2, 4) THEN 'outcome' END], NULL) AS conflicts,
+       type.normal ->> 'integration' AS integration, type.normal ->> 'job_type' AS job_type,
+       coalesce((SELECT true FROM store.run_datasets WHERE run_id = r.id LIMIT 1), false) AS has_datasets,
+       parent.ended_at IS NOT NULL AS parent_ended
+FROM store.runs r
+JOIN store.jobs j ON j.id = r.job_id
+LEFT JOIN store.runs parent ON parent.id = r.parent_run_id
+LEFT JOIN store.facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
+LEFT JOIN store.facets nominal ON nominal.id = store.facet_id(r.facets ->> 'nominalTime')
+LEFT JOIN store.facets error ON error.id = store.facet_id(r.facets ->> 'errorMessage');
+
+COMMENT ON VIEW lineage.runs IS 'One row for each run id, merged from all its events, whatever order they came in.';
+COMMENT ON COLUMN lineage.runs.run_id IS 'The `runId`, or a UUID derived from one that is no UUID.';
+COMMENT ON COLUMN lineage.runs.job_namespace IS 'The namespace of the job that its earliest event names.';
+COMMENT ON COLUMN lineage.runs.job_name IS 'The name of that job.';
+COMMENT ON COLUMN lineage.runs.state IS 'The highest type seen: OTHER < START < RUNNING < COMPLETE < ABORT < FAIL.';
+COMMENT ON COLUMN lineage.runs.started_at IS 'The earliest START, if there was one.';
+COMMENT ON COLUMN lineage.runs.ended_at IS 'The latest COMPLETE, ABORT or FAIL, if there was one.';
+COMMENT ON COLUMN lineage.runs.duration IS '`ended_at` less `started_at`.';
+COMMENT ON COLUMN lineage.runs.nominal_start IS 'The start of the period that it was scheduled for.';
+COMMENT ON COLUMN lineage.runs.nominal_end IS 'The end of that period.';
+COMMENT ON COLUMN lineage.runs.parent_run_id IS 'The run that started it. A parent that has sent no event has no row.';
+COMMENT ON COLUMN lineage.runs.root_run_id IS 'The topmost run, if the producer names it.';
+COMMENT ON COLUMN lineage.runs.error_message IS 'The message of its `errorMessage` facet.';
+COMMENT ON COLUMN lineage.runs.first_event_at IS 'The time of its earliest event.';
+COMMENT ON COLUMN lineage.runs.last_event_at IS 'The time of its latest event.';
+COMMENT ON COLUMN lineage.runs.event_count IS 'How many distinct events it has.';
+COMMENT ON COLUMN lineage.runs.conflicts IS '`job` if its events name different jobs; `outcome` if they end it in different ways.';
+COMMENT ON COLUMN lineage.runs.integration IS 'The integration of its job, such as SPARK.';
+COMMENT ON COLUMN lineage.runs.job_type IS 'The type of its job, such as TASK.';
+COMMENT ON COLUMN lineage.runs.has_datasets IS 'Whether it has any input or output.';
+COMMENT ON COLUMN lineage.runs.parent_ended IS 'Whether its parent run is known to have ended.';
+
+CREATE OR REPLACE VIEW lineage.jobs AS
+SELECT j.namespace, j.name, type.normal ->> 'integration' AS integration, type.normal ->> 'job_type' AS job_type,
+       type.normal ->> 'processing_type' AS processing_type, doc.normal ->> 'description' AS description,
+       sql.normal ->> 'query' AS sql,
+       CASE WHEN j.parent[2:] <> ARRAY[j.namespace, j.name] THEN j.parent[2] END COLLATE "default" AS parent_namespace,
+       CASE WHEN j.parent[2:] <> ARRAY[j.namespace, j.name] THEN j.parent[3] END COLLATE "default" AS parent_name,
+       j.first_seen, j.last_seen,
+       latest.id AS latest_run_id, store.state(latest.types) AS latest_run_state,
+       latest.first_event_at AS latest_run_at
+FROM store.jobs j
+LEFT JOIN store.runs latest ON latest.id = (
+    SELECT id FROM (SELECT id FROM store.runs WHERE job_id = j.id
+                    ORDER BY first_event_at DESC FETCH FIRST ROW WITH TIES) AS tied
+    ORDER BY id DESC LIMIT 1)
+LEFT JOIN store.facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
+LEFT JOIN store.facets doc ON doc.id = j.documentation_id
+LEFT JOIN store.facets sql ON sql.id = store.facet_id(j.facets ->> 'sql');
+
+COMMENT ON VIEW lineage.jobs IS 'Every job that an event has named.';
+COMMENT ON COLUMN lineage.jobs.namespace IS 'Its namespace, as sent.';
+COMMENT ON COLUMN lineage.jobs.name IS 'Its name, as sent.';
+COMMENT ON COLUMN lineage.jobs.integration IS 'From its `jobType` facet: SPARK, AIRFLOW, DBT and so on.';
+COMMENT ON COLUMN lineage.jobs.job_type IS 'From that facet: TASK, MODEL, TEST and so on.';
+COMMENT ON COLUMN lineage.jobs.processing_type IS 'From that facet: BATCH, STREAMING or SERVICE.';
+COMMENT ON COLUMN lineage.jobs.description IS 'From its `documentation` facet.';
+COMMENT ON COLUMN lineage.jobs.sql IS 'The query in its `sql` facet.';
+COMMENT ON COLUMN lineage.jobs.parent_namespace IS 'The namespace of the job in the latest parent facet sent with it.';
+COMMENT ON COLUMN lineage.jobs.parent_name IS 'The name of that job.';
+COMMENT ON COLUMN lineage.jobs.first_seen IS 'The time of the earliest event that names it.';
+COMMENT ON COLUMN lineage.jobs.last_seen IS 'The time of the latest event that names it.';
+COMMENT ON COLUMN lineage.jobs.latest_run_id IS 'The run whose first event is the latest. `job_runs` gives more.';
+COMMENT ON COLUMN lineage.jobs.latest_run_state IS 'The state of that run.';
+COMMENT ON COLUMN lineage.jobs.latest_run_at IS 'The time of the first event of that run.';

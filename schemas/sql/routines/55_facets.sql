@@ -1,0 +1,133 @@
+-- Owners, tags, source code and data quality.
+
+CREATE OR REPLACE VIEW lineage.dataset_owners AS
+SELECT d.namespace, d.name, o.name AS owner, o.type
+FROM store.datasets d
+JOIN store.facets f ON f.id = store.facet_id(d.facets ->> 'ownership')
+CROSS JOIN jsonb_to_recordset(f.normal -> 'owners') AS o (name text, type text);
+
+CALL store.describe('dataset_owners', 'The owners in the latest `ownership` facet of each dataset.',
+    'namespace', 'The namespace of the dataset.',
+    'name', 'The name of the dataset.',
+    'owner', 'The name of the owner.',
+    'type', 'The kind of ownership, such as MAINTAINER.');
+
+CREATE OR REPLACE VIEW lineage.job_owners AS
+SELECT j.namespace, j.name, o.name AS owner, o.type
+FROM store.jobs j
+JOIN store.facets f ON f.id = store.facet_id(j.facets ->> 'ownership')
+CROSS JOIN jsonb_to_recordset(f.normal -> 'owners') AS o (name text, type text);
+
+CALL store.describe('job_owners', 'The owners in the latest `ownership` facet of each job.',
+    'namespace', 'The namespace of the job.',
+    'name', 'The name of the job.',
+    'owner', 'The name of the owner.',
+    'type', 'The kind of ownership, such as MAINTAINER.');
+
+CREATE OR REPLACE VIEW lineage.dataset_tags AS
+SELECT d.namespace, d.name, t.field, t.key, t.value, t.source
+FROM store.datasets d
+JOIN store.facets f ON f.id = store.facet_id(d.facets ->> 'tags')
+CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (field text, key text, value text, source text);
+
+CALL store.describe('dataset_tags', 'The tags in the latest `tags` facet of each dataset.',
+    'namespace', 'The namespace of the dataset.',
+    'name', 'The name of the dataset.',
+    'field', 'The field that is tagged; null for the whole dataset.',
+    'key', 'The key of the tag.',
+    'value', 'Its value.',
+    'source', 'Who or what set it.');
+
+CREATE OR REPLACE VIEW lineage.job_tags AS
+SELECT j.namespace, j.name, t.key, t.value, t.source
+FROM store.jobs j
+JOIN store.facets f ON f.id = store.facet_id(j.facets ->> 'tags')
+CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (key text, value text, source text);
+
+CALL store.describe('job_tags', 'The tags in the latest `tags` facet of each job.',
+    'namespace', 'The namespace of the job.',
+    'name', 'The name of the job.',
+    'key', 'The key of the tag.',
+    'value', 'Its value.',
+    'source', 'Who or what set it.');
+
+CREATE OR REPLACE VIEW lineage.job_code_locations AS
+SELECT j.namespace, j.name, f.normal ->> 'type' AS type, f.normal ->> 'url' AS url,
+       f.normal ->> 'repoUrl' AS repo_url, f.normal ->> 'path' AS path, f.normal ->> 'version' AS version,
+       f.normal ->> 'tag' AS tag, f.normal ->> 'branch' AS branch
+FROM store.jobs j
+JOIN store.facets f ON f.id = store.facet_id(j.facets ->> 'sourceCodeLocation')
+WHERE f.normal IS NOT NULL;
+
+CALL store.describe('job_code_locations', 'Where the code of each job is, from its latest `sourceCodeLocation` facet.',
+    'namespace', 'The namespace of the job.',
+    'name', 'The name of the job.',
+    'type', 'The version control system, such as git.',
+    'url', 'The full address of the file.',
+    'repo_url', 'The address of the repository.',
+    'path', 'The path within the repository.',
+    'version', 'The revision that was deployed.',
+    'tag', 'Its tag.',
+    'branch', 'Its branch.');
+
+CREATE OR REPLACE VIEW lineage.quality_assertions AS
+SELECT d.namespace, d.name, coalesce(f.result ->> 'name', f.result ->> 'assertion') AS test,
+       f.result ->> 'assertion' AS assertion, f.result ->> 'column' AS field,
+       (f.result ->> 'success')::boolean AS success, f.result ->> 'severity' AS severity,
+       f.result ->> 'expected' AS expected, f.result ->> 'actual' AS actual,
+       store.won_at(f.stamp) AS event_time, f.run_id
+FROM store.test_results f
+JOIN store.datasets d ON d.id = f.dataset_id
+WHERE f.test_id <> store.nobody();
+
+CALL store.describe('quality_assertions', 'The latest result of each test, for each dataset and field. Within one event, a failure beats a pass.',
+    'namespace', 'The namespace of the dataset.',
+    'name', 'The name of the dataset.',
+    'test', 'The name of the test, else its `assertion`.',
+    'assertion', 'The kind of test, such as not_null.',
+    'field', 'The field that was tested; null for the whole dataset.',
+    'success', 'Whether it passed.',
+    'severity', 'How much a failure matters, such as error or warn.',
+    'expected', 'The value that it expected.',
+    'actual', 'The value that it found.',
+    'event_time', 'The time of the event that reported it.',
+    'run_id', 'The run of that event, if it has one.');
+
+CREATE OR REPLACE VIEW lineage.quality_metrics AS
+SELECT d.namespace, d.name, (f.result ->> 'rows')::bigint AS row_count, (f.result ->> 'bytes')::bigint AS byte_count,
+       (f.result ->> 'files')::bigint AS file_count, store.won_at(f.stamp) AS event_time, f.run_id
+FROM store.test_results f
+JOIN store.datasets d ON d.id = f.dataset_id
+WHERE f.test_id = store.nobody() AND f.result IS NOT NULL;
+
+CALL store.describe('quality_metrics', 'The latest `dataQualityMetrics` facet of each dataset, wherever in an event it was sent.',
+    'namespace', 'The namespace of the dataset.',
+    'name', 'The name of the dataset.',
+    'row_count', 'How many rows it had.',
+    'byte_count', 'How many bytes.',
+    'file_count', 'How many files.',
+    'event_time', 'The time of the event that reported it.',
+    'run_id', 'The run of that event, if it has one.');
+
+CREATE OR REPLACE VIEW lineage.column_metrics AS
+SELECT d.namespace, d.name, c.*, store.won_at(f.stamp) AS event_time, f.run_id
+FROM store.test_results f
+JOIN store.datasets d ON d.id = f.dataset_id
+CROSS JOIN jsonb_to_recordset(f.result -> 'columns') AS c (
+    field text, null_count bigint, distinct_count bigint, count numeric, sum numeric, min numeric, max numeric,
+    quantiles jsonb)
+WHERE f.test_id = store.nobody();
+
+CALL store.describe('column_metrics', 'What the facet behind `quality_metrics` says of each field.',
+    'namespace', 'The namespace of the dataset.',
+    'name', 'The name of the dataset.',
+    'field', 'The name of the field.',
+    'null_count', 'How many of its values were null.',
+    'distinct_count', 'How many were distinct.',
+    'count', 'How many there were.',
+    'sum', 'Their sum.',
+    'min', 'The least.',
+    'max', 'The greatest.',
+    'quantiles', 'An object that maps each fraction to its value.',
+    'event_time', 'The time of the event that reported it.',
+    'run_id', 'The run of that event, if it has one.');

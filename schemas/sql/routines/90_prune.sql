@@ -1,0 +1,190 @@
+-- The steps of `ingester prune`. The command finds candidates with no lock; each step then shuts the workers
+-- out for a moment, checks its candidates again and deletes them. Every step leaves the database whole.
+
+-- No event is half written once this returns, and every later one has a greater `written_in` than the result.
+CREATE FUNCTION store.pause_writers(pruner uuid) RETURNS xid8 LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE 'a prune must see what workers commit while it waits';
+    END IF;
+    -- While this waits, so does every new batch.
+    PERFORM set_config('lock_timeout', '2s', true), set_config('tcp_user_timeout', '30000', true);
+    LOCK store.write_lock IN EXCLUSIVE MODE;
+    IF NOT EXISTS (SELECT FROM store.pruner p WHERE p.id = pause_writers.pruner) THEN
+        RAISE 'another prune has taken over';
+    END IF;
+    RETURN pg_current_xact_id();
+END $$;
+
+CREATE FUNCTION store.prune_runs(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    WITH gone AS (DELETE FROM store.runs WHERE id = ANY (ids) AND last_event_at < cutoff RETURNING id)
+    SELECT coalesce(array_agg(id), '{}') INTO ids FROM gone;
+    DELETE FROM store.events WHERE run_id = ANY (ids);
+    DELETE FROM store.run_datasets WHERE run_id = ANY (ids);
+    DELETE FROM store.run_versions WHERE run_id = ANY (ids);
+    UPDATE store.flows SET run_id = NULL WHERE run_id = ANY (ids);
+    RETURN cardinality(ids);
+END $$;
+
+CREATE FUNCTION store.prune_other_events(cutoff timestamptz, ids uuid[]) RETURNS bigint
+BEGIN ATOMIC
+    WITH gone AS (DELETE FROM store.events WHERE id = ANY (ids) RETURNING id) SELECT count(*) FROM gone;
+END;
+
+CREATE FUNCTION store.prune_dead_letters(cutoff timestamptz, ids uuid[]) RETURNS bigint
+BEGIN ATOMIC
+    WITH gone AS (DELETE FROM store.dead_letters WHERE id = ANY (ids) RETURNING id) SELECT count(*) FROM gone;
+END;
+
+-- A run that outlives the cutoff keeps the edges that it named before it, such as a stream's, sent only at START.
+CREATE FUNCTION store.old_users(cutoff timestamptz, job uuid, output boolean, dataset uuid)
+RETURNS TABLE (run_id uuid) STABLE
+BEGIN ATOMIC
+    SELECT run_id FROM store.run_datasets
+    WHERE dataset_id = dataset AND is_output = output AND first_seen < cutoff AND job_id = job;
+END;
+
+-- A flow that grew also stood for the runs that had less, so those that remain get their own again.
+CREATE FUNCTION store.prune_flows(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    remaining store.use_change[];
+BEGIN
+    WITH gone AS (
+        DELETE FROM store.flows f
+        WHERE id = ANY (ids) AND last_seen < cutoff AND NOT EXISTS (
+            SELECT FROM store.flow_datasets d, store.old_users(cutoff, f.job_id, d.is_output, d.dataset_id) u
+            WHERE d.flow_id = f.id
+            GROUP BY u.run_id HAVING count(*) = (SELECT count(*) FROM store.flow_datasets WHERE flow_id = f.id))
+        RETURNING id, job_id)
+    SELECT ARRAY(SELECT id FROM gone), ARRAY(
+        SELECT jsonb_populate_record(NULL::store.use_change, to_jsonb(u))
+        FROM (SELECT DISTINCT gone.job_id, d.is_output, d.dataset_id
+              FROM gone JOIN store.flow_datasets d ON d.flow_id = gone.id) AS lost
+        JOIN store.run_datasets u USING (job_id, is_output, dataset_id)
+        WHERE u.first_seen < cutoff)
+    INTO ids, remaining;
+    DELETE FROM store.flow_datasets WHERE flow_id = ANY (ids);
+    PERFORM store.write_flows(remaining, '{}');
+    RETURN cardinality(ids);
+END $$;
+
+-- Takes the ids of jobs.
+CREATE FUNCTION store.prune_job_edges(cutoff timestamptz, ids uuid[]) RETURNS bigint
+BEGIN ATOMIC
+    WITH gone AS (
+        DELETE FROM store.job_edges e
+        WHERE job_id = ANY (ids) AND last_seen < cutoff
+          AND NOT EXISTS (SELECT FROM store.old_users(cutoff, e.job_id, e.is_output, e.dataset_id))
+        RETURNING job_id)
+    SELECT count(*) FROM gone;
+END;
+
+CREATE FUNCTION store.delete_notes(ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    contents uuid[];
+BEGIN
+    WITH gone AS (DELETE FROM store.facet_history WHERE id = ANY (ids) RETURNING content_id)
+    SELECT array_agg(DISTINCT content_id) INTO contents FROM gone;
+    DELETE FROM store.column_edges WHERE history_id = ANY (ids);
+    DELETE FROM store.stated_edges WHERE history_id = ANY (ids);
+    DELETE FROM store.fields WHERE content_id = ANY (ARRAY(
+        SELECT c FROM unnest(contents) c WHERE NOT EXISTS (SELECT FROM store.facet_history WHERE content_id = c)));
+    RETURN cardinality(ids);
+END $$;
+
+-- Old edges and old history go. A dataset's aliases, current schema and latest change stay as long as it does.
+CREATE FUNCTION store.prune_notes(cutoff timestamptz, ids uuid[]) RETURNS bigint
+RETURN store.delete_notes(ARRAY(
+    SELECT id FROM store.facet_history n
+    WHERE id = ANY (ids) AND last_seen < cutoff AND CASE
+        WHEN facet = 'symlinks' THEN false
+        WHEN facet IN ('schema', 'lifecycleStateChange') THEN content_id IS DISTINCT FROM (
+            SELECT (f.normal ->> 'content')::uuid FROM store.datasets d, store.facets f
+            WHERE d.id = n.dataset_id AND f.id = store.facet_id(d.facets ->> n.facet))
+        WHEN dataset_id = store.nobody() THEN
+            NOT EXISTS (SELECT FROM store.runs WHERE job_id = n.job_id AND first_event_at < cutoff)
+        ELSE NOT EXISTS (SELECT FROM store.old_users(cutoff, n.job_id, true, n.dataset_id))
+    END));
+
+CREATE FUNCTION store.prune_jobs(cutoff timestamptz, ids uuid[]) RETURNS bigint
+BEGIN ATOMIC
+    WITH sharing_a_run AS MATERIALIZED (
+        SELECT DISTINCT e.job_id FROM store.runs r JOIN store.events e ON e.run_id = r.id WHERE r.job_conflict
+    ), gone AS (
+        DELETE FROM store.jobs j
+        WHERE id = ANY (ids) AND last_seen < cutoff
+          AND NOT EXISTS (SELECT FROM store.runs WHERE job_id = j.id)
+          AND NOT EXISTS (SELECT FROM store.events WHERE job_id = j.id AND run_id IS NULL)
+          AND NOT EXISTS (SELECT FROM store.job_edges WHERE job_id = j.id)
+          AND id NOT IN (SELECT job_id FROM sharing_a_run)
+        RETURNING id)
+    SELECT count(*) FROM gone;
+END;
+
+CREATE FUNCTION store.is_in_use(cutoff timestamptz, dataset uuid) RETURNS boolean STABLE
+RETURN EXISTS (SELECT FROM store.datasets WHERE id = dataset AND last_seen >= cutoff)
+    OR EXISTS (SELECT FROM store.run_datasets WHERE dataset_id = dataset)
+    OR EXISTS (SELECT FROM store.job_edges WHERE dataset_id = dataset)
+    OR EXISTS (SELECT FROM store.flow_datasets WHERE dataset_id = dataset)
+    OR EXISTS (SELECT FROM store.column_edges WHERE source_id = dataset)
+    OR EXISTS (SELECT FROM store.column_edges WHERE target_id = dataset)
+    OR EXISTS (SELECT FROM store.stated_edges WHERE source_id = dataset AND source_id <> store.nobody())
+    OR EXISTS (SELECT FROM store.stated_edges WHERE target_id = dataset);
+
+CREATE FUNCTION store.prune_datasets(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    named bigint;
+    owners uuid[];  -- of aliases that go
+    others uuid[];
+BEGIN
+    WITH gone AS (
+        DELETE FROM store.datasets d
+        WHERE id = ANY (ids) AND NOT store.is_in_use(cutoff, id)
+          AND NOT EXISTS (SELECT FROM store.aliases WHERE alias_id = d.id AND store.is_in_use(cutoff, dataset_id))
+        RETURNING id, first_seen)
+    SELECT coalesce(array_agg(id), '{}'), count(first_seen) INTO ids, named FROM gone;
+
+    owners := ids || ARRAY(SELECT dataset_id FROM store.aliases WHERE alias_id = ANY (ids));
+    WITH gone AS (DELETE FROM store.aliases WHERE dataset_id = ANY (owners) RETURNING alias_id)
+    SELECT array_agg(alias_id) INTO others FROM gone;
+    PERFORM store.name_nodes(owners || others);
+    PERFORM store.delete_notes(ARRAY(
+        SELECT id FROM store.facet_history
+        WHERE dataset_id = ANY (owners) AND (facet = 'symlinks' OR dataset_id = ANY (ids))));
+    DELETE FROM store.test_results WHERE dataset_id = ANY (ids);
+    RETURN named;
+END $$;
+
+CREATE FUNCTION store.prune_step(pruner uuid, what text, cutoff timestamptz, ids uuid[]) RETURNS bigint
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off AS $$
+DECLARE
+    removed bigint;
+BEGIN
+    PERFORM store.pause_writers(pruner);
+    EXECUTE format('SELECT store.%I($1, $2)', 'prune_' || what) INTO removed USING cutoff, ids;
+    RETURN removed;
+END $$;
+
+-- A facet can come back into use only through a new event, so those are all that must be looked at again.
+CREATE FUNCTION store.spare_facets(pruner uuid, since xid8, until xid8) RETURNS void
+SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off
+BEGIN ATOMIC
+    DELETE FROM store.unused_facets u
+    WHERE u.pruner = spare_facets.pruner AND id = ANY (ARRAY(
+        SELECT DISTINCT unnest(facet_ids) FROM store.events WHERE written_in BETWEEN since AND until));
+END;
+
+CREATE FUNCTION store.sweep_facets(pruner uuid, most integer, INOUT since xid8, OUT removed bigint)
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    now CONSTANT xid8 := store.pause_writers(pruner);
+    ids uuid[];
+BEGIN
+    PERFORM store.spare_facets(pruner, since, now);
+    ids := ARRAY(SELECT id FROM store.unused_facets u WHERE u.pruner = sweep_facets.pruner ORDER BY id LIMIT most);
+    DELETE FROM store.unused_facets u WHERE u.pruner = sweep_facets.pruner AND id = ANY (ids);
+    DELETE FROM store.facets WHERE id = ANY (ids);
+    since := now;
+    removed := cardinality(ids);
+END $$;

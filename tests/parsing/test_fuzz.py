@@ -1,0 +1,174 @@
+"""No input raises, and Postgres gives back whatever is accepted as the same event."""
+
+import json
+import os
+from decimal import Decimal
+from unittest.mock import patch
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from ingester.facets import parser_for
+from ingester.model.events import Event, Rejected
+from ingester.parsing.jsontext import Unusual
+from ingester.settings.parsing import ParsingSettings
+from tests.parsing.mutations import REMOVED, changed, paths, plain_events, rich_event
+from tests.parsing.reading import accepted, corpus, parser
+from tests.support.events import encode, facet, run_event
+
+EXAMPLES = int(os.environ.get("INGESTER_TEST_EXAMPLES", "150"))
+fuzz = settings(max_examples=EXAMPLES, deadline=None, suppress_health_check=list(HealthCheck), database=None)
+
+EVENTS = [(event, list(paths(event))) for event in (rich_event(), *plain_events())]
+NUMBERS = [
+    *[
+        "0",
+        "-0",
+        "-0.0",
+        "0e5",
+        "0e-5",
+        "-0e-50",
+        "0e999999",
+        "1.0",
+        "1.50",
+        "1.50e1",
+        "1.5E+1",
+        "1e3",
+        "1e-7",
+    ],
+    *["0.1234567890123456789012345678901234567890", "9223372036854775808", "-18446744073709551617"],
+    *["1.7976931348623157e308", "4.9e-324", "1e500", "-1e4298", "-1e4299", "1e4299", "1e4300", "9" * 5000],
+    *["1e131071", "1e-16383", "NaN"],
+]
+ODD_TEXT = [
+    "",
+    "\0",
+    "\x01",
+    "\ud800",
+    "%s%",
+    "\\",
+    "\\u0000",
+    "'",
+    "\U0010ffff",
+    "a://b:c@d",
+    "token=a",
+    "x" * 9000,
+]
+ODD_TEXT += [
+    "0001-01-01T00:00:00+23:59",
+    "9999-12-31 23:59:60-23:59",
+    "name",
+    "facets",
+    "password",
+    "_deleted",
+]
+TEXT = st.sampled_from(ODD_TEXT) | st.text(st.characters(exclude_categories=()), max_size=5)
+NUMBER = st.sampled_from(NUMBERS).map("<<{}>>".format) | st.integers() | st.floats()
+VALUE = st.recursive(
+    st.none() | st.booleans() | TEXT | NUMBER,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
+    max_leaves=4,
+)
+SPLICES = st.binary(max_size=2) | st.sampled_from([bytes([each]) for each in b'[]{}",:\\\0\xff'])
+
+
+def with_numbers(event):
+    return encode(event).replace(b'"<<', b"").replace(b'>>"', b"")
+
+
+@st.composite
+def mutated(draw):
+    event, places = draw(st.sampled_from([EVENTS[0], *EVENTS]))
+    *parent, last = draw(st.sampled_from(places))
+    if isinstance(last, str) and draw(st.integers(0, 4)) == 4:
+        return with_numbers(changed(event, [*parent, draw(TEXT)], draw(VALUE)))
+    return with_numbers(changed(event, [*parent, last], draw(st.just(REMOVED) | VALUE)))
+
+
+@st.composite
+def damaged(draw):
+    text = draw(mutated())
+    text = draw(
+        st.sampled_from([text, b"[%b,%b]" % (text, text), encode(text.decode()), b"\0\0\0\0\1" + text])
+    )
+    at = draw(st.integers(0, len(text)))
+    return text[:at] + draw(SPLICES) + text[at + draw(st.integers(0, 2)) :]
+
+
+def summary(outcomes):
+    return [(each.id, each.warnings, each.run_id) if isinstance(each, Event) else None for each in outcomes]
+
+
+LONG_WAY = parser_for(ParsingSettings())
+
+
+@fuzz
+@given(mutated() | damaged() | st.binary(max_size=20))
+def test_nothing_is_an_internal_error_and_the_short_cut_changes_nothing(message):
+    lenient, strict = parser().parse(message), parser(validation="strict").parse(message)
+    with patch("ingester.parsing.parser.outline", side_effect=Unusual):
+        assert summary(LONG_WAY.parse(message)) == summary(lenient)
+
+    assert lenient and strict
+    for each in lenient + strict:
+        if isinstance(each, Rejected):
+            assert each.reason != "internal_error"
+            assert each.detail.isascii() and each.detail.isprintable() and each.detail.startswith("$")
+        else:
+            json.loads(each.payload, parse_int=Decimal)
+
+
+async def assert_round_trip(store, messages):
+    sent = {each.id: each for each in map(accepted, messages)}
+
+    written = await store.write(*messages)
+
+    assert (written.refused, len(written.stored)) == ([], len(sent))
+    rows = await store.rows("SELECT event_id, warnings, payload::text FROM lineage.events")
+    assert len(rows) == len(sent)
+    for row in rows:
+        again, first = accepted(row["payload"].encode()), sent[row["event_id"].hex]
+        assert (again.id, again.warnings, again.run_id) == (first.id, row["warnings"], first.run_id)
+        assert [each.normal for each in again.facets] == [each.normal for each in first.facets]
+    for view in await store.rows("SELECT viewname FROM pg_views WHERE schemaname = 'lineage'"):
+        await store.value(f"SELECT max(length(r::text)) FROM lineage.{view['viewname']} r")  # no cast fails
+
+
+async def test_postgres_gives_back_whatever_is_accepted(store):
+    messages = []
+
+    @fuzz
+    @given(mutated())
+    def collect(message):
+        if isinstance(parser().parse(message)[0], Event):
+            messages.append(message)
+
+    collect()
+
+    assert len(messages) > EXAMPLES / 3
+    await assert_round_trip(store, messages)
+
+
+async def test_postgres_gives_back_every_number(store):
+    def parent(number):
+        return facet(run={"runId": number}, job={"namespace": "a", "name": "b"})
+
+    numbers = [f"<<{each}>>" for each in NUMBERS]
+    events = [run_event(run_facets={"parent": parent(each)}) for each in numbers]
+    events += [run_event(extra=each) for each in numbers]
+
+    await assert_round_trip(store, [with_numbers(each) + b" " * 15_000 for each in events])
+
+
+async def test_postgres_gives_back_the_corpus(store, test_data):
+    await assert_round_trip(store, corpus(test_data))
+
+
+@pytest.mark.slow
+async def test_a_number_past_what_postgres_holds_is_refused_by_it(store):
+    events = [run_event(extra=f"<<{each}>>") for each in ("1e131072", "1e-16384", "0e-16384", "9" * 131_073)]
+
+    written = await store.write(*map(with_numbers, events))
+
+    assert [letter.reason for letter in written.refused] == ["refused_by_postgres"] * 4

@@ -1,0 +1,99 @@
+"""Each limit at its edge, and far past it under a memory cap."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from ingester.parsing import limits, parser, reading
+from tests.parsing.capped import MESSAGES
+from tests.parsing.reading import accepted, refusal
+from tests.support.events import dataset, encode, facet, run_event
+
+QUICK = {
+    "one byte too many": "too_large",
+    "array of zeros": "too_large",
+    "array of 3 million zeros": "too_large",
+    "event of empty arrays": "too_large",
+    "open brackets": "too_large",
+    "deep arrays": "too_deep",
+    "deep objects": "too_deep",
+}
+REST = dict.fromkeys(MESSAGES.keys() - QUICK.keys(), "too_large") | {
+    "deep and unclosed": "too_deep",
+    "text for a list": "invalid_event",
+    "text full of commas": "accepted",
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
+@pytest.mark.parametrize("expected", [QUICK, pytest.param(REST, marks=pytest.mark.slow)])
+def test_refusals_fit_in_512_mib(expected, request):
+    command = [sys.executable, "-m", "tests.parsing.capped", "512", *expected]
+
+    result = subprocess.run(command, capture_output=True, text=True, cwd=request.config.rootpath)
+
+    assert (result.returncode, result.stderr) == (0, "")
+    found = {name: reasons for name, reasons, _ in map(json.loads, result.stdout.splitlines())}
+    assert found == {name: [reason] for name, reason in expected.items()}
+
+
+def test_size():
+    sent = encode(run_event())
+
+    accepted(sent, max_event_bytes=len(sent))
+    assert refusal(sent + b" ", max_event_bytes=len(sent)) == (
+        "too_large",
+        f"$ is larger than {len(sent)} bytes",
+    )
+
+
+@pytest.mark.parametrize("rules", [{}, {"max_depth": 400}, {"max_depth": 8, "validation": "strict"}])
+@pytest.mark.parametrize("core", ["[{", "\0token=a"])
+@pytest.mark.parametrize(
+    ("levels_above", "build"),
+    [
+        (1, lambda deep: run_event(extra=deep)),
+        (4, lambda deep: run_event(run_facets={"a": facet(it=deep)})),
+        (5, lambda deep: run_event(inputs=[dataset("a", facets={"a": facet(it=deep)})])),
+    ],
+)
+def test_depth(levels_above, build, core, rules):
+    limit, deep = rules.get("max_depth", 200), core
+    for _ in range(limit - levels_above):
+        deep = [deep]
+
+    accepted(build(deep), **rules)
+    assert refusal(build([deep]), **rules) == ("too_deep", f"$ is nested more than {limit} levels deep")
+
+
+def test_a_deep_value_of_the_wrong_type_is_still_explained():
+    assert refusal(run_event(inputs=[json.loads("[" * 390 + "]" * 390)]))[0] == "invalid_event"
+
+
+def test_exponents_cannot_make_a_small_event_huge():
+    def sent(number, count):
+        return encode(run_event(extra=["@"] * count)).replace(b'"@"', number)
+
+    accepted(sent(b"-1.7976931348623157E308", 1000))
+    assert refusal(sent(b"1e9000", 1))[0] == refusal(sent(b"0e-300", 1000))[0] == "too_large"
+
+
+def test_values_are_counted_outside_strings_only(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_VALUES", 100)
+    monkeypatch.setattr(limits, "_CHUNK", 7)
+    texts = ['",[{', "\\", ',\\",']
+
+    limits.check_values(encode(texts + [0] * 97))
+    with pytest.raises(limits.Rejection, match="more than 100 values"):
+        limits.check_values(encode(texts + [0] * 98))
+
+
+def test_datasets_and_facets_are_counted_over_a_whole_message(monkeypatch):
+    for module in (parser, reading):
+        monkeypatch.setattr(module, "MAX_PARTS", 3)
+    three = run_event(run_facets={"a": facet()}, inputs=[dataset("a", facets={"a": facet()})])
+
+    accepted([three])
+    assert refusal(three | {"outputs": [dataset("b")]})[0] == refusal([three, three])[0] == "too_large"
