@@ -1,1 +1,1 @@
-"""Measurements of speed, memory and size. See docs/performance.md."""
+"""Measurements of speed, memory and size. See docs/reference/performance.md."""

@@ -61,7 +61,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("python -m benchmarks", description="See docs/performance.md.")
+    parser = argparse.ArgumentParser("python -m benchmarks", description="See docs/reference/performance.md.")
     commands = parser.add_subparsers(dest="command")
     for name, summary in _COMMANDS.items():
         add = commands.add_parser(name, help=summary, description=summary).add_argument

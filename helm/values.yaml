@@ -12,7 +12,7 @@ prefix: openlineage # starts the name of each topic
 group: "" # the consumer group; the prefix by default
 topics: [] # the topics to read; PREFIX.events by default
 
-# Any other setting, for every pod, by its name in docs/settings.md. For example, `topic_partitions: 24`.
+# Any other setting, for every pod, by its name in docs/reference/settings.md. For example, `topic_partitions: 24`.
 settings: {}
 
 kafka:
@@ -121,11 +121,11 @@ monitoring:
     enabled: false
     interval: 30s
     labels: {} # those that your Prometheus selects by
-  alerts: # a PrometheusRule; docs/runbook.md says what to do about each
+  alerts: # a PrometheusRule; docs/how-to/runbook.md says what to do about each
     enabled: false
     labels: {} # of the resource
     alertLabels: {} # of each alert, for routing
-    runbookUrl: "" # where you keep docs/runbook.md
+    runbookUrl: "" # where you keep docs/how-to/runbook.md
     disabled: [] # names of alerts
     lagMessages: 200000
     latencySeconds: 300

@@ -1,4 +1,4 @@
-"""Faust, with its own Kafka driver, tables and web server turned off. docs/architecture.md says why."""
+"""Faust, with its own Kafka driver, tables and web server turned off. The architecture page says why."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""The transport files of docs/producers.md, and what each client's five events must come to."""
+"""The transport files of docs/how-to/producers.md, and what each client's five events must come to."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from ingester.http.tokens import add_token
 from tests.http.gateway.support import Gateway
 from tests.support.events import run_id
 
-PAGE = Path(__file__).parents[2] / "docs" / "producers.md"
+PAGE = Path(__file__).parents[2] / "docs" / "how-to/producers.md"
 
 
 def over_http(rig, folder):

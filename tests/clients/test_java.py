@@ -1,4 +1,4 @@
-"""The official Java client, unmodified, set up as docs/producers.md says."""
+"""The official Java client, unmodified, set up as docs/how-to/producers.md says."""
 
 import os
 import subprocess

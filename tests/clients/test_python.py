@@ -1,4 +1,4 @@
-"""openlineage-python, unmodified, set up as docs/producers.md says."""
+"""openlineage-python, unmodified, set up as docs/how-to/producers.md says."""
 
 import os
 

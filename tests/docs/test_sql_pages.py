@@ -54,7 +54,7 @@ async def answer(connection, statement):
 
 
 async def test_each_query_of_the_cookbook_gives_its_output(store):
-    text = (page := DOCS / "cookbook.md").read_text()
+    text = (page := DOCS / "how-to/cookbook.md").read_text()
     statements = QUERY.findall(text)
     assert len(statements) == text.count("\n### ") >= 15
     answers = {each: "\n".join(await answer(store.connection, each)) for each in statements}
@@ -68,13 +68,15 @@ async def test_the_reference_follows_the_comments_and_the_commands(store):
         return f"```console\n$ ingester {found[1]}\n" + "\n".join(lines).strip("\n") + "\n```\n"
 
     generated = reference.markdown(await reference.catalogue(store))
-    text = GENERATED.sub(lambda _: f"\n{generated}", (page := DOCS / "sql.md").read_text(), count=1)
+    text = GENERATED.sub(lambda _: f"\n{generated}", (page := DOCS / "reference/sql.md").read_text(), count=1)
     assert generated in text
     keep_true(page, COMMAND.sub(shown, text))
 
 
 async def test_the_diagram_has_every_relation_and_no_other(store):
-    diagram = re.search(r"```mermaid\nflowchart LR\n(.*?)```", (DOCS / "sql.md").read_text(), re.DOTALL)[1]
+    diagram = re.search(
+        r"```mermaid\nflowchart LR\n(.*?)```", (DOCS / "reference/sql.md").read_text(), re.DOTALL
+    )[1]
     boxes = set(re.findall(r"(\w+)\[", diagram))
     named = set(re.findall(r"\w+", re.sub(r"\|.*?\||<br>", " ", diagram))) - boxes
     assert named == {name for name, each in (await reference.catalogue(store)).items() if each["kind"] == "v"}

@@ -65,7 +65,9 @@ def test_every_alert_has_a_case_that_fires_and_one_that_does_not(everything):
 
 
 def test_the_runbook_has_a_section_for_each_alert_and_no_other(everything):
-    sections = re.findall(r"^### (Ingester\w+)$", (ROOT / "docs" / "runbook.md").read_text(), re.MULTILINE)
+    sections = re.findall(
+        r"^### (Ingester\w+)$", (ROOT / "docs" / "how-to/runbook.md").read_text(), re.MULTILINE
+    )
     assert sorted(sections) == sorted({rule["alert"] for rule in rules_of(everything)})
     for rule in rules_of(everything):
         assert rule["annotations"]["runbook_url"] == f"https://example.com/runbook#{rule['alert'].lower()}"

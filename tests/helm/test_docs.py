@@ -16,7 +16,7 @@ def blocks(page, language):
 
 
 def test_the_example_values_give_settings_that_the_ingester_takes(tmp_path):
-    secured, msk = (render(values=yaml.safe_load(each)) for each in blocks("kubernetes.md", "yaml"))
+    secured, msk = (render(values=yaml.safe_load(each)) for each in blocks("how-to/kubernetes.md", "yaml"))
     assert {settings_of(pod, tmp_path).drop_facets for pod in secured.pods.values()} == {
         ("spark.logicalPlan",)
     }
@@ -24,7 +24,7 @@ def test_the_example_values_give_settings_that_the_ingester_takes(tmp_path):
 
 
 async def test_the_runbooks_queries_find_a_lock_and_a_busy_job(store):
-    locks, hot_keys = blocks("runbook.md", "sql")
+    locks, hot_keys = blocks("how-to/runbook.md", "sql")
 
     async def we_are_named():
         await store.value("SELECT pg_stat_clear_snapshot()")

@@ -7,7 +7,7 @@ from prometheus_client import REGISTRY, CollectorRegistry, Histogram, generate_l
 from ingester.observability import metrics
 from ingester.observability.histogram import BulkHistogram
 
-PAGE = (Path(__file__).parents[2] / "docs" / "monitoring.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "reference/monitoring.md").read_text()
 
 
 def documented():

@@ -1,4 +1,4 @@
-"""docs/validation.md and docs/secrets.md say what the code does."""
+"""docs/reference/validation.md and docs/reference/secrets.md say what the code does."""
 
 import ast
 import json
@@ -49,7 +49,7 @@ def test_every_warning_is_listed():
             case ast.FunctionDef(name) if name.endswith("_warnings"):
                 codes.update(texts(*(each.value for each in ast.walk(node) if isinstance(each, ast.Return))))
 
-    assert {row[0].strip("`") for row in table("validation.md", "Warnings")} == codes
+    assert {row[0].strip("`") for row in table("reference/validation.md", "Warnings")} == codes
 
 
 def test_every_reason_is_listed():
@@ -59,12 +59,13 @@ def test_every_reason_is_listed():
             case ast.Call(ast.Name("Rejection" | "Rejected"), [reason, *_]):
                 reasons.update(texts(reason))
 
-    assert {row[0].strip("`") for row in table("validation.md", "Dead-letter reasons")} == reasons
+    assert {row[0].strip("`") for row in table("reference/validation.md", "Dead-letter reasons")} == reasons
 
 
 def test_the_limits_are_right():
     listed = [
-        int(re.match(r"[\d,]*\d", row[1])[0].replace(",", "")) for row in table("validation.md", "Limits")
+        int(re.match(r"[\d,]*\d", row[1])[0].replace(",", ""))
+        for row in table("reference/validation.md", "Limits")
     ]
 
     sizes = [limits.MAX_ELEMENTS, limits.MAX_PARTS, limits.MAX_VALUES, limits.max_added_digits(0)]
@@ -73,7 +74,8 @@ def test_the_limits_are_right():
 
 def test_the_examples_of_masking_are_right():
     sent, stored = (
-        [json.loads(row[at].strip("`")) for row in table("secrets.md", "What is masked")] for at in (1, 2)
+        [json.loads(row[at].strip("`")) for row in table("reference/secrets.md", "What is masked")]
+        for at in (1, 2)
     )
 
     assert list(map(masked, sent)) == stored != sent
@@ -81,7 +83,8 @@ def test_the_examples_of_masking_are_right():
 
 def test_the_default_patterns_are_right():
     listed = {
-        row[0]: tuple(re.findall("`(.+?)`", row[1])) for row in table("secrets.md", "Which keys are secret")
+        row[0]: tuple(re.findall("`(.+?)`", row[1]))
+        for row in table("reference/secrets.md", "Which keys are secret")
     }
 
     assert listed["`INGESTER_MASK_KEYS`"] == ParsingSettings().mask_keys

@@ -1,4 +1,4 @@
-"""The rights that docs/security.md lists are enough, and a worker needs each of its own."""
+"""The rights that docs/how-to/security.md lists are enough, and a worker needs each of its own."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
 
-PAGE = (Path(__file__).parents[2] / "docs" / "security.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "how-to/security.md").read_text()
 ROWS = re.findall(r"^\| (`.+`) \| (topic|group) \| `(.+)` \| (\w+) \|$", PAGE, re.MULTILINE)
 EVENTS = [
     run_event(inputs=[dataset("flour")], outputs=[dataset("bread")]),

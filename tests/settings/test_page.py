@@ -1,10 +1,10 @@
-"""Keeps docs/settings.md true. `make docs` rewrites its table."""
+"""Keeps docs/reference/settings.md true. `make docs` rewrites its table."""
 
 from pathlib import Path
 
 from ingester.settings import Settings
 
-PAGE = Path(__file__).parents[2] / "docs" / "settings.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference/settings.md"
 HEADER = "| Setting | Default | Meaning |\n|---|---|---|\n"
 
 
