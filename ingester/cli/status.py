@@ -1,7 +1,6 @@
 """`ingester status`: how the workers are doing, as Kafka and Postgres see it."""
 
 import json
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
@@ -14,10 +13,10 @@ from rich.console import RenderableType
 from rich.filesize import decimal
 from rich.text import Text
 
-from ingester.cli.diagnosis import Group, Report, diagnose
 from ingester.cli.options import DATABASE, KAFKA, AsJson, with_settings
-from ingester.cli.survey import Survey
 from ingester.cli.terminal import out, print_json, printable, table
+from ingester.operations.status import reports
+from ingester.operations.status.diagnosis import Group, Report
 from ingester.settings import Settings
 
 _PARTITIONS_SHOWN = 12
@@ -33,34 +32,21 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show workers, lag, rates and the database, and name what is wrong. Exits 1 if there is a problem."""
-    reports = _reports(settings, interval)
     if watch:
         with suppress(KeyboardInterrupt):
-            for report in reports:
+            for report in reports(settings, interval):
                 if as_json:
                     typer.echo(json.dumps(_for_json(report)))
                 else:
                     out.clear()  # only on a terminal
                     out.print(_render(report))
         return
-    report = next(reports)
+    report = next(reports(settings, interval))
     if as_json:
         print_json(_for_json(report))
     else:
         out.print(_render(report))
     raise typer.Exit(1 if report.problems else 0)
-
-
-def _reports(settings: Settings, interval: float) -> Iterator[Report]:
-    survey = Survey(settings)
-    before = survey.kafka()
-    if isinstance(before, str):  # say so at once
-        yield diagnose(settings, before, before, survey.database())
-    while True:
-        time.sleep(interval)
-        now = survey.kafka()
-        yield diagnose(settings, before, now, survey.database())
-        before = now
 
 
 def _for_json(report: Report) -> dict[str, object]:

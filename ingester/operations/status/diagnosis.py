@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ingester.cli.survey import DatabaseFacts, Sample
 from ingester.kafka.admin import Progress
+from ingester.operations.status.survey import DatabaseFacts, Sample
 from ingester.settings import Settings
 from ingester.store.migrations import LATEST
 

@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ingester.cli.diagnosis import diagnose
-from ingester.cli.survey import DatabaseFacts, Sample
 from ingester.kafka.admin import Progress
 from ingester.kafka.groups import Member, Membership
+from ingester.operations.status.diagnosis import diagnose
+from ingester.operations.status.survey import DatabaseFacts, Sample
 from ingester.settings import Settings
 from ingester.store.letters import ReasonCount
 from ingester.store.migrations import LATEST
