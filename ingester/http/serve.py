@@ -1,0 +1,126 @@
+"""`ingester serve`: one stateless, read-only application on Postgres."""
+
+import asyncio
+import gc
+import logging
+import signal
+import time
+from collections.abc import AsyncIterator
+from contextlib import closing, suppress
+
+import asyncpg
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from prometheus_client import Counter, Histogram
+
+from ingester.http.api.answers import json_errors
+from ingester.http.reading import NAMESPACES, POOL
+from ingester.http.server import is_loopback, observable, serving
+from ingester.observability.errors import UserError
+from ingester.observability.outage import Outage
+from ingester.queries.pool import Pool, TooSlow, sql
+from ingester.settings import Settings, label
+from ingester.store.connection import Unreachable, describe
+
+log = logging.getLogger(__name__)
+
+DEFAULT_LISTEN = "127.0.0.1:6068"
+_LONGEST_URL = 32 * 1024  # a node id holds whole names, percent-encoded
+
+REQUESTS = Counter("ingester_serve_requests", "Answered requests, by route and status.", ["route", "code"])
+SECONDS = Histogram(
+    "ingester_serve_request_seconds",
+    "Time from a request's headers to its answer.",
+    ["route"],
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 30),
+)
+
+
+def application(settings: Settings) -> web.Application:
+    problems = ["postgres: not reached yet"]
+    app = observable(health=list, readiness=lambda: problems)
+    app.middlewares.extend([_measure, json_errors, _anyone])
+    app[POOL] = Pool(
+        settings, size=settings.serve_connections, timeout=settings.serve_timeout, wait=settings.serve_wait
+    )
+
+    async def life(_: web.Application) -> AsyncIterator[None]:
+        watcher = asyncio.create_task(_watch_postgres(settings, problems))
+        with closing(app[POOL]):
+            yield
+        watcher.cancel()
+        with suppress(asyncio.CancelledError):
+            await watcher
+
+    app.cleanup_ctx.append(life)
+    return app
+
+
+async def run_until_signalled(settings: Settings) -> None:
+    listen, stop = _listen_address(settings), asyncio.Event()
+    for each in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(each, stop.set)
+    with suppress(Unreachable, TooSlow):  # time may mend those, but not a wrong setting
+        await _ping(settings)
+    app = application(settings)
+    gc.freeze()
+    async with serving(app, listen, max_line_size=_LONGEST_URL):
+        await stop.wait()
+        log.info("Draining")
+
+
+def _listen_address(settings: Settings) -> str:
+    listen = settings.listen or DEFAULT_LISTEN
+    if not (is_loopback(listen) or settings.serve_allow_anonymous):
+        raise UserError(
+            f"{label('listen')}: anyone who can reach {listen} could read everything; "
+            f"set {label('serve_allow_anonymous')} to allow that"
+        )
+    return listen
+
+
+@web.middleware
+async def _anyone(request: web.Request, handler: Handler) -> web.StreamResponse:
+    request[NAMESPACES] = None
+    return await handler(request)
+
+
+@web.middleware
+async def _measure(request: web.Request, handler: Handler) -> web.StreamResponse:
+    resource = request.match_info.route.resource
+    route = resource.canonical if resource else "other"  # the template, so no label holds users' text
+    began, status = time.perf_counter(), 500
+    try:
+        answer = await handler(request)
+        status = answer.status
+        return answer
+    except web.HTTPException as error:
+        status = error.status
+        raise
+    finally:
+        REQUESTS.labels(route, status).inc()
+        SECONDS.labels(route).observe(time.perf_counter() - began)
+
+
+async def _watch_postgres(settings: Settings, problems: list[str]) -> None:
+    """Keeps asking, since a server that is not ready gets no request to find out with."""
+    outage = Outage("postgres")
+    try:
+        while True:
+            try:
+                await _ping(settings)
+                outage.over()
+                problems.clear()
+            except (UserError, asyncpg.PostgresError) as error:
+                outage.failed(describe(error))
+                problems[:] = ["postgres: unavailable; the log says why"]  # readers can reach this port
+            await asyncio.sleep(settings.check_interval)
+    finally:
+        outage.over()
+
+
+async def _ping(settings: Settings) -> None:
+    """On a connection of its own, so that a busy server stays ready."""
+    with closing(Pool(settings, timeout=settings.serve_timeout)) as pool:
+        async with pool.snapshot() as snapshot:
+            await snapshot.value(sql("ping"))

@@ -1,0 +1,1 @@
+SELECT FROM lineage.jobs LIMIT 0

@@ -1,0 +1,16 @@
+"""The settings of `ingester serve`."""
+
+from pydantic import BaseModel, Field
+
+
+class ServeSettings(BaseModel):
+    serve_allow_anonymous: bool = Field(
+        False, description="Let `serve` listen beyond loopback though anyone may read everything."
+    )
+    serve_connections: int = Field(8, ge=1, description="The most connections from `serve` to Postgres.")
+    serve_timeout: float = Field(
+        5, gt=0, le=3600, description="Seconds that a query may take; then it is cancelled, with a 503."
+    )
+    serve_wait: float = Field(
+        2, gt=0, description="Seconds that a request may wait for a connection, before a 503."
+    )

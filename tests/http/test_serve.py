@@ -1,0 +1,61 @@
+"""The server's life and limits, whatever its routes."""
+
+import asyncio
+import json
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestClient, TestServer
+
+from ingester.http.reading import snapshot
+from ingester.http.serve import application
+from ingester.settings import Settings
+from tests.support.rig import run_command
+
+
+def sleeper(database_url, **settings):
+    async def sleep(request):
+        async with snapshot(request) as reading:
+            await reading.value("SELECT pg_sleep($1)", float(request.query["seconds"]))
+        return web.Response()
+
+    app = application(Settings(database_url=database_url, **settings))
+    app.router.add_get("/api/sleep", sleep)
+    return TestClient(TestServer(app))
+
+
+def test_probes_and_metrics(platform_server):
+    assert platform_server.get("/healthz")[0] == 200
+    status, body = platform_server.get("/api/v1/secret-name")
+    assert (status, json.loads(body)["code"]) == (404, 404)
+    assert platform_server.metric("ingester_serve_requests_total", route="other", code="404") >= 1
+    assert platform_server.metric("ingester_dependency_up", dependency="postgres") == 1
+    assert "secret-name" not in platform_server.get("/metrics")[1]
+
+
+def test_it_refuses_to_listen_beyond_loopback_unless_told_to():
+    result = run_command("serve", listen="0.0.0.0:0")
+    assert result.returncode == 1
+    assert "INGESTER_SERVE_ALLOW_ANONYMOUS" in result.stderr
+
+
+async def test_a_slow_query_is_cancelled_and_the_next_is_served(platform_url):
+    async with sleeper(platform_url, serve_timeout=1, serve_connections=1) as client:
+        slow = await client.get("/api/sleep?seconds=60")
+        assert (slow.status, "too long" in (await slow.json())["message"]) == (503, True)
+        assert (await client.get("/api/sleep?seconds=0")).status == 200
+
+
+async def test_overload_is_a_503_that_invites_a_retry(platform_url):
+    async with sleeper(platform_url, serve_connections=1, serve_wait=0.05) as client:
+        answers = await asyncio.gather(*(client.get("/api/sleep?seconds=0.5") for _ in range(3)))
+        found = sorted((each.status, each.headers.get("Retry-After")) for each in answers)
+        assert found == [(200, None), (503, "1"), (503, "1")]
+
+
+@pytest.mark.parametrize("method", ["POST", "PUT", "DELETE"])
+async def test_a_write_is_told_where_events_go(platform_url, method):
+    async with sleeper(platform_url) as client:
+        answer = await client.request(method, "/api/v1/lineage", json={})
+        assert (answer.status, answer.headers["Allow"]) == (405, "GET,HEAD")
+        assert "ingester gateway" in (await answer.json())["message"]
