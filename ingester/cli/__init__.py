@@ -24,6 +24,7 @@ from ingester.cli import (
     run,
     search,
     send,
+    serve,
     status,
 )
 from ingester.cli.terminal import printable
@@ -44,6 +45,7 @@ app.command()(status.status)
 app.command()(rewind.rewind)
 app.command()(prune.prune)
 app.command()(grant.grant)
+app.command()(serve.serve)
 app.command()(gateway.gateway)
 app.command()(gateway.token)
 app.add_typer(dlq.app, name="dlq")

@@ -20,7 +20,8 @@ NEW_TOPICS = ("create_topics", *(name for name in Settings.model_fields if name.
 DATABASE = ("database_url", "database_url_file", "database_password_file")
 RULES = tuple(ParsingSettings.model_fields)
 GATEWAY = tuple(name for name in Settings.model_fields if name.startswith("gateway_"))
-EVERY_SETTING = tuple(name for name in Settings.model_fields if name not in ("agents", *GATEWAY))
+SERVE = tuple(name for name in Settings.model_fields if name.startswith("serve_"))
+EVERY_SETTING = tuple(name for name in Settings.model_fields if name not in ("agents", *GATEWAY, *SERVE))
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, for programs.")]
 

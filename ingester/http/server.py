@@ -1,6 +1,7 @@
-"""The HTTP server of a worker or gateway: `/metrics`, `/healthz` and `/readyz`."""
+"""The HTTP server of a worker, a gateway or `serve`: `/metrics`, `/healthz` and `/readyz`."""
 
 import errno
+import ipaddress
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -25,6 +26,14 @@ def observable(*, health: Problems, readiness: Problems) -> web.Application:
     app.router.add_get("/healthz", _probe(health))
     app.router.add_get("/readyz", _probe(readiness))
     return app
+
+
+def is_loopback(listen: str) -> bool:
+    host = listen.rpartition(":")[0].strip("[]")
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 @asynccontextmanager

@@ -12,6 +12,7 @@ from ingester.settings.kafka import STREAMS, KafkaSettings
 from ingester.settings.parsing import MIB as MIB
 from ingester.settings.parsing import ParsingSettings
 from ingester.settings.process import ProcessSettings
+from ingester.settings.serve import ServeSettings
 from ingester.settings.targets import HttpSecret as HttpSecret
 from ingester.settings.targets import Target as Target
 
@@ -24,7 +25,9 @@ PIPELINES = (
 )
 
 
-class Settings(ProcessSettings, GatewaySettings, DatabaseSettings, KafkaSettings, ParsingSettings):
+class Settings(
+    ProcessSettings, ServeSettings, GatewaySettings, DatabaseSettings, KafkaSettings, ParsingSettings
+):
     agents: tuple[Agent, ...] = Field(
         ("validate", "merge", "sink", "split", "publish"), description="The agents that run, in order."
     )

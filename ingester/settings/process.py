@@ -20,7 +20,7 @@ class ProcessSettings(BaseModel):
     listen: str | None = Field(
         None,
         pattern=r"^.+:\d{1,5}$",
-        description="host:port for HTTP; 127.0.0.1:6066 or else a free port; for a gateway, 127.0.0.1:6067.",
+        description="host:port for HTTP; 127.0.0.1:6066 or else a free port; gateway: 6067; serve: 6068.",
     )
     startup_timeout: float = Field(
         15, ge=0, description="Seconds that Kafka has to answer at start; 0 waits for ever."

@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import ipaddress
 import logging
 import signal
 from typing import Any
@@ -13,7 +12,7 @@ from confluent_kafka import KafkaException
 from ingester.http.gateway.body import SMALL
 from ingester.http.gateway.intake import Intake
 from ingester.http.gateway.lanes import Lanes
-from ingester.http.server import observable, serving
+from ingester.http.server import is_loopback, observable, serving
 from ingester.http.tokens import Tokens
 from ingester.kafka.admin import Admin
 from ingester.kafka.publisher import Publisher
@@ -35,12 +34,7 @@ def listen_address(settings: Settings) -> str:
     listen = settings.listen or DEFAULT_LISTEN
     if settings.gateway_tokens_file or settings.gateway_allow_anonymous:
         return listen
-    host = listen.rpartition(":")[0].strip("[]")
-    try:
-        loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        loopback = False
-    if not loopback:
+    if not is_loopback(listen):
         raise UserError(
             f"{label('listen')}: anyone who can reach {listen} could write events; "
             f"set {label('gateway_tokens_file')}, or {label('gateway_allow_anonymous')}"
