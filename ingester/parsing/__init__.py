@@ -1,1 +1,1 @@
-"""Pure logic, with no I/O: decode, validate, identify, merge and split events."""
+"""From a message's bytes to valid, masked, identified events. No I/O."""

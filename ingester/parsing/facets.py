@@ -1,4 +1,4 @@
-"""Reads each distinct facet once. Most of an event's bytes are facets that were seen before."""
+"""Parses each distinct facet once. Most of an event's bytes are facets that were seen before."""
 
 from msgspec import Raw
 
@@ -6,7 +6,7 @@ from ingester.model.events import Facet, Json, Normal, Normalisers, Place
 from ingester.model.ids import facet_id
 from ingester.parsing.envelope import uri_warnings
 from ingester.parsing.facet_schemas import FacetSchemas
-from ingester.parsing.jsontext import canonical, has_replacement, parse_usual
+from ingester.parsing.jsontext import canonical, has_replacement, parse_fast
 from ingester.parsing.limits import deeper_than
 from ingester.parsing.masking import Masker
 from ingester.parsing.shapes import WrongShape, mapping
@@ -19,13 +19,17 @@ _DEEPEST_PLACE = 4  # event, inputs, dataset, facets
 _Key = tuple[str, str, bytes, bool]
 
 
-class FacetReader:
+class FacetParser:
     """Its cache has two generations: what is not met again before the next is full is forgotten."""
 
     def __init__(
-        self, rules: ParsingSettings, masker: Masker, schemas: FacetSchemas | None, normalisers: Normalisers
+        self,
+        settings: ParsingSettings,
+        masker: Masker,
+        schemas: FacetSchemas | None,
+        normalisers: Normalisers,
     ) -> None:
-        self._rules = rules
+        self._settings = settings
         self._normalisers = normalisers
         self._masker = masker
         self._schemas = schemas
@@ -33,11 +37,11 @@ class FacetReader:
         self._old: dict[_Key, Facet] = {}
         self._young_bytes = 0
 
-    def read(self, place: Place, name: str, value: Json) -> Facet | None:
-        """Takes it parsed or `Raw`, and gives None for a null. May raise `Unusual` or `BrokenFacet`."""
+    def parse(self, place: Place, name: str, value: Json) -> Facet | None:
+        """Takes it parsed or `Raw`, and gives None for a null. May raise `NeedsSlowPath` or `BrokenFacet`."""
         raw = type(value) is Raw
         sent = bytes(value) if raw else canonical(value)
-        key = (place, name, sent, raw)  # or the cache would decide whether a facet is `Unusual`
+        key = (place, name, sent, raw)  # or the cache would decide whether a facet is `NeedsSlowPath`
         if facet := self._young.get(key):
             return facet
         if sent == b"null":
@@ -45,8 +49,8 @@ class FacetReader:
         facet = self._old.pop(key, None)
         if facet is None:
             if raw:
-                value = parse_usual(sent)
-            facet = self._examine(place, name, value, canonical(value) if raw else sent)
+                value = parse_fast(sent)
+            facet = self._build(place, name, value, canonical(value) if raw else sent)
         size = _ENTRY_BYTES + len(name) + len(facet.body) * (3 if facet.normal else 1)
         if facet.body == sent:  # keep one copy of the bytes
             key = (place, facet.name, facet.body, raw)
@@ -59,8 +63,8 @@ class FacetReader:
                 self._old, self._young, self._young_bytes = self._young, {}, 0
         return facet
 
-    def _examine(self, place: Place, name: str, value: Json, body: bytes) -> Facet:
-        depth = deeper_than(self._rules.max_depth - _DEEPEST_PLACE, value, body)
+    def _build(self, place: Place, name: str, value: Json, body: bytes) -> Facet:
+        depth = deeper_than(self._settings.max_depth - _DEEPEST_PLACE, value, body)
         value, body, masked = self._masker.mask(name, value, body)
         warnings = {"replaced_character"} if has_replacement(body) else set()
         if masked:
@@ -75,7 +79,7 @@ class FacetReader:
             )
             deleted = fields.get("_deleted") is True and place in ("job", "dataset")
             if self._schemas and not deleted and (fault := self._schemas.fault(fields)):
-                if self._rules.validation == "strict":
+                if self._settings.validation == "strict":
                     raise fault
                 warnings.add("facet_schema")
             if not deleted and (normalise := self._normalisers.get((place, name))):

@@ -20,15 +20,15 @@ _decode = msgspec.json.Decoder(float_hook=near_number).decode
 canonical = msgspec.json.Encoder(order="sorted", decimal_format="number").encode
 
 
-class Unusual(Exception):
+class NeedsSlowPath(Exception):
     """The text needs a repair or an explanation, which only `parse` gives."""
 
 
 def parse(data: bytes, *, allow_nan: bool = True) -> Json:
     """The value, with whatever Postgres cannot hold replaced. `allow_nan` also allows a bare NUL in text."""
     check_values(data)
-    with suppress(Unusual):
-        return parse_usual(data)
+    with suppress(NeedsSlowPath):
+        return parse_fast(data)
     try:
         return _storable(_parse_leniently(data, allow_nan))
     except RecursionError:
@@ -37,13 +37,13 @@ def parse(data: bytes, *, allow_nan: bool = True) -> Json:
         raise Rejection("not_json", "$ holds a number that is out of range") from None
 
 
-def parse_usual(data: bytes) -> Json:
+def parse_fast(data: bytes) -> Json:
     if may_hold_nul(data):
-        raise Unusual
+        raise NeedsSlowPath
     try:
         return _decode(data)
     except DECODE_ERRORS:
-        raise Unusual from None
+        raise NeedsSlowPath from None
 
 
 def may_hold_nul(data: bytes) -> bool:

@@ -1,15 +1,19 @@
-"""Masks the secrets in a JSON value. Keys, and the names of jobs, datasets and fields, are never changed."""
+"""Masks the secrets in a JSON value. Keys and the names of columns are never changed."""
 
 import re
+from functools import partial
 
 from ingester.model.events import Json
 from ingester.parsing.jsontext import canonical
 from ingester.parsing.secret_keys import SecretKeys, searcher, trace
-from ingester.parsing.secret_text import MARKER, URL_TRACES, mask_text
+from ingester.parsing.secret_names import NAME_TRACE, mask_name
+from ingester.parsing.secret_text import MARKER, URL_TRACES, mask_text, until_stable
 from ingester.settings.parsing import ParsingSettings
 
 _MARKER = MARKER.encode()
-_NAMES = frozenset({"namespace", "name", "field", "column", "runId", "eventTime", "eventType"})
+_NAMES = frozenset({"namespace", "name"})
+_COLUMNS = frozenset({"fields", "columns"})
+_KEPT = frozenset({"field", "column", "runId", "eventTime", "eventType"})
 _URIS = frozenset({"producer", "schemaURL", "_producer", "_schemaURL"})  # only their passwords are masked
 # Their keys name columns or Airflow's tasks, so `password` there says nothing about what it holds.
 _BY_NAME = frozenset({"fields", "columns", "columnMetrics", "tasks", "taskTree", "taskGroups"})
@@ -18,11 +22,11 @@ _SQL_KEYS = frozenset({"sql", "columnLineage", "lineage"})
 
 
 class Masker:
-    def __init__(self, rules: ParsingSettings) -> None:
-        patterns = rules.mask_keys + rules.mask_extra_keys if rules.mask else ()
-        self._on = rules.mask
-        self._keys = SecretKeys(patterns, rules.mask_except_keys)
-        self._suspect = searcher([re.escape(MARKER), *URL_TRACES, *map(trace, patterns)])
+    def __init__(self, settings: ParsingSettings) -> None:
+        patterns = settings.mask_keys + settings.mask_extra_keys if settings.mask else ()
+        self._on = settings.mask
+        self._keys = SecretKeys(patterns, settings.mask_except_keys)
+        self._suspect = searcher([re.escape(MARKER), *URL_TRACES, NAME_TRACE, *map(trace, patterns)])
 
     def mask(self, key: str, value: Json, encoded: bytes) -> tuple[Json, bytes, bool]:
         """The value under `key` and its canonical bytes, both masked, and whether they hold the marker.
@@ -36,6 +40,16 @@ class Masker:
             value = self._value(key, value, secret, key in _SQL_KEYS)
             encoded = canonical(value)
         return value, encoded, _MARKER in encoded
+
+    def mask_names(self, named: dict[str, Json]) -> tuple[str, str]:
+        """The namespace and name of a job or dataset, as `mask` will leave them."""
+        namespace, name = named["namespace"], named["name"]
+        if not self._on:
+            return namespace, name
+        return (
+            mask_name(namespace, self._keys, is_namespace=True),
+            mask_name(name, self._keys, is_namespace=False),
+        )
 
     def _value(self, key: str, value: Json, secret: bool, sql: bool) -> Json:
         """One call for each level, so that the deepest event allowed fits on the stack."""
@@ -53,11 +67,20 @@ class Masker:
             # An environment variable, a tag or a parameter: {"name": "DB_PASSWORD", "value": "..."}
             labelled = any(self._is_secret(value[label]) for label in _LABELS if label in value)
             for name, each in value.items():
-                if name in _NAMES and type(each) is str and (key, name) != ("dataSource", "name"):
-                    continue
                 hidden = secret or self._holds_secret(key, name, each) or (labelled and name in _VALUES)
-                value[name] = self._value(name, each, hidden and name not in _URIS, sql or name in _SQL_KEYS)
+                if type(each) is str and key == "dataSource" and name in ("name", "uri") and not hidden:
+                    value[name] = until_stable(partial(self._data_source, sql=sql), each)
+                elif type(each) is str and name in _NAMES and (key, name) != ("dataSource", "name"):
+                    if key not in _COLUMNS or "namespace" in value:
+                        value[name] = mask_name(each, self._keys, is_namespace=name == "namespace")
+                elif type(each) is not str or name not in _KEPT:
+                    hidden = hidden and name not in _URIS
+                    value[name] = self._value(name, each, hidden, sql or name in _SQL_KEYS)
         return value
+
+    def _data_source(self, text: str, sql: bool) -> str:
+        """Often a copy of the namespace, but no dataset is known by it."""
+        return mask_name(self._text(text, sql), self._keys, is_namespace=True)
 
     def _holds_secret(self, parent: str, key: str, value: Json) -> bool:
         is_name = parent == "tasksState" or (parent in _BY_NAME and type(value) is not str)

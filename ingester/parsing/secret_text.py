@@ -5,13 +5,14 @@ possessively, which Python before 3.11.5 gets wrong (https://github.com/python/c
 """
 
 import re
+from collections.abc import Callable
 
 from ingester.parsing.secret_keys import SecretKeys
 
 MARKER = "***masked***"  # a URI stays valid with this in it, which square brackets would spoil
 URL_TRACES = (r"://[^ /:]*:[^ @]*@", r"jdbc:oracle:")
 
-_URL_PASSWORD = re.compile(
+URL_PASSWORD = re.compile(
     r"""(://[^\s/:@\["]*+"""  # the user
     r"""(?::|@[^\s/:@\["]*+:(?=[^\s/@"]*+@))"""  # which may hold an @, unlike in git@host:repo/path@tag
     r"""(?!/|\d{1,5}[/?#;,'])|jdbc:oracle:\w++:\w++/)"""  # a port is no password
@@ -37,13 +38,20 @@ _HTTP_CREDENTIALS = re.compile(rf"(?i:bearer|basic|token) ++{_BARE.pattern}")
 _COMMENT_OR_LITERAL = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|('[^']*'?)", re.DOTALL)
 _MAX_PASSES = 4
 
-_Span = tuple[int, int] | None
+Span = tuple[int, int] | None
 
 
 def mask_text(text: str, keys: SecretKeys, *, sql: bool = False, listed: bool = False) -> str:
     """`listed` is for an element of an array, where `key=value` is one setting, whatever the value holds."""
-    for _ in range(_MAX_PASSES):  # until nothing changes, so that masking again never does
-        masked = _mask_values(_URL_PASSWORD.sub(rf"\1{MARKER}@", text), keys, sql, listed)
+    return until_stable(
+        lambda each: _mask_values(URL_PASSWORD.sub(rf"\1{MARKER}@", each), keys, sql, listed), text
+    )
+
+
+def until_stable(mask: Callable[[str], str], text: str) -> str:
+    """Masks until nothing changes, so that masking again never does."""
+    for _ in range(_MAX_PASSES):
+        masked = mask(text)
         if masked == text:
             return text
         text = masked
@@ -68,47 +76,47 @@ def _mask_values(text: str, keys: SecretKeys, sql: bool, listed: bool) -> str:
     return "".join([*pieces, text[copied:]])
 
 
-def _in_text(key: re.Match[str], listed: bool) -> _Span:
+def _in_text(key: re.Match[str], listed: bool) -> Span:
     text, start, end = key.string, key.start(), key.end()
     if key["sign"] == "=":
         if start == 0 and listed:
             return end, len(text)
         if start == 0 or text[start - 1] == "\n":
-            return _quoted(text, end) or _span(_LINE, text, end)
+            return quoted(text, end) or _span(_LINE, text, end)
         if text.startswith("{", end):
-            return _enclosed(text, "{", end + 1)
-        return _quoted(text, end) or _header(key) or _span(_BARE, text, end)
+            return enclosed(text, "{", end + 1)
+        return quoted(text, end) or _header(key) or _span(_BARE, text, end)
     if key["sign"]:
-        return _quoted(text, end) or _header(key)
+        return quoted(text, end) or _header(key)
     if key["key"].startswith("--") and not text.startswith("--", end):
-        return _quoted(text, end) or _span(_BARE, text, end)
+        return quoted(text, end) or _span(_BARE, text, end)
     return None
 
 
-def _header(key: re.Match[str]) -> _Span:
+def _header(key: re.Match[str]) -> Span:
     """In `Authorization: Bearer abc` the secret is the second word."""
     is_header = key["key"].lower().endswith("authorization")
     return _span(_HTTP_CREDENTIALS, key.string, key.end()) if is_header else None
 
 
-def _in_sql(key: re.Match[str], *, in_literal: bool) -> _Span:
+def _in_sql(key: re.Match[str], *, in_literal: bool) -> Span:
     """Outside a literal, `a.token=b.token` and `token = "t"` name columns."""
     text, end = key.string, key.end()
     if in_literal and "'" not in (key["sign"] or ""):
         return None if text.startswith("'", end) else _in_text(key, listed=False)
-    return _quoted(text, end) if text.startswith("'", end) else None
+    return quoted(text, end) if text.startswith("'", end) else None
 
 
-def _quoted(text: str, start: int) -> _Span:
+def quoted(text: str, start: int) -> Span:
     opening = _OPENING.match(text, start)
-    return _enclosed(text, text[start], opening.end()) if opening else None
+    return enclosed(text, text[start], opening.end()) if opening else None
 
 
-def _enclosed(text: str, opening: str, start: int) -> _Span:
+def enclosed(text: str, opening: str, start: int) -> Span:
     closings = (each.start() for each in _CLOSING[opening].finditer(text, start) if each[1])
     return start, next(closings, len(text))
 
 
-def _span(expression: re.Pattern[str], text: str, start: int) -> _Span:
+def _span(expression: re.Pattern[str], text: str, start: int) -> Span:
     found = expression.match(text, start)
     return found.span() if found else None

@@ -65,8 +65,8 @@ def count(value: Json) -> int:
 
 def time(value: Json, warnings: set[str]) -> str:
     try:
-        instant, notes = read_time(text(value))
+        instant, codes = read_time(text(value))
     except ValueError:
         raise WrongShape from None
-    warnings.update(notes)
+    warnings.update(codes)
     return instant

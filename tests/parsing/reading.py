@@ -10,29 +10,29 @@ from tests.support.store import exact_json
 
 
 @cache
-def parser(**rules):
-    return parser_for(ParsingSettings(**rules))
+def parser(**settings):
+    return parser_for(ParsingSettings(**settings))
 
 
-def outcome(sent, **rules):
-    (only,) = parser(**rules).parse(encode(sent))
+def outcome(sent, **settings):
+    (only,) = parser(**settings).parse(encode(sent))
     return only
 
 
-def accepted(sent, **rules):
-    event = outcome(sent, **rules)
+def accepted(sent, **settings):
+    event = outcome(sent, **settings)
     assert isinstance(event, Event), event
     return event
 
 
-def refusal(sent, **rules):
-    letter = outcome(sent, **rules)
+def refusal(sent, **settings):
+    letter = outcome(sent, **settings)
     assert isinstance(letter, Rejected), letter
     return letter.reason, letter.detail
 
 
-def payload(sent, **rules):
-    return exact_json(accepted(sent, **rules).payload)
+def payload(sent, **settings):
+    return exact_json(accepted(sent, **settings).payload)
 
 
 def corpus(test_data):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ingester.facets import parser_for
 from ingester.model.events import Event, Rejected
-from ingester.parsing.jsontext import Unusual
+from ingester.parsing.jsontext import NeedsSlowPath
 from ingester.settings.parsing import ParsingSettings
 from tests.parsing.mutations import REMOVED, changed, paths, plain_events, rich_event
 from tests.parsing.reading import accepted, corpus, parser
@@ -100,15 +100,15 @@ def summary(outcomes):
     return [(each.id, each.warnings, each.run_id) if isinstance(each, Event) else None for each in outcomes]
 
 
-LONG_WAY = parser_for(ParsingSettings())
+SLOW_PATH = parser_for(ParsingSettings())
 
 
 @fuzz
 @given(mutated() | damaged() | st.binary(max_size=20))
-def test_nothing_is_an_internal_error_and_the_short_cut_changes_nothing(message):
+def test_nothing_is_an_internal_error_and_the_fast_path_changes_nothing(message):
     lenient, strict = parser().parse(message), parser(validation="strict").parse(message)
-    with patch("ingester.parsing.parser.outline", side_effect=Unusual):
-        assert summary(LONG_WAY.parse(message)) == summary(lenient)
+    with patch("ingester.parsing.parser.parse_lazily", side_effect=NeedsSlowPath):
+        assert summary(SLOW_PATH.parse(message)) == summary(lenient)
 
     assert lenient and strict
     for each in lenient + strict:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ingester.parsing import limits, parser, reading
+from ingester.parsing import builder, limits, parser
 from tests.parsing.capped import MESSAGES
 from tests.parsing.reading import accepted, refusal
 from tests.support.events import dataset, encode, facet, run_event
@@ -49,7 +49,7 @@ def test_size():
     )
 
 
-@pytest.mark.parametrize("rules", [{}, {"max_depth": 400}, {"max_depth": 8, "validation": "strict"}])
+@pytest.mark.parametrize("settings", [{}, {"max_depth": 400}, {"max_depth": 8, "validation": "strict"}])
 @pytest.mark.parametrize("core", ["[{", "\0token=a"])
 @pytest.mark.parametrize(
     ("levels_above", "build"),
@@ -59,13 +59,13 @@ def test_size():
         (5, lambda deep: run_event(inputs=[dataset("a", facets={"a": facet(it=deep)})])),
     ],
 )
-def test_depth(levels_above, build, core, rules):
-    limit, deep = rules.get("max_depth", 200), core
+def test_depth(levels_above, build, core, settings):
+    limit, deep = settings.get("max_depth", 200), core
     for _ in range(limit - levels_above):
         deep = [deep]
 
-    accepted(build(deep), **rules)
-    assert refusal(build([deep]), **rules) == ("too_deep", f"$ is nested more than {limit} levels deep")
+    accepted(build(deep), **settings)
+    assert refusal(build([deep]), **settings) == ("too_deep", f"$ is nested more than {limit} levels deep")
 
 
 def test_a_deep_value_of_the_wrong_type_is_still_explained():
@@ -91,7 +91,7 @@ def test_values_are_counted_outside_strings_only(monkeypatch):
 
 
 def test_datasets_and_facets_are_counted_over_a_whole_message(monkeypatch):
-    for module in (parser, reading):
+    for module in (parser, builder):
         monkeypatch.setattr(module, "MAX_PARTS", 3)
     three = run_event(run_facets={"a": facet()}, inputs=[dataset("a", facets={"a": facet()})])
 

@@ -25,8 +25,8 @@ def carrying(value, name="custom"):
     return run_event(run_facets={name: facet(it=value)})
 
 
-def masked(value, name="custom", **rules):
-    return payload(carrying(value, name), **rules)["run"]["facets"][name]["it"]
+def masked(value, name="custom", **settings):
+    return payload(carrying(value, name), **settings)["run"]["facets"][name]["it"]
 
 
 def hidden(value):
@@ -141,9 +141,9 @@ def test_sql_loses_its_secrets_and_keeps_its_columns(query):
     assert masked(query, "sql") == hidden(query)
 
 
-def test_names_are_never_masked():
+def test_the_names_of_columns_and_tasks_are_never_masked():
     odd = "db://a:b@c password=d"
-    named = {"namespace": odd, "name": odd}
+    named = {"namespace": "secrets", "name": "password"}
     source = named | {"field": odd, "transformations": [{"type": "DIRECT", "description": "token=token"}]}
     facets = {
         "schema": facet(fields=[{"name": "password", "type": "text", "fields": [{"name": odd}]}]),
@@ -159,9 +159,7 @@ def test_names_are_never_masked():
         "parent": facet(run={"runId": run_id(2)}, job=named),
         "airflow": facet(tasks={"new_token": {"downstream": ["bake"]}}, tasksState={"new_token": "success"}),
     }
-    sent = run_event(
-        job=odd, namespace=odd, run_facets=run_facets, outputs=[dataset(odd, odd, facets=facets)]
-    )
+    sent = run_event(run_facets=run_facets, outputs=[dataset("password", facets=facets)])
 
     assert payload(sent) == sent
     assert "masked" not in accepted(sent).warnings
@@ -183,8 +181,8 @@ def test_a_secret_reaches_neither_payload_nor_columns_nor_streams():
     assert event.producer == hidden(url)
     assert event.run_facets["errorMessage"].normal == {"message": hidden(f"no route to {url}")}
     assert all(SECRET.encode() not in canonical(record) for _, _, record in split(event))
-    for rules in ({"validation": "strict"}, {"mask": False}):
-        again = accepted(event.payload, **rules)
+    for options in ({"validation": "strict"}, {"mask": False}):
+        again = accepted(event.payload, **options)
         assert (again.id, again.warnings) == (event.id, ["masked"])
 
 
@@ -212,9 +210,14 @@ def test_patterns_are_settings():
 
 
 PIECES = ["password", "Token", "api", "Key", "sig", "a", "1", "://", "--", "jdbc:oracle:thin:", MARKER]
-PIECES += ["Authorization", "Bearer ", "/*", "*/"]
+PIECES += ["Authorization", "Bearer ", "/*", "*/", "oracle:thin:", "h:1", "a.b", "?", "true"]
 TEXTS = st.lists(st.sampled_from([*PIECES, *"=:@/'\"\\ \n\t,;&{})._"]), max_size=14).map("".join)
-KEYS = st.sampled_from(["name", "key", "value", "fields", "sql", "password", "a"]) | TEXTS
+KEYS = (
+    st.sampled_from(
+        ["name", "namespace", "dataSource", "uri", "key", "value", "fields", "sql", "password", "a"]
+    )
+    | TEXTS
+)
 VALUES = st.recursive(TEXTS, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner), max_leaves=5)
 QUICK, THOROUGH = Masker(ParsingSettings()), Masker(ParsingSettings())
 THOROUGH._suspect = lambda _: True
@@ -237,11 +240,13 @@ def test_masking_is_idempotent_and_its_prefilter_misses_nothing(key, value):
     [
         *("a", "://a:", "://a@a:", "://", ":a@", "jdbc:oracle:a:a/", " ", "\\", ",", "'"),
         *("token ", "token={", "aB", "/* token "),
+        *("a:a@", "@a.", "token=1,", ",token=)", "/pwd=1", "a.", "pwd"),
     ],
 )
 def test_hostile_text_is_no_trap(piece):
     text = piece * (200_000 // len(piece))
     sent = {text: [f"db://a:{text}", f"x token={text}", f"token{text}"], "sql": text, "password": SECRET}
+    sent["names"] = [{"namespace": f"{start}{text}@="} for start in ("", "a:a@", "a pwd=")]
 
     assert masked(sent)["password"] == MARKER
 

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from ingester.parsing import envelope, limits
 from ingester.settings.parsing import ParsingSettings
+from tests.parsing.reading import accepted
 from tests.parsing.test_masking import masked
+from tests.support.events import run_event
 
 ROOT = Path(__file__).parents[2]
 
@@ -79,6 +81,11 @@ def test_the_examples_of_masking_are_right():
     )
 
     assert list(map(masked, sent)) == stored != sent
+
+
+def test_the_examples_of_masked_names_are_right():
+    for _, sent, stored in table("reference/secrets.md", "Secrets in names"):
+        assert accepted(run_event(job=sent.strip("`"))).job.name == stored.strip("`")
 
 
 def test_the_default_patterns_are_right():

@@ -235,3 +235,22 @@ def test_an_exception_makes_a_letter_of_one_event_and_quotes_nothing(monkeypatch
     assert (type(first), type(last), letter.reason, letter.element) == (Event, Event, "internal_error", 1)
     assert "KeyError" in letter.detail and "in faulty" in caplog.text
     assert "private" not in letter.detail + caplog.text
+
+
+@pytest.mark.parametrize("path", [{}, {"unknown": 1}], ids=["fast", "slow"])
+@pytest.mark.parametrize("settings", [{"drop_facets": ("plan",)}, {"ignore_jobs": ("*",)}])
+def test_invalid_utf8_is_refused_even_where_nothing_is_kept(path, settings):
+    sent = encode(run_event(run_facets={"plan": facet(text="@")}, **path)).replace(b"@", b"\xff")
+
+    assert refusal(sent, **settings)[0] == "not_json"
+
+
+@pytest.mark.parametrize("blank", ["", " \t"])
+def test_a_blank_run_id_is_no_parent(blank):
+    family = {"run": {"runId": blank}, "job": {"namespace": "bakery", "name": "night"}}
+
+    normal = (
+        accepted(run_event(run_facets={"parent": facet(**family, root=family)})).run_facets["parent"].normal
+    )
+
+    assert (normal["run_id"], normal["root_run_id"]) == (None, None)

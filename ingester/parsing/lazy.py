@@ -1,12 +1,12 @@
-"""Decodes a usual event down to its facets, which stay bytes: one that was seen before is never parsed.
+"""The fast path: decodes an event down to its facets, which stay bytes until they prove to be new.
 
-Whatever fits these types also fits `schemas/event.lenient.json`. Anything else is read the long way.
+Whatever fits these types also fits `schemas/event.lenient.json`. Anything else takes the slow path.
 """
 
 from msgspec import UNSET, Raw, Struct, UnsetType, json, to_builtins
 
 from ingester.model.events import Json
-from ingester.parsing.jsontext import DECODE_ERRORS, Unusual
+from ingester.parsing.jsontext import DECODE_ERRORS, NeedsSlowPath
 from ingester.parsing.limits import MAX_VALUES
 
 _Facets = dict[str, Raw] | UnsetType
@@ -51,11 +51,13 @@ _decode = json.Decoder(_Event).decode
 _KEPT = (Raw,)
 
 
-def outline(text: bytes) -> Json:
-    """What `parse` gives, with a `Raw` for each facet. Raises `Unusual`."""
+def parse_lazily(text: bytes) -> Json:
+    """What `parse` gives, with a `Raw` for each facet. Raises `NeedsSlowPath`."""
     if len(text) > MAX_VALUES:  # its values must be counted
-        raise Unusual
+        raise NeedsSlowPath
     try:
+        if not text.isascii():
+            text.decode()  # msgspec does not check what it skips, and a dropped facet is never decoded
         return to_builtins(_decode(text), builtin_types=_KEPT)
     except DECODE_ERRORS:
-        raise Unusual from None
+        raise NeedsSlowPath from None

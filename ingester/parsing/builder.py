@@ -7,7 +7,7 @@ from ingester.model.ids import as_uuid, derived_run_id, digest, name_id
 from ingester.model.times import read_time
 from ingester.parsing.envelope import json_path, uri_warnings
 from ingester.parsing.facet_schemas import BrokenFacet
-from ingester.parsing.facets import FacetReader
+from ingester.parsing.facets import FacetParser
 from ingester.parsing.jsontext import canonical, has_replacement
 from ingester.parsing.limits import MAX_PARTS, deeper_than, too_many_parts
 from ingester.parsing.masking import Masker
@@ -17,19 +17,19 @@ _HOLE = Raw(HOLE)
 _Path = tuple[str | int, ...]
 
 
-class Reading:
+class EventBuilder:
     """One pass over a valid document, which it turns into the event's skeleton.
 
     Facets are taken out in the order in which canonical JSON lists them, so that they match the holes.
     """
 
-    __slots__ = ("_facet_reader", "_masker", "_parts", "_rules", "_taken", "_warnings")
+    __slots__ = ("_facet_parser", "_masker", "_parts", "_settings", "_taken", "_warnings")
 
-    def __init__(self, rules: ParsingSettings, facet_reader: FacetReader, masker: Masker) -> None:
+    def __init__(self, settings: ParsingSettings, facet_parser: FacetParser, masker: Masker) -> None:
         self._masker = masker
         self._parts = 0
-        self._rules = rules
-        self._facet_reader = facet_reader
+        self._settings = settings
+        self._facet_parser = facet_parser
         self._taken: list[Facet] = []
         self._warnings: set[str] = set()
 
@@ -42,7 +42,7 @@ class Reading:
             kind, dataset = "dataset", self._dataset(document["dataset"], ("dataset",))
         else:
             inputs = self._datasets(document, "inputs", "input")
-            namespace, name = sent_job["namespace"], sent_job["name"]
+            namespace, name = self._masker.mask_names(sent_job)
             job = Job(
                 name_id(namespace, name), namespace, name, self._facets(sent_job, "facets", "job", ("job",))
             )
@@ -55,7 +55,7 @@ class Reading:
                 event_type = self._type(self._optional(document, "eventType"))
 
         skeleton = canonical(document)
-        if deeper_than(self._rules.max_depth, document, skeleton):
+        if deeper_than(self._settings.max_depth, document, skeleton):
             raise self._too_deep()
         _, skeleton, masked = self._masker.mask("", document, skeleton)
         if masked:
@@ -93,7 +93,7 @@ class Reading:
         return [self._dataset(each, (key, place), use) for place, each in enumerate(sent)]
 
     def _dataset(self, sent: dict[str, Json], path: _Path, use: Place | None = None) -> Dataset:
-        namespace, name = sent["namespace"], sent["name"]
+        namespace, name = self._masker.mask_names(sent)
         facets = self._facets(sent, "facets", "dataset", path)
         use_facets = self._facets(sent, f"{use}Facets", use, path) if use else {}
         return Dataset(name_id(namespace, name), namespace, name, facets, use_facets)
@@ -106,13 +106,13 @@ class Reading:
             return found
         if not sent:
             return found
-        for name in self._rules.drop_facets:
+        for name in self._settings.drop_facets:
             sent.pop(name, None)
         self._count(len(sent))
-        read = self._facet_reader.read
+        parse = self._facet_parser.parse
         for name in sorted(sent):
             try:
-                facet = read(place, name, sent[name])
+                facet = parse(place, name, sent[name])
             except BrokenFacet as fault:
                 where = json_path([*path, key, name, *fault.path])
                 raise Rejection("invalid_facet", f"{where} {fault.problem}") from None
@@ -122,7 +122,7 @@ class Reading:
             found[name] = facet
             if facet.warnings:
                 self._warnings.update(facet.warnings)
-            if facet.depth and facet.depth + len(path) + 2 > self._rules.max_depth:
+            if facet.depth and facet.depth + len(path) + 2 > self._settings.max_depth:
                 raise self._too_deep()
             sent[name] = _HOLE
         self._taken += found.values()
@@ -164,4 +164,4 @@ class Reading:
         return derived_run_id(job.namespace, job.name, sent)
 
     def _too_deep(self) -> Rejection:
-        return Rejection("too_deep", f"$ is nested more than {self._rules.max_depth} levels deep")
+        return Rejection("too_deep", f"$ is nested more than {self._settings.max_depth} levels deep")
