@@ -31,12 +31,14 @@ def error_message(body: dict[str, Json], _: set[str]) -> Normal:
     return {"message": text(body.get("message"))}
 
 
-def _run_id(holder: dict[str, Json], warnings: set[str]) -> str:
+def _run_id(holder: dict[str, Json], warnings: set[str]) -> str | None:
     sent = mapping(holder.get("run")).get("runId")
     if type(sent) is not str and type(sent) is not int:
         raise WrongShape
     if run_id := as_uuid(sent):
         return run_id
     warnings.add("run_id_not_uuid")
+    if not str(sent).strip():  # what an unset variable in a template gives
+        return None
     job = parent_job(holder, warnings)
     return derived_run_id(job["namespace"], job["name"], sent)
