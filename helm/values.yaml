@@ -97,6 +97,20 @@ gateway:
     requests: { cpu: 250m, memory: 256Mi }
     limits: { memory: 2Gi }
 
+# The read-only HTTP server: Marquez's API, ours, and the page.
+serve:
+  enabled: false
+  allowAnonymous: false # anyone who can reach the Service may read everything
+  secret: "" # a reader's or a replica's, with the keys of database.secret; that one by default
+  service: { type: ClusterIP, port: 80, annotations: {} }
+  replicas: 2
+  port: 6068
+  maxUnavailable: 1
+  settings: {}
+  resources:
+    requests: { cpu: 100m, memory: 128Mi }
+    limits: { memory: 1Gi }
+
 # Delivers the events to other OpenLineage backends.
 forwarder:
   enabled: false

@@ -91,6 +91,20 @@ gateway:
   - *cpu
   - *memory
 
+serve:
+  - title: Requests a second
+    unit: short
+    queries:
+      "{{code}}": sum by (code) (rate(ingester_serve_requests_total{$pods}[$window]))
+  - title: Time to answer, 95%
+    unit: s
+    queries:
+      "{{route}}": histogram_quantile(0.95, sum by (le, route) (rate(ingester_serve_request_seconds_bucket{$pods}[$window])))
+  - *dependencies
+  - *pods
+  - *cpu
+  - *memory
+
 forwarder:
   - *events
   - *lag

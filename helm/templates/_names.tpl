@@ -1,4 +1,4 @@
-{{/* A template that takes a `component` (worker, gateway, forwarder, migration or prune) takes `root` too. */}}
+{{/* A template that takes a `component` (worker, gateway, serve, forwarder, migration or prune) takes `root` too. */}}
 
 {{/* At most 44 characters, starting with a letter: a Service, a CronJob and KEDA's HPA all have room. */}}
 {{- define "ingester.name" -}}
@@ -36,7 +36,7 @@ annotations: {{ toJson . }}
 
 {{/* The components that run all the time, for `splitList " "`. */}}
 {{- define "ingester.servers" -}}
-worker{{ if .Values.gateway.enabled }} gateway{{ end }}{{ if .Values.forwarder.enabled }} forwarder{{ end }}
+worker{{ if .Values.gateway.enabled }} gateway{{ end }}{{ if (.Values.serve).enabled }} serve{{ end }}{{ if .Values.forwarder.enabled }} forwarder{{ end }}
 {{- end }}
 
 {{/* Picks a component's series: Prometheus's operator names a job after its Service. */}}

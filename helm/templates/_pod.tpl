@@ -77,7 +77,7 @@ spec:
         periodSeconds: 5
         timeoutSeconds: 5
       {{- end }}
-      {{- if eq .component "gateway" }}
+      {{- if $own.service }}
       lifecycle:
         preStop: # keeps serving until the Service has stopped sending requests
           exec: { command: [sleep, "5"] }

@@ -16,8 +16,10 @@ and a changed setting replaces the pods.
 
 {{- if ne .component "gateway" }}{{ template "ingester.database" $it }}{{ end }}
 {{- if $own.port }}
-  {{- template "ingester.kafka" $it }}
   {{- $_ := set $set "listen" (printf "%s:%d" $values.pod.listenHost (int $own.port)) }}
+{{- end }}
+{{- if has .component (list "worker" "gateway" "forwarder") }}
+  {{- template "ingester.kafka" $it }}
   {{- /* Wait for Kafka, rather than exit and wait out Kubernetes's back-off as well. */}}
   {{- $_ := set $set "startup_timeout" 0 }}
 {{- end }}
@@ -27,6 +29,7 @@ and a changed setting replaces the pods.
   {{- $_ := set $set "drain_timeout" 25 }}
 {{- end }}
 {{- if eq .component "gateway" }}{{ template "ingester.tokens" $it }}{{ end }}
+{{- if eq .component "serve" }}{{ template "ingester.readers" $it }}{{ end }}
 {{- if eq .component "forwarder" }}{{ template "ingester.targets" $it }}{{ end }}
 
 {{- /* Not `merge`, which would pass over a false or a 0. */}}
@@ -101,6 +104,11 @@ and a changed setting replaces the pods.
   {{- $_ := set .files "gateway/tokens.toml" $gateway.tokens }}
   {{- $_ := set .settings "gateway_tokens_file" "/etc/ingester/gateway/tokens.toml" }}
 {{- end }}
+{{- end }}
+
+{{- define "ingester.readers" }}
+{{- if not .own.allowAnonymous }}{{ fail "serve.enabled needs serve.allowAnonymous" }}{{ end }}
+{{- $_ := set .settings "serve_allow_anonymous" true }}
 {{- end }}
 
 {{- define "ingester.targets" }}

@@ -1,7 +1,6 @@
 {{- range $component := include "ingester.servers" . | splitList " " }}
 {{- $it := dict "root" $ "component" $component }}
 {{- $own := get $.Values $component }}
-{{- $isGateway := eq $component "gateway" }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -15,13 +14,13 @@ spec:
     rollingUpdate: { maxSurge: 1, maxUnavailable: 0 }
   selector:
     matchLabels: {{- include "ingester.selector" $it | nindent 6 }}
-  template: {{- include "ingester.pod" (merge (dict "args" (list (ternary "gateway" "run" $isGateway))) $it) | nindent 4 }}
+  template: {{- include "ingester.pod" (merge (dict "args" (list (ternary "run" $component (empty $own.service)))) $it) | nindent 4 }}
 ---
 apiVersion: v1
 kind: Service
 metadata: {{- include "ingester.metadata" (merge (dict "annotations" ($own.service).annotations) $it) | nindent 2 }}
 spec:
-  {{- if $isGateway }}
+  {{- if $own.service }}
   type: {{ $own.service.type }}
   {{- else }}
   clusterIP: None # only for scraping, which matters most when a pod is not ready

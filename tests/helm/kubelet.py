@@ -108,7 +108,7 @@ def values_for(rig, **sections):
         "kafka": {"brokers": rig.brokers},
         "pod": {"listenHost": "127.0.0.1"},
         "settings": {"topic_partitions": 2, "check_interval": 0.2},
-    } | {component: {"port": free_port()} for component in ("worker", "gateway", "forwarder")}
+    } | {component: {"port": free_port()} for component in ("worker", "gateway", "serve", "forwarder")}
     return values | {
         name: values.get(name, {}) | given if isinstance(given, dict) else given
         for name, given in sections.items()

@@ -117,12 +117,13 @@ def test_every_query_has_data_in_a_prometheus_that_scrapes_the_pods(rig, kubelet
     values = values_for(
         rig,
         gateway={"enabled": True, "tokens": {"secret": "tokens"}},
+        serve={"enabled": True, "allowAnonymous": True},
         forwarder={"enabled": True, "targets": {"far": target}},
         monitoring={each: {"enabled": True} for each in ("serviceMonitor", "alerts", "dashboard")},
     )
     release = render(values=values)
     assert kubelet.run(release.pods["migration"]).returncode == 0
-    pods = {each: kubelet.start(release.pods[each]) for each in ("worker", "gateway", "forwarder")}
+    pods = {each: kubelet.start(release.pods[each]) for each in ("worker", "gateway", "serve", "forwarder")}
     prometheus = stack.enter_context(closing(Prometheus(tmp_path, release, pods)))
     for pod in pods.values():
         pod.wait_until_ready()
@@ -156,5 +157,5 @@ def test_every_query_has_data_in_a_prometheus_that_scrapes_the_pods(rig, kubelet
         assert set(re.findall(r"{{(\w+)}}", each["legendFormat"])) <= first["metric"].keys(), each
 
     wait_until(lambda: rig.records("far.events"), "a forwarded event")
-    assert [pod.terminate() for pod in pods.values()] == [0, 0, 0]
+    assert [pod.terminate() for pod in pods.values()] == [0, 0, 0, 0]
     wait_until(lambda: "IngesterDown" in alerts(), "the alert")

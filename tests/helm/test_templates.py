@@ -65,6 +65,7 @@ def test_a_pod_is_given_only_the_secrets_that_it_uses(everything):
         "worker": kafka | postgres,
         "forwarder": kafka | postgres | {"catalog"},
         "gateway": kafka | {"tokens"},
+        "serve": {"replica", "postgres-ca"},
         "migration": {"owner", "postgres-ca"},
         "prune": postgres,
     }
@@ -89,7 +90,7 @@ def test_users_text_stays_text(tmp_path):
 
 
 def test_each_service_and_budget_selects_its_own_pods_alone(everything):
-    for component in ("worker", "gateway", "forwarder"):
+    for component in ("worker", "gateway", "serve", "forwarder"):
         for selector in (
             everything.one("Service", component)["spec"]["selector"],
             everything.one("PodDisruptionBudget", component)["spec"]["selector"]["matchLabels"],
@@ -164,6 +165,7 @@ def test_the_values_without_a_default_are_named():
         ({"image": {"tag": 1.10}}, "tag"),
         ({"kafka": {"tls": {"ca": {"secret": "ca"}}}}, "kafka.tls.enabled"),
         ({"kafka": {"sasl": {"mechanism": "PLAIN"}}}, "kafka.sasl.secret"),
+        ({"serve": {"enabled": True}}, "serve.allowAnonymous"),
         ({"gateway": {"enabled": True}}, "gateway.tokens.secret"),
         ({"forwarder": {"enabled": True}}, "forwarder.targets"),
         ({"prune": {"olderThan": "3m"}}, "olderThan"),  # which would be minutes

@@ -14,6 +14,7 @@ worker:
 autoscaling: { mode: keda, keda: { lagPerWorker: 1000000 } }
 prune: { enabled: true }
 gateway: { enabled: true, tokens: { secret: tokens }, service: { annotations: { team: data } } }
+serve: { enabled: true, allowAnonymous: true, secret: replica }
 forwarder:
   enabled: true
   targets:
