@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from benchmarks.generator import generate
 from benchmarks.report import Failed
+from benchmarks.workload import INTEGRATIONS, generate
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +46,8 @@ def read(path: Path | None, count: int | None, only: str | None) -> Iterator[Eve
     """The first `count` events of the integration `only` in a JSON Lines file, stdin (`-`) or our own."""
     events = _parse_all(path)
     if only:
-        if path is None and only.lower() != "spark":
-            raise Failed("the generated events are all Spark's; give a file to choose from")
+        if path is None and only.lower() not in INTEGRATIONS:
+            raise Failed(f"the platform's events are from {', '.join(INTEGRATIONS)}; give a file for others")
         events = (event for event in events if event.integration == only.lower())
     if (first := next(events, None)) is None:
         raise Failed(f"{path} has no events" + (f" from {only}" if only else ""))

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from benchmarks.events import Event, Tally, parse
-from benchmarks.generator import marker, new_run_id
 from benchmarks.report import MB, Failed, progress
 from benchmarks.rig import Rig
+from benchmarks.workload import marker, new_run_id
 
 _REPORT_EVERY = 50_000
 _ROOM = 3  # free disk for each byte loaded: rows, their log, and the derived streams

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 from confluent_kafka import KafkaError, Message, Producer
 
-from benchmarks.generator import generate, marker
 from benchmarks.report import MB, Failed
 from benchmarks.rig import Rig
+from benchmarks.workload import generate, marker
 
 PARTITIONS = 4
 _LARGE = 20 * MB
