@@ -10,8 +10,7 @@ from urllib.parse import urlsplit
 
 from rich.text import Text
 
-from ingester.cli.reading import counted
-from ingester.cli.terminal import out, printable, table
+from ingester.cli.terminal import counted, out, printable, table
 from ingester.cli.tree import print_tree
 from ingester.local.servers import LocalServers
 from ingester.queries.graph import Node, walk

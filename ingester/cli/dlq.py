@@ -2,27 +2,21 @@
 
 import asyncio
 import base64
-import re
 import sys
-from collections import Counter
-from collections.abc import Awaitable, Callable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.progress import Progress
 
 from ingester.cli.moments import moment_option
-from ingester.cli.options import DATABASE, AsJson, with_settings
-from ingester.cli.terminal import err, out, print_json, printable, table
+from ingester.cli.options import DATABASE, KAFKA_CLIENT, AsJson, with_settings
+from ingester.cli.terminal import counted, err, out, print_json, printable, progress_bar, table
 from ingester.observability.errors import UserError
-from ingester.operations import replay as replaying
+from ingester.operations import dead_letters
 from ingester.settings import Settings
-from ingester.store import letters
-from ingester.store.connection import Connection, connected
-from ingester.store.letters import Contents, Filter, Summary
-from ingester.store.migrations import require_current
+from ingester.store.letters import Contents, Filter
 
 app = typer.Typer(help="Work with the messages that could not be stored.", no_args_is_help=True)
 
@@ -56,31 +50,16 @@ def list_letters(
 ) -> None:
     """Count letters by reason, and list the newest."""
     wanted = Filter(reasons, topic, target, since, until, replayed)
-
-    async def work(connection: Connection) -> None:
-        counts = await letters.count_by_reason(connection, wanted)
-        newest = await letters.find(connection, wanted, newest=limit)
-        if as_json:
-            print_json(
-                {
-                    "reasons": [each._asdict() for each in counts],
-                    "letters": [each._asdict() for each in newest],
-                }
-            )
-        elif not counts:
-            out.print("No dead letters.")
-        else:
-            out.print(
-                table(
-                    ["reason", "letters", "replayed", "latest"], [(*c[:3], _time(c.latest)) for c in counts]
-                )
-            )
-            rows = [
-                (e.id[:8], _time(e.received_at), e.reason, e.detail, _time(e.replayed_at)) for e in newest
-            ]
-            out.print(table(["id", "received", "reason", "detail", "replayed"], rows))
-
-    _run(settings, work)
+    counts, newest = asyncio.run(dead_letters.list_letters(settings, wanted, limit))
+    if as_json:
+        print_json({"reasons": [c._asdict() for c in counts], "letters": [e._asdict() for e in newest]})
+    elif not counts:
+        out.print("No dead letters.")
+    else:
+        totals = [(*c[:3], _time(c.latest)) for c in counts]
+        out.print(table(["reason", "letters", "replayed", "latest"], totals))
+        rows = [(e.id[:8], _time(e.received_at), e.reason, e.detail, _time(e.replayed_at)) for e in newest]
+        out.print(table(["id", "received", "reason", "detail", "replayed"], rows))
 
 
 @app.command()
@@ -91,21 +70,8 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show one letter: why, where from, its key, headers and bytes. They are as sent, and not masked."""
-
-    async def work(connection: Connection) -> None:
-        async for (letter,) in letters.read(connection, await _choose(connection, Filter(id_prefixes=[id]))):
-            if as_json:
-                headers = [{"name": name, "value": _for_json(value)} for name, value in letter.headers]
-                contents = {
-                    "key": _for_json(letter.key),
-                    "headers": headers,
-                    "value": _for_json(letter.value),
-                }
-                print_json(letter.summary._asdict() | contents)
-            else:
-                _print_letter(letter)
-
-    _run(settings, work)
+    print_letter = _print_as_json if as_json else _print_letter
+    asyncio.run(dead_letters.read_letters(settings, Filter(id_prefixes=[id]), print_letter))
 
 
 @app.command()
@@ -124,23 +90,14 @@ def export(
     ] = None,
 ) -> None:
     """Write the letters' bytes, one letter a line, to mend by hand and `ingester send`."""
-
-    async def work(connection: Connection) -> None:
-        chosen = await _choose(connection, Filter(reasons, topic, target, since, until, replayed, ids))
-        async for chunk in letters.read(connection, chosen):
-            for letter in chunk:
-                if to:
-                    _save(letter, to)
-                else:
-                    line = re.sub(rb"[\r\n]+", b" ", letter.value)  # in JSON they can only be white space
-                    typer.echo(_readable(line) if sys.stdout.isatty() else line)
-        err.print(f"Exported {_letters(len(chosen))}.")
-
-    _run(settings, work)
+    wanted = Filter(reasons, topic, target, since, until, replayed, ids)
+    write = partial(dead_letters.save, to) if to else _print_line
+    count = asyncio.run(dead_letters.read_letters(settings, wanted, write))
+    err.print(f"Exported {counted(count, 'letter')}.")
 
 
 @app.command()
-@with_settings(*DATABASE, "brokers", "kafka", "startup_timeout")
+@with_settings(*DATABASE, *KAFKA_CLIENT)
 def replay(
     settings: Settings,
     ids: Ids = None,
@@ -153,44 +110,33 @@ def replay(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be replayed.")] = False,
 ) -> None:
     """Send letters back to their topics. One that fails again becomes a new letter."""
+    wanted = Filter(reasons, topic, target, since, until, None, ids)
+    with progress_bar() as bar:
+        task = bar.add_task("Replaying", total=None)
 
-    async def work(connection: Connection) -> None:
-        # Chosen once, so that letters which fail again meanwhile cannot keep the replay going.
-        chosen = await _choose(connection, Filter(reasons, topic, target, since, until, None, ids))
-        chosen = [letter for letter in chosen if again or not letter.replayed_at]
-        failed = {}
-        if chosen and not dry_run:
-            with Progress(console=err, transient=True, disable=not err.is_terminal) as progress:
-                task = progress.add_task("Replaying", total=len(chosen))
-                failed = await replaying.replay(
-                    settings, connection, chosen, lambda n: progress.advance(task, n)
-                )
-        done = Counter(letter.reason for letter in chosen if letter.id not in failed)
-        by_reason = "".join(f"\n  {reason}: {count}" for reason, count in done.most_common())
-        out.print(f"{'Would replay' if dry_run else 'Replayed'} {_letters(done.total())}.{by_reason}")
-        if failed:
-            id, why = next(iter(failed.items()))
-            raise UserError(f"Kafka did not take {_letters(len(failed))}, still pending; {id[:8]}: {why}")
+        def advance(step: int, total: int) -> None:
+            bar.update(task, advance=step, total=total)
 
-    _run(settings, work)
+        done, failed = asyncio.run(
+            dead_letters.replay_letters(settings, wanted, again=again, dry_run=dry_run, on_progress=advance)
+        )
+    by_reason = "".join(f"\n  {reason}: {count}" for reason, count in done.most_common())
+    out.print(f"{'Would replay' if dry_run else 'Replayed'} {counted(done.total(), 'letter')}.{by_reason}")
+    if failed:
+        id, why = next(iter(failed.items()))
+        left = counted(len(failed), "letter")
+        raise UserError(f"Kafka did not take {left}, still pending; {id[:8]}: {why}")
 
 
-def _run(settings: Settings, work: Callable[[Connection], Awaitable[None]]) -> None:
-    async def run() -> None:
-        async with connected(settings) as connection:
-            await require_current(connection)
-            await work(connection)
-
-    asyncio.run(run())
+def _print_line(letter: Contents) -> None:
+    line = dead_letters.as_line(letter)
+    typer.echo(_readable(line) if sys.stdout.isatty() else line)
 
 
-async def _choose(connection: Connection, wanted: Filter) -> list[Summary]:
-    """Each id that was given must name exactly one letter."""
-    found = await letters.find(connection, wanted)
-    for prefix in wanted.id_prefixes or ():
-        if (count := sum(letter.id.startswith(prefix) for letter in found)) != 1:
-            raise UserError(f"{count or 'no'} dead letters match '{prefix}'; see `ingester dlq list`")
-    return found
+def _print_as_json(letter: Contents) -> None:
+    headers = [{"name": name, "value": _for_json(value)} for name, value in letter.headers]
+    contents = {"key": _for_json(letter.key), "headers": headers, "value": _for_json(letter.value)}
+    print_json(letter.summary._asdict() | contents)
 
 
 def _print_letter(letter: Contents) -> None:
@@ -202,16 +148,6 @@ def _print_letter(letter: Contents) -> None:
     typer.echo(f"\n{_readable(letter.value[:_SHOWN_BYTES])}")
     if len(letter.value) > _SHOWN_BYTES:
         typer.echo(f"... cut; `ingester dlq export {letter.summary.id[:8]}` writes all of it")
-
-
-def _save(letter: Contents, folder: Path) -> None:
-    path = folder / f"{letter.summary.id}.json"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        path.touch(0o600, exist_ok=False)  # it may hold secrets, and one that is there may hold a repair
-        path.write_bytes(letter.value)
-    except OSError as error:
-        raise UserError(f"--to: cannot write {path}: {error.strerror}") from None
 
 
 def _readable(data: bytes) -> str:
@@ -229,7 +165,3 @@ def _for_json(data: bytes | None) -> str | dict[str, str] | None:
 
 def _time(moment: datetime | None) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S}Z" if moment else ""
-
-
-def _letters(count: int) -> str:
-    return f"{count} letter{'s' * (count != 1)}"

@@ -12,8 +12,7 @@ import typer
 from ingester.cli.moments import moment_option
 from ingester.cli.options import DATABASE, with_settings
 from ingester.cli.querying import query, text
-from ingester.cli.reading import counted
-from ingester.cli.terminal import err
+from ingester.cli.terminal import counted, err
 from ingester.observability.errors import UserError
 from ingester.queries.export import Filter, copy_events
 from ingester.settings import Settings

@@ -7,11 +7,8 @@ import typer
 
 from ingester.cli.options import DATABASE, with_settings
 from ingester.cli.terminal import printable
-from ingester.observability.errors import UserError
+from ingester.operations.grant import grant_access
 from ingester.settings import Settings
-from ingester.store import sql
-from ingester.store.connection import connected
-from ingester.store.migrations import require_current
 
 
 @with_settings(*DATABASE)
@@ -23,16 +20,5 @@ def grant(
     ] = False,
 ) -> None:
     """Let a role read schema `lineage`, and nothing else. Run it as the role that migrates."""
-
-    async def work() -> None:
-        async with connected(settings) as connection:
-            await require_current(connection)
-            ((exists, is_owner),) = await connection.fetch(sql("may_grant"), role)
-            if not exists:
-                raise UserError(f"there is no role '{role}'; make it with CREATE ROLE")
-            if not is_owner:  # Postgres would only warn, and the default privileges would be the wrong role's
-                raise UserError("only the role that ran `ingester migrate` can grant, and not to itself")
-            await connection.execute("CALL store.grant_access($1, $2)", role, worker)
-
-    asyncio.run(work())
+    asyncio.run(grant_access(settings, role, worker=worker))
     typer.echo(f"{printable(role)} can now read schema lineage{' and run workers' * worker}.")

@@ -17,9 +17,7 @@ def up() -> None:
     """Start both on loopback, fetching what this machine lacks. Ports and data last from run to run."""
     from ingester.local.servers import LocalServers
 
-    progress = logging.getLogger("ingester.local")
-    progress.handlers, progress.propagate = [logging.StreamHandler()], False
-    progress.setLevel(logging.INFO)
+    show_server_progress()
     with LocalServers(default_home()) as servers:
         servers.keep()
         typer.echo(f"Kafka is up on port {servers.kafka.port} and Postgres on port {servers.postgres.port}.")
@@ -45,3 +43,10 @@ def env() -> None:
 
     for name, value in running_environment(default_home()).items():
         typer.echo(f"export {name}={shlex.quote(value)}")
+
+
+def show_server_progress() -> None:
+    """What is being fetched and started goes to stderr, as plain lines."""
+    progress = logging.getLogger("ingester.local")
+    progress.handlers, progress.propagate = [logging.StreamHandler()], False
+    progress.setLevel(logging.INFO)

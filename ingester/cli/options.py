@@ -15,7 +15,8 @@ from ingester.settings import Settings
 from ingester.settings.loading import container_of, load_settings
 from ingester.settings.parsing import ParsingSettings
 
-KAFKA = ("brokers", "kafka", "msk_region", "prefix", "topics", "startup_timeout")
+KAFKA_CLIENT = ("brokers", "kafka", "msk_region", "startup_timeout")  # all that it takes to connect
+KAFKA = (*KAFKA_CLIENT, "prefix", "topics")
 NEW_TOPICS = ("create_topics", *(name for name in Settings.model_fields if name.startswith("topic_")))
 DATABASE = ("database_url", "database_url_file", "database_password_file")
 RULES = tuple(ParsingSettings.model_fields)

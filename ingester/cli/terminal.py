@@ -1,11 +1,13 @@
 """Output for people. Names come from producers, so they must reach the terminal as text and nothing more."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 
 import typer
 from rich import box
 from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -17,6 +19,23 @@ def printable(value: object) -> str:
     """Spells out escapes, line breaks and direction marks."""
     text = "" if value is None else str(value)
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def progress_bar() -> Progress:
+    """Shown on a terminal only, and gone at the end."""
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    return Progress(
+        *columns,
+        console=err,
+        transient=True,
+        disable=not err.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),
+        refresh_per_second=4,
+    )
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> Table:

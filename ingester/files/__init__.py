@@ -1,6 +1,6 @@
 """Reads the messages in users' files, whatever their form, in bounded memory and linear time."""
 
-from ingester.files.found import Fault, Message, Place
+from ingester.files.messages import Fault, Message, Place
 from ingester.files.sources import Sources
 
 __all__ = ["Fault", "Message", "Place", "Sources"]

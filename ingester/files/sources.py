@@ -7,9 +7,11 @@ import select
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-from ingester.files.found import Fault, Message, Place
-from ingester.files.split import split, split_lines
+from ingester.files.lines import split_lines
+from ingester.files.messages import Fault, Message, Place
+from ingester.files.split import split
 from ingester.files.text import text_chunks
 from ingester.observability.errors import UserError
 
@@ -37,29 +39,19 @@ class Sources:
         sizes = [_size(file) for file in self.files]
         self.size = None if None in sizes else sum(filter(None, sizes))  # unknown for a pipe
 
-    def read(self, limit: int, *, by_line: bool = False) -> Iterator[Message | Fault]:
+    def read(self, limit: int, *, raw: bool = False) -> Iterator[Message | Fault]:
         """Every message in order. One over `limit` bytes, or a file that cannot be read, is a fault."""
         yield from self._faults
         for path in self.files:
             name = "<stdin>" if path == STDIN else str(path)
             try:
-                file = io.FileIO(0, closefd=False) if path == STDIN else io.FileIO(path)
+                file = io.BufferedReader(_Input(self, path))
             except OSError as error:
                 yield _cannot_read(name, error)
                 continue
             with file:
-                yield from (split_lines if by_line else split)(name, self._chunks(file), limit)
-
-    def _chunks(self, file: io.FileIO) -> Iterator[bytes]:
-        def read(size: int) -> bytes:
-            if not select.select([file], [], [], _PATIENCE)[0]:
-                self.before_waiting()
-                select.select([file], [], [])  # a pipe may have been left non-blocking
-            data = os.read(file.fileno(), size)
-            self.bytes_read += len(data)
-            return data
-
-        return text_chunks(read)
+                chunks = text_chunks(file, translate_newlines=not raw)
+                yield from (split_lines if raw else split)(name, chunks, limit)
 
     def _add_folder(self, folder: Path) -> None:
         def note(error: OSError) -> None:
@@ -73,6 +65,22 @@ class Sources:
                 (self.files if _EVENT_FILE.search(name) else self.skipped).append(Path(parent, name))
         if len(self.files) + len(self._faults) == before:
             raise UserError(f"{folder} holds no .json, .jsonl or .ndjson file; name the files to read")
+
+
+class _Input(io.FileIO):
+    """Tells its Sources how much was read, and when a pipe keeps it waiting."""
+
+    def __init__(self, sources: Sources, path: Path) -> None:
+        super().__init__(0 if path == STDIN else path, closefd=path != STDIN)
+        self._sources = sources
+
+    def readinto(self, buffer: Any, /) -> int:
+        if not select.select([self], [], [], _PATIENCE)[0]:
+            self._sources.before_waiting()
+            select.select([self], [], [])  # a pipe may have been left non-blocking
+        size = super().readinto(buffer) or 0
+        self._sources.bytes_read += size
+        return size
 
 
 def _visible(names: list[str]) -> list[str]:

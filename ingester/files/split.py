@@ -1,4 +1,4 @@
-"""Cuts a text into messages: JSON Lines, arrays and pretty-printed events, in any mixture.
+"""Cuts a text into messages: any mixture of JSON Lines, arrays, Marquez's exports and pretty-printed events.
 
 A sound value ends where its brackets close, however it is laid out. A broken one ends where the layout
 says that the next begins: with its line, or, if it is pretty-printed, at the next `{` indented no deeper.
@@ -10,48 +10,33 @@ from collections.abc import Iterator
 import msgspec
 
 from ingester.files.brackets import Brackets, Stop
-from ingester.files.found import Fault, Message, Place
-from ingester.files.window import Window
+from ingester.files.messages import Fault, Message, Place, too_large
+from ingester.files.window import LOOKAHEAD, Window
 
 _BOM = rb"\xef\xbb\xbf"  # also in the middle, where files were joined
 _KEY = rb'"[^"\n]*"[ \t]*:'
 _BETWEEN = re.compile(rb"(?:[ \t,\x1a\x1e]|%s)*(\n*)" % _BOM)  # with DOS's end mark and RFC 7464's separator
-_BLANK = re.compile(rb"(?:\n|%s)*" % _BOM)
 _LITERAL = re.compile(rb"(?:null|true|false|-?[0-9][0-9.eE+-]*)(?=[ \t]*[,\]\n])")
 _ARRAY_START = re.compile(rb'\[[ \t]*(?:[\n{\]"]|\Z|%s[ \t]*,)' % _LITERAL.pattern)  # not `[INFO] …`
+_IN_ARRAY = re.compile(rb"\s*[,\]]")
 _MEMBER = re.compile(_KEY)
 # After a closing brace, these show that it was one too many.
 _LEFTOVER_ON_LINE = re.compile(rb"[ \t,]*(?:\}|%s)|[ \t]*[^\s,{\[\]\x1a\x1e\xef]" % _KEY)
 _LEFTOVER_BELOW = re.compile(rb"[\s,]*(?:\}|%s)" % _KEY)
+# Marquez's export is an array in longer brackets: {"events": [...], "totalCount": 2}, in either order.
+_COUNT = rb'"totalCount"\s*:\s*\d+\s*'
+_EVENT_START = rb'\{\s*"(?:eventType|eventTime|producer|schemaURL|run|job|dataset|inputs|outputs)"'
+_EXPORT_END = re.compile(rb"\]\s*(?:,\s*%s)?\}" % _COUNT)
+_EXPORT_START = re.compile(
+    rb'\{\s*(?:%s,\s*)?"events"\s*:\s*\[(?=\s*(?:%s|%s))' % (_COUNT, _EVENT_START, _EXPORT_END.pattern)
+)
+_PERHAPS_EXPORT = re.compile(rb'\{\s*(?:"events"|"totalCount"|"?\w*\Z)')
 _WHOLE_VALUE = msgspec.json.Decoder(msgspec.Raw)
 
 
 def split(file: str, chunks: Iterator[bytes], limit: int) -> Iterator[Message | Fault]:
     """The messages in UTF-8 text with LF line ends. One longer than `limit` bytes is a fault."""
     return _Splitter(file, Window(chunks, limit)).messages()
-
-
-def split_lines(file: str, chunks: Iterator[bytes], limit: int) -> Iterator[Message | Fault]:
-    """Each line that is not blank, whatever it holds."""
-    window = Window(chunks, limit)
-    while (blank := window.peek(_BLANK)) and window.cursor < len(window.data):
-        window.cursor = blank.end()
-        window.release()
-        if not blank[0]:
-            place = Place(file, window.line)
-            window.seek_line_end()
-            if (data := window.take()) != b"":
-                yield _too_large(place, limit) if data is None else Message(place, data)
-    yield from _failure(file, window)
-
-
-def _too_large(place: Place, limit: int) -> Fault:
-    return Fault(place, "too_large", f"$ is larger than {limit} bytes")
-
-
-def _failure(file: str, window: Window) -> Iterator[Fault]:
-    if window.failure:
-        yield Fault(Place(file, window.line if window.offset else None), "unreadable", str(window.failure))
 
 
 class _Splitter:
@@ -61,6 +46,7 @@ class _Splitter:
         self._indent = 0
         self._first_on_line = True
         self._array_line: int | None = None
+        self._array_path = "$"
         self._element = 0
         self._last_was_sound = True
         self._scanned_in_vain = 0  # text before this offset is not scanned again, which keeps the time linear
@@ -70,16 +56,28 @@ class _Splitter:
         while first := self._next_start():
             at_margin = self._first_on_line and not self._indent
             if first == b"[" and (at_margin or not self._array_line) and window.peek(_ARRAY_START):
-                yield from self._unclosed_array()
-                self._array_line, self._element, self._last_was_sound = window.line, 0, True
+                yield from self._open_array("$")
                 window.cursor += 1
+            elif first == b"{" and (at_margin or not self._array_line) and (export := self._export_start()):
+                yield from self._open_array("$.events")
+                window.cursor = export.end()
             elif first == b"]" and self._array_line:
+                export = None if self._array_path == "$" else window.peek(_EXPORT_END, lines=LOOKAHEAD)
                 self._array_line = None
-                window.cursor += 1
+                window.cursor = export.end() if export else window.cursor + 1
             else:
                 yield self._message(first)
             self._first_on_line = False
-        yield from _failure(self._file, window) if window.failure else self._unclosed_array()
+        yield from window.faults(self._file) if window.failure else self._unclosed_array()
+
+    def _export_start(self) -> re.Match[bytes] | None:
+        """Looks far ahead only if it must, since that waits for a slow pipe."""
+        return self._window.peek(_PERHAPS_EXPORT) and self._window.peek(_EXPORT_START, lines=LOOKAHEAD)
+
+    def _open_array(self, path: str) -> Iterator[Fault]:
+        yield from self._unclosed_array()
+        self._array_line, self._array_path = self._window.line, path
+        self._element, self._last_was_sound = 0, True
 
     def _next_start(self) -> bytes:
         """Moves past what lies between messages, and returns the byte there, or none at the end."""
@@ -96,12 +94,13 @@ class _Splitter:
 
     def _message(self, first: bytes) -> Message | Fault:
         window = self._window
-        place = Place(self._file, window.line, self._element if self._array_line else None)
+        path = f"{self._array_path}[{self._element}]" if self._array_line else "$"
+        place = Place(self._file, window.line, path)
         self._element += 1
         self._last_was_sound = self._pass_value(first)
         data = window.take()
-        if data is None:
-            return _too_large(place, window.limit)
+        if data is None or len(data) > window.limit:
+            return too_large(place, window.limit)
         return Message(place, data.removesuffix(b",") if self._array_line else data)
 
     def _pass_value(self, first: bytes) -> bool:
@@ -143,7 +142,7 @@ class _Splitter:
         if window.offset < self._scanned_in_vain:
             return False
         stop = self._scan()
-        if stop is Stop.CLOSED and not self._closed_early():
+        if stop is Stop.CLOSED and not self._closed_early() and not self._closed_by_export():
             return True
         on_one_line = window.data.find(b"\n", window.start, window.cursor) < 0
         if stop is Stop.STRAY_OBJECT and on_one_line and self._array_line and not self._first_on_line:
@@ -173,6 +172,13 @@ class _Splitter:
         line_end = window.data.rfind(b"\n", window.start, window.cursor)
         deeper_than_it_opened = line_end >= 0 and window.cursor - line_end - 2 > self._indent
         return deeper_than_it_opened and bool(window.peek(_LEFTOVER_BELOW, lines=2))
+
+    def _closed_by_export(self) -> bool:
+        """An event that is cut short inside a list borrows the export's own `]}`, at the margin."""
+        window = self._window
+        if not (self._array_line and self._array_path != "$" and self._indent):
+            return False
+        return window.data.endswith(b"\n}", 0, window.cursor) and not window.peek(_IN_ARRAY, lines=3)
 
     def _pass_by_layout(self, indent: int) -> None:
         window = self._window

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ingester.files.found import Unreadable
+from ingester.files.messages import Fault, Place, Unreadable
 
 LOOKAHEAD = 1024
 
@@ -82,13 +82,18 @@ class Window:
         self.line += self.data.count(b"\n", self.start, self.cursor)
         self.start = self.cursor
 
-    def take(self) -> bytes | None:
-        """The message, or None if it is past the limit."""
+    def take(self, *, strip: bytes = b" \t\n") -> bytes | None:
+        """The message, or None if it was too long to hold. One a little past the limit is still held."""
         data = None
         if not self.overflowed and not self.full:
-            data = bytes(self.data[self.start : self.cursor]).rstrip(b" \t\n")
+            data = bytes(self.data[self.start : self.cursor]).rstrip(strip)
         self.overflowed = False
         if data is not None and b"\n" not in data and len(data) == self.cursor - self.start:
             self.start = self.cursor  # far quicker than counting no line ends
         self.release()
-        return data if data is not None and len(data) <= self.limit else None
+        return data
+
+    def faults(self, file: str) -> Iterator[Fault]:
+        """Why the text ended early, if it did."""
+        if self.failure:
+            yield Fault(Place(file, self.line if self.offset else None), "unreadable", str(self.failure))

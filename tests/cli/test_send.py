@@ -37,7 +37,7 @@ def test_valid_events_go_out_keyed_and_as_written_to_a_new_topic(rig, tmp_path):
 
 
 def test_raw_publishes_each_line_whatever_it_holds(rig):
-    lines = [" not JSON", "[]", '[{"a":1},{"b":2}]', "{"]
+    lines = [" not JSON \t", "[\r]", '[{"a":1},{"b":2}]', "{"]
     result = rig.command("send", "--raw", input="\ufeff" + "\n \n".join(lines))
     assert result.returncode == 0, result.stderr
     assert published(rig) == sorted((b"", line.encode()) for line in lines)
@@ -82,3 +82,10 @@ def test_a_broker_that_dies_is_an_error_with_the_count_confirmed(rig, tmp_path):
     assert stderr.splitlines()[-1].startswith(b"error: <stdin>:2: Kafka did not confirm")
     assert b"with 1 confirmed" in stderr
     assert (process.returncode, stdout) == (1, b"")
+
+
+def test_marquezs_export_is_sent_as_its_events(rig):
+    events = [run_event(run=1), run_event(eventTime="soon"), run_event(run=3)]
+    result = rig.command("send", input=json.dumps({"totalCount": 3, "events": events}))
+    assert rig.records("events") == [events[0], events[2]]
+    assert "<stdin>:1: $.events[1].eventTime " in result.stderr

@@ -1,6 +1,8 @@
 import gzip
+import io
 import json
 import os
+import tarfile
 import threading
 import zipfile
 
@@ -12,6 +14,11 @@ from ingester.observability.errors import UserError
 
 LINES = ['{"name":"größe 🚚\u2028"}', "", '{"n":2}']
 EXPECTED = [(1, LINES[0].encode()), (3, LINES[2].encode())]
+
+
+class ByteByByte(io.BytesIO):
+    def readinto(self, buffer):
+        return super().readinto(memoryview(buffer)[:1])
 
 
 def read(*paths):
@@ -28,12 +35,11 @@ def saved(folder, data, name="events.jsonl"):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("bom", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_every_encoding_gives_the_same_utf8(tmp_path, encoding, bom, line_end, pack):
     data = pack((bom + line_end.join(LINES)).encode(encoding))
     assert [(each.place.line, each.data) for each in read(saved(tmp_path, data))] == EXPECTED
-    byte_by_byte = (data[at : at + 1] for at in range(len(data)))
-    assert b"".join(text_chunks(lambda _: next(byte_by_byte, b""))).decode() == bom + "\n".join(LINES)
+    assert b"".join(text_chunks(io.BufferedReader(ByteByByte(data)))).decode() == "\n".join(LINES)
 
 
 def test_gzip_files_that_were_joined_are_read_through(tmp_path):
@@ -105,3 +111,39 @@ def test_a_pipe_is_read_though_its_size_is_unknown(tmp_path):
     threading.Thread(target=pipe.write_bytes, args=[gzip.compress(b"{}\n")], daemon=True).start()
     assert sources.size is None
     assert [each.data for each in sources.read(100)] == [b"{}"]
+
+
+@pytest.mark.parametrize("kind", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tar_archive_is_named(tmp_path, kind):
+    with tarfile.open(path := tmp_path / "events.tgz", "w:gz", format=kind) as archive:
+        archive.add(saved(tmp_path, b"{}\n"), "events.jsonl")
+    assert [each.detail[:21] for each in read(path)] == ["this is a tar archive"]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        b'{"name":"'.ljust(256, b"x") + b'mustar d"}',  # tar's mark, at tar's offset
+        b"PAR1 was exported",
+        b"BZh9 too",
+        b'\0\0\0\0\x07{"confluent":1}',
+        b'\0\0\x01\x86\xa1{"confluent":1}',
+        bytes(100) + b'{"rotated":1}',
+        b'{"latin-1":"\xe9"}',
+    ],
+)
+def test_no_first_line_makes_text_pass_for_something_else(tmp_path, first):
+    assert [each.data for each in read(saved(tmp_path, first + b"\n{}\n"))] == [first, b"{}"]
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_raw_lines_keep_every_byte(tmp_path, line_end):
+    lines = [b" {} \t", b'{"a":\r1}', b"\xef\xbb\xbf{}", b"\xff\0 ", b"x" * 20, b"x" * 21, b" ", b"last "]
+    found = list(Sources([saved(tmp_path, line_end.join(lines))]).read(20, raw=True))
+    assert [each[1] for each in found] == [*lines[:5], "too_large", b"last "]
+    assert [each.place.line for each in found] == [1, 2, 3, 4, 5, 6, 8]
+
+
+def test_raw_lines_may_end_in_cr_alone_and_be_utf16(tmp_path):
+    found = Sources([saved(tmp_path, "é \rb\r".encode("utf-16"))]).read(20, raw=True)
+    assert [each.data.decode() for each in found] == ["é ", "b"]

@@ -36,8 +36,14 @@ FORMS = {
     "pretty with tabs": (lambda event: dump(event, indent="\t"), "\n\n".join),
     "array of lines": (dump, lambda texts: "[\n" + ",\n".join(texts) + "\n]\n"),
     "pretty array": (lambda event: dump(event, indent=2), lambda t: "[\n" + indented(",\n".join(t)) + "\n]"),
+    "pretty export": (
+        lambda event: dump(event, indent=2),
+        lambda t: '{\n  "events": [\n' + indented(indented(",\n".join(t))) + '\n  ],\n  "totalCount": 3\n}\n',
+    ),
 }
 WITHOUT_LAYOUT = {
+    "export": (dump, lambda texts: '{"totalCount": 3, "events": [' + ",".join(texts) + "]}"),
+    "export in pages": (dump, lambda texts: "".join(f'{{"events":[{t}],"totalCount":3}}' for t in texts)),
     "array on one line": (dump, lambda texts: "[" + ",".join(texts) + "]"),
     "cuddled array": (lambda event: dump(event, indent=2), lambda texts: "[" + ", ".join(texts) + "]"),
     "run together": (dump, "".join),
@@ -99,7 +105,12 @@ def test_a_lost_or_doubled_character_costs_only_its_event_and_yields_no_part_of_
 def test_a_broken_element_of_an_array_on_one_line_costs_only_itself():
     found = read('[{"a":1},{"b":oops},null,"{\\"c\\":3}",{"d":{"e":5},{"f":6},[7]]')
     assert values(found) == [{"a": 1}, "bad", None, '{"c":3}', "bad", {"f": 6}, [7]]
-    assert [each.place.element for each in found] == list(range(7))
+    assert [each.place.path for each in found] == [f"$[{n}]" for n in range(7)]
+
+
+def test_an_event_with_a_field_named_events_is_no_export():
+    events = [{"events": [{"id": 1}]} | EVENTS[0], {"events": []} | EVENTS[1], {"totalCount": 1} | EVENTS[2]]
+    assert values(read("\n".join(map(dump, events)))) == events
 
 
 def test_lines_that_are_no_events_come_out_as_they_are():
@@ -113,7 +124,7 @@ def test_an_array_that_is_never_closed_is_a_fault():
     assert (fault.place.line, fault.reason) == (2, "unreadable")
 
 
-@pytest.mark.parametrize("text", ["", "\n\n", "[]", "[\n]\n", "\ufeff"])
+@pytest.mark.parametrize("text", ["", "\n\n", "[]", "[\n]\n", "\ufeff", '{"events":[],"totalCount":0}'])
 def test_nothing_gives_nothing(text):
     assert read(text) == []
 

@@ -16,7 +16,7 @@ SMALL = 64 * 1024  # each request has this much of its own, so large ones cannot
 _GZIP = 16 + zlib.MAX_WBITS
 
 
-class Bodies:
+class BodyBuffer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._capacity = max(settings.gateway_buffer_bytes, settings.max_event_bytes)

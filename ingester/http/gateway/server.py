@@ -10,8 +10,8 @@ from aiohttp import web
 from confluent_kafka import KafkaException
 
 from ingester.http.gateway.body import SMALL
-from ingester.http.gateway.intake import Intake
-from ingester.http.gateway.lanes import Lanes
+from ingester.http.gateway.handler import LineageHandler
+from ingester.http.gateway.pool import CheckerPool
 from ingester.http.server import is_loopback, observable, serving
 from ingester.http.tokens import Tokens
 from ingester.kafka.admin import Admin
@@ -48,7 +48,7 @@ class Gateway:
         self._listen = listen_address(settings)
         self._tokens = Tokens(settings.gateway_tokens_file) if settings.gateway_tokens_file else None
         self._admin = Admin(settings)
-        self._missing = ["kafka: not reached yet"]
+        self._problems = ["kafka: not reached yet"]
 
     async def run_until_signalled(self) -> None:
         stop = asyncio.Event()
@@ -58,11 +58,11 @@ class Gateway:
         await self.run(stop)
 
     async def run(self, stop: asyncio.Event) -> None:
-        settings, lanes = self._settings, Lanes(self._settings)
-        intake = Intake(settings, self._tokens, lanes)
-        app = observable(health=list, readiness=lambda: self._missing)
-        app.router.add_post("/api/v1/lineage", intake.single)
-        app.router.add_post("/api/v1/lineage/batch", intake.batch)
+        settings, checkers = self._settings, CheckerPool(self._settings)
+        handler = LineageHandler(settings, self._tokens, checkers)
+        app = observable(health=list, readiness=lambda: self._problems)
+        app.router.add_post("/api/v1/lineage", handler.single)
+        app.router.add_post("/api/v1/lineage/batch", handler.batch)
         limits = {
             "keepalive_timeout": settings.gateway_idle_timeout,  # also the time for a request's headers
             "auto_decompress": False,
@@ -72,10 +72,14 @@ class Gateway:
         tasks: list[asyncio.Future[Any]] = []
         try:
             async with serving(app, self._listen, **limits) as server:
-                chores = [stop.wait(), self._watch_kafka(intake), self._shed_connections(server, intake)]
-                chores += [self._tokens.follow()] if self._tokens else []
-                tasks = [asyncio.ensure_future(each) for each in chores]
-                tasks.append(intake.failure)
+                loops = [
+                    stop.wait(),
+                    self._watch_kafka(handler),
+                    self._shed_connections(server, handler),
+                ]
+                loops += [self._tokens.follow()] if self._tokens else []
+                tasks = [asyncio.ensure_future(each) for each in loops]
+                tasks.append(handler.failure)
                 done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
                 for each in done:
                     each.result()
@@ -83,36 +87,36 @@ class Gateway:
         finally:
             for each in tasks:
                 each.cancel()
-            lanes.close()
-            if intake.publisher:
-                intake.publisher.close()
+            checkers.close()
+            if handler.publisher:
+                handler.publisher.close()
 
-    async def _watch_kafka(self, intake: Intake) -> None:
+    async def _watch_kafka(self, handler: LineageHandler) -> None:
         """Keeps asking, since a gateway that is not ready gets no request to find out with."""
         topic = self._settings.source_topics[0]
         limits = await open_topics(self._settings, self._admin, written=[topic])
         # The producer gives up when the request does, so that an outage does not fill its buffer.
         timeout = max(100, int(self._settings.gateway_timeout * 1000))
-        intake.publisher = Publisher(self._settings, limits, {"linger.ms": 2, "message.timeout.ms": timeout})
+        handler.publisher = Publisher(self._settings, limits, {"linger.ms": 2, "message.timeout.ms": timeout})
         log.info("Publishing to %s", topic)
         outage = Outage("kafka")
         while True:
             try:
                 await asyncio.to_thread(self._admin.ping, _PROBE_TIMEOUT)
                 outage.over()
-                self._missing = []
+                self._problems = []
             except KafkaException as error:
                 outage.failed(self._admin.explain(error))
-                self._missing = [f"kafka: {outage.cause}"]
+                self._problems = [f"kafka: {outage.cause}"]
             await asyncio.sleep(self._settings.check_interval)
 
-    async def _shed_connections(self, server: web.Server, intake: Intake) -> None:
+    async def _shed_connections(self, server: web.Server, handler: LineageHandler) -> None:
         """Closes the oldest idle ones, so that those who hold connections open cannot lock others out."""
         limit = max(64, _CONNECTIONS_PER_REQUEST * self._settings.gateway_max_requests)
         while True:
             await asyncio.sleep(_SWEEP_EVERY)
             connections = [each for each in server.connections if each.transport]
             if (excess := len(connections) - limit) > 0:
-                for each in [each for each in connections if each not in intake.working][:excess]:
+                for each in [each for each in connections if each not in handler.busy_connections][:excess]:
                     if each.transport:
                         each.transport.abort()

@@ -24,12 +24,12 @@ _SHARE_FOR_WAITING = 0.75  # of gateway_timeout
 _checker: Checker  # a child's own
 
 
-class Lanes:
+class CheckerPool:
     """Bodies up to 1 MiB are common, so they do not queue behind those of 30."""
 
     def __init__(self, settings: Settings) -> None:
         self._small = Checker(settings, settings.gateway_max_batch)
-        self._medium, self._large = _Lane(settings), _Lane(settings)
+        self._medium, self._large = _CheckerProcess(settings), _CheckerProcess(settings)
 
     async def check(self, body: bytes, scope: Scope | None, batch: bool) -> list[Verdict]:
         """A check is never cut short, or an event that takes long would be refused on every try."""
@@ -42,24 +42,24 @@ class Lanes:
         self._large.close()
 
 
-class _Lane:
+class _CheckerProcess:
     """One child, started when first needed. Waiting happens here, where a caller can still give up."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._child: ProcessPoolExecutor | None = None
 
     async def check(self, body: bytes, scope: Scope | None, batch: bool) -> list[Verdict]:
         try:
             async with asyncio.timeout(self._settings.gateway_timeout * _SHARE_FOR_WAITING):
-                await self._turn.acquire()
+                await self._lock.acquire()
         except TimeoutError:
             raise Refusal("busy", "the gateway is checking other large bodies") from None
         try:
             return await self._in_child(body, scope, batch)
         finally:
-            self._turn.release()
+            self._lock.release()
 
     def close(self) -> None:
         if self._child:

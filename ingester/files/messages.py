@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Place(NamedTuple):
     file: str
     line: int | None = None  # None: the file as a whole
-    element: int | None = None  # the index in a JSON array, which may be all on one line
+    path: str = "$"  # tells apart the elements of an array, which may be all on one line
 
     def __str__(self) -> str:
         return self.file if self.line is None else f"{self.file}:{self.line}"
@@ -23,6 +23,10 @@ class Fault(NamedTuple):
     place: Place
     reason: str
     detail: str
+
+
+def too_large(place: Place, limit: int) -> Fault:
+    return Fault(place, "too_large", f"$ is larger than {limit} bytes")
 
 
 class Unreadable(Exception):

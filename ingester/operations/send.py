@@ -1,4 +1,4 @@
-"""Publishes what a command reads, a batch at a time, and knows the line of each record."""
+"""Publishes what is in files to the events topic. Each function returns the count that Kafka confirmed."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,7 +8,10 @@ from ingester.files import Fault, Place
 from ingester.kafka.admin import Admin
 from ingester.kafka.publisher import Outgoing, Publisher
 from ingester.kafka.startup import open_topics
+from ingester.model.events import Rejected
 from ingester.observability.errors import UserError
+from ingester.operations.scan import FileScan
+from ingester.parsing.keys import event_key
 from ingester.settings import Settings
 from ingester.settings.parsing import MIB
 
@@ -16,8 +19,35 @@ _BATCH_BYTES = 16 * MIB
 _BATCH_RECORDS = 20_000
 
 
-class Sender:
-    """A context manager that writes to the first source topic. `sent` counts only confirmed deliveries."""
+def send_events(settings: Settings, scan: FileScan, *, avro: bool = False) -> int:
+    """Only the valid ones, under the keys that the official clients give them."""
+    with BatchingProducer(settings, scan.report) as producer:
+        scan.sources.before_waiting = producer.flush
+        encode = _avro_encoder(settings, producer.topic) if avro else bytes
+        for place, outcome in scan.outcomes(settings):
+            if not isinstance(outcome, Rejected):
+                producer.add(place, event_key(outcome.source), encode(outcome.source))
+    return producer.sent
+
+
+def send_lines(settings: Settings, scan: FileScan) -> int:
+    """Each line as it is, unchecked and with no key."""
+    with BatchingProducer(settings, scan.report) as producer:
+        scan.sources.before_waiting = producer.flush
+        for place, line in scan.messages(producer.limit, raw=True):
+            producer.add(place, None, line)
+    return producer.sent
+
+
+def _avro_encoder(settings: Settings, topic: str) -> Callable[[bytes], bytes]:
+    from ingester.kafka.avro import events, registry, writing
+
+    write = asyncio.run(writing.writer("event", topic, registry.registry_for(settings, patient=False)))
+    return lambda event: write(events.to_record(event))
+
+
+class BatchingProducer:
+    """A context manager that writes to the first source topic, and knows the line of each record."""
 
     def __init__(self, settings: Settings, report: Callable[[Fault], None]) -> None:
         self.topic = settings.source_topics[0]

@@ -8,10 +8,10 @@ from collections import Counter
 from aiohttp import web
 from confluent_kafka import KafkaException
 
-from ingester.http.gateway import answers, metrics
-from ingester.http.gateway.body import Bodies
+from ingester.http.gateway import metrics, responses
+from ingester.http.gateway.body import BodyBuffer
 from ingester.http.gateway.checker import Accepted, Verdict
-from ingester.http.gateway.lanes import Lanes
+from ingester.http.gateway.pool import CheckerPool
 from ingester.http.gateway.refusal import Refusal
 from ingester.http.gateway.scope import Scope
 from ingester.http.tokens import Tokens
@@ -22,16 +22,16 @@ from ingester.settings import Settings
 log = logging.getLogger(__name__)
 
 
-class Intake:
-    def __init__(self, settings: Settings, tokens: Tokens | None, lanes: Lanes) -> None:
+class LineageHandler:
+    def __init__(self, settings: Settings, tokens: Tokens | None, checkers: CheckerPool) -> None:
         self.publisher: Publisher | None = None  # None until the topic is ready
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self.working: set[object] = set()  # the connections that are inside a request
+        self.busy_connections: set[object] = set()  # the connections that are inside a request
         self._topic = settings.source_topics[0]
         self._timeout = settings.gateway_timeout
         self._tokens = tokens
-        self._lanes = lanes
-        self._bodies = Bodies(settings)
+        self._checkers = checkers
+        self._buffer = BodyBuffer(settings)
         self._outage = Outage("kafka")
 
     async def single(self, request: web.Request) -> web.Response:
@@ -43,30 +43,30 @@ class Intake:
     async def _answer(self, request: web.Request, *, batch: bool) -> web.Response:
         started = time.monotonic()
         try:
-            results = await self._take(request, batch)
+            results = await self._ingest(request, batch)
         except Refusal as refusal:
-            response = answers.for_one(refusal)
+            response = responses.for_one(refusal)
         else:
-            response = answers.for_batch(results) if batch else answers.for_one(results[0])
+            response = responses.for_batch(results) if batch else responses.for_one(results[0])
             for outcome, count in Counter(each.reason if each else "published" for each in results).items():
                 metrics.EVENTS.labels(outcome).inc(count)
         finally:
-            self.working.discard(request.protocol)
+            self.busy_connections.discard(request.protocol)
         metrics.REQUESTS.labels("batch" if batch else "single", response.status).inc()
         metrics.SECONDS.observe(time.monotonic() - started)
         if response.status != 200:
             log.debug("Answered %s with %d", request.remote, response.status)
         return response
 
-    async def _take(self, request: web.Request, batch: bool) -> list[Refusal | None]:
+    async def _ingest(self, request: web.Request, batch: bool) -> list[Refusal | None]:
         scope = self._scope(request)
         if self.publisher is None:
             raise Refusal("unavailable", "the gateway has not reached Kafka yet")
-        self.working.add(request.protocol)
-        async with self._bodies.hold(request) as body:
+        self.busy_connections.add(request.protocol)
+        async with self._buffer.hold(request) as body:
             now = asyncio.get_running_loop().time
             deadline = now() + self._timeout
-            verdicts = await self._lanes.check(body, scope, batch)
+            verdicts = await self._checkers.check(body, scope, batch)
             deadline = max(deadline, now() + self._timeout / 4)  # Kafka gets a chance after a long check too
             return await self._publish(self.publisher, verdicts, deadline)
 
