@@ -22,7 +22,7 @@ _STARTS = (0, *accumulate(_WIDTHS))
 _LAYERS = [layer for layer, width in enumerate(_WIDTHS) for _ in range(width)]
 _SUBJECTS = (
     *("order", "customer", "invoice", "parcel", "refund", "visit", "coupon", "supplier", "stock", "review"),
-    *("payment", "basket", "forwarder", "shelf", "ticket", "ledger", "recipe", "shift", "lease", "tariff"),
+    *("payment", "basket", "courier", "shelf", "ticket", "ledger", "recipe", "shift", "lease", "tariff"),
 )
 _GRAINS = ("raw", "clean", "hourly", "daily", "weekly", "latest", "history")
 _MEASURES = ("count", "total", "share", "score", "weight", "margin", "age", "rank", "limit", "status", "code")

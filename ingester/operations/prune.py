@@ -13,7 +13,7 @@ from ingester.store import sql
 from ingester.store.connection import Connection
 
 # Each frees what the later ones can then remove.
-_STEPS = ("runs", "other_events", "dead_letters", "flows", "job_edges", "notes", "jobs", "datasets")
+_STEPS = ("runs", "other_events", "dead_letters", "job_versions", "job_edges", "history", "jobs", "datasets")
 
 
 async def estimate(connection: Connection, cutoff: datetime) -> dict[str, int]:

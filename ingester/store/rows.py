@@ -1,128 +1,202 @@
-"""Lays changes out as the arguments of `store.write_batch`, each sorted by key: that is the lock order."""
+"""Turns a batch's changes into the arguments of `store.write_batch_v2`."""
 
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import msgspec
+from msgspec.structs import astuple
 
 from ingester.model.events import Arrival, Facet
 from ingester.model.ids import digest
 from ingester.model.letters import Letter
-from ingester.model.merge import Changes, Finding, Named, Note, Run
+from ingester.model.merge import Changes
+from ingester.model.merge.history import FacetHistory
+from ingester.model.merge.named import Named
+from ingester.model.merge.quality import TestResults
+from ingester.model.merge.runs import Run
+from ingester.model.merge.uses import Uses
+from ingester.store import row_types as types
 
-Row = tuple[Any, ...]
+Arguments = dict[str, list[Any]]
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
-def facet_rows(changes: Changes) -> tuple[list[str], list[Row]]:
-    """The ids of the facets that are believed to be stored, and the rows of the others."""
-    stored = [id for id, facet in changes.facets.items() if facet.stored]
-    return stored, sorted([_facet(facet) for facet in changes.facets.values() if not facet.stored])
+def batch_rows(changes: Changes, stored_facets: Container[str]) -> Arguments:
+    """Of the facets that are believed to be stored, only the ids are sent."""
+    return {
+        "stored_facets": [id for id in changes.facets if id in stored_facets],
+        "new_facets": _sorted(_facet(each) for id, each in changes.facets.items() if id not in stored_facets),
+        "events": _sorted(map(_event, changes.arrivals.values())),
+        **derived_rows(changes),
+    }
 
 
-def change_rows(changes: Changes) -> list[list[Row]]:
-    tables = (
-        [_event(arrival) for arrival in changes.arrivals.values()],
-        [_run(id, run) for id, run in changes.runs.items()],
-        [
-            (*key, use.first_seen, use.last_seen, use.lifecycle, _json(use.facets))
-            for key, use in changes.uses.items()
-        ],
-        [(*key, time, time, 0, None) for key, time in changes.declared.items()],
-        [(*key, digest(key[-1].encode())) for key in changes.versions],
-        [_note(key, note) for key, note in changes.notes.items()],
-        [_finding(key, finding) for key, finding in changes.findings.items()],
-        [(*key, edge.first_seen, edge.last_seen) for key, edge in changes.edges.items()],
-        [_named(id, job) for id, job in changes.jobs.items()],
-        [_named(id, dataset) for id, dataset in changes.datasets.items()],
+def derived_rows(changes: Changes) -> Arguments:
+    return {
+        "runs": _sorted(_run(id, run) for id, run in changes.runs.items()),
+        "uses": _sorted(_uses(changes.uses)),
+        "versions": _sorted(_versions(changes.uses)),
+        "history": _sorted(_history(changes.history)),
+        "tests": _sorted(_tests(changes.tests)),
+        "edges": _sorted(_edges(changes.uses)),
+        "jobs": _sorted(_named(id, job) for id, job in changes.jobs.items()),
+        "datasets": _sorted(_named(id, dataset) for id, dataset in changes.datasets.items()),
+    }
+
+
+def letter_rows(letters: list[Letter]) -> list[Any]:
+    return _sorted(_letter(id, letter) for id, letter in {each.id: each for each in letters}.items())
+
+
+def _sorted(rows: Iterable[types.Row]) -> list[Any]:
+    return sorted(map(astuple, rows))
+
+
+def _facet(facet: Facet) -> types.FacetChange:
+    return types.FacetChange(
+        id=facet.id,
+        deleted=facet.deleted,
+        place=facet.place,
+        name=facet.name,
+        normal=None if facet.normal is None else _json(facet.normal),
+        body=facet.body.decode(),
     )
-    return [sorted(rows) for rows in tables]
 
 
-def letter_rows(letters: list[Letter]) -> list[Row]:
-    by_id = {letter.id: letter for letter in letters}
-    return [_letter(id, by_id[id]) for id in sorted(by_id)]
-
-
-def _facet(facet: Facet) -> Row:
-    normal = None if facet.normal is None else _json(facet.normal)
-    return facet.id, facet.deleted, facet.place, facet.name, normal, facet.body.decode()
-
-
-def _event(arrival: Arrival) -> Row:
+def _event(arrival: Arrival) -> types.EventChange:
     event, message = arrival.event, arrival.message
-    return (
-        event.id,
-        event.time,
-        message.topic,
-        message.partition,
-        message.offset,
-        event.run_id,
-        event.job and event.job.id,
-        event.type,
-        event.producer,
-        event.warnings,
-        f"{{{','.join([facet.id for facet in event.facets])}}}",  # the driver is slow to encode a list
-        event.skeleton.decode(),
+    return types.EventChange(
+        id=event.id,
+        event_time=event.time,
+        kafka_topic=message.topic,
+        kafka_partition=message.partition,
+        kafka_offset=message.offset,
+        run_id=event.run_id,
+        job_id=event.job.id if event.job else None,
+        event_type=event.type,
+        producer=event.producer,
+        warnings=event.warnings,
+        facet_ids=_array([facet.id for facet in event.facets]),
+        skeleton=event.skeleton.decode(),
     )
 
 
-def _run(id: str, run: Run) -> Row:
+def _run(id: str, run: Run) -> types.RunChange:
     family = (run.parent and run.parent.normal) or {}
     parent, root = family.get("run_id"), family.get("root_run_id")
-    return (
-        id,
-        run.job_id,
-        run.first_stamp,
-        run.last_event_at,
-        run.started_at,
-        run.ended_at,
-        run.event_count,
-        run.types,
-        run.job_conflict,
-        None if parent == id else parent,
-        None if root == id else root,
-        _json(run.facets),
+    return types.RunChange(
+        id=id,
+        job_id=run.job_id,
+        first_stamp=run.first_stamp,
+        last_event_at=run.last_event_at,
+        started_at=run.started_at,
+        ended_at=run.ended_at,
+        event_count=run.event_count,
+        types=run.types,
+        job_conflict=run.job_conflict,
+        is_spark=run.is_spark,
+        parent_run_id=None if parent == id else parent,
+        root_run_id=None if root == id else root,
+        facets=_json(run.facets),
     )
 
 
-def _note(key: tuple[str, str, str], note: Note) -> Row:
-    return digest("".join(key).encode()), *key, note.first_seen, note.last_seen, note.facet.id
+def _uses(uses: Uses) -> Iterator[types.UseChange]:
+    for (run_id, is_output, dataset_id, job_id), use in uses.by_run.items():
+        yield types.UseChange(
+            run_id=run_id,
+            is_output=is_output,
+            dataset_id=dataset_id,
+            job_id=job_id,
+            first_seen=use.first_seen,
+            last_seen=use.last_seen,
+            declared_at=use.declared_at,
+            traits=use.traits,
+            claims=_array(sorted(use.claims)) if use.claims else "{}",
+            facets=_json(use.facets) if use.facets else "{}",
+        )
 
 
-def _finding(key: tuple[str, str], finding: Finding) -> Row:
-    result = None if finding.result is None else _json(finding.result)
-    return *key, finding.event.stamp, finding.event.run_id, result
+def _versions(uses: Uses) -> Iterator[types.VersionChange]:
+    for run_id, is_output, dataset_id, job_id, version in uses.versions:
+        yield types.VersionChange(
+            run_id=run_id,
+            is_output=is_output,
+            dataset_id=dataset_id,
+            job_id=job_id,
+            version=version,
+            version_id=digest(version.encode()),
+        )
 
 
-def _named(id: str, named: Named) -> Row:
-    return (
-        id,
-        named.namespace,
-        named.name,
-        named.first_seen,
-        named.last_seen,
-        _json(named.facets),
-        named.parent,
+def _history(history: FacetHistory) -> Iterator[types.HistoryChange]:
+    for (dataset_id, job_id, content_id), content in history.contents.items():
+        yield types.HistoryChange(
+            id=content.id,
+            dataset_id=dataset_id,
+            job_id=job_id,
+            content_id=content_id,
+            first_seen=content.first_seen,
+            last_seen=content.last_seen,
+            facet_id=content.facet.id,
+        )
+
+
+def _tests(tests: TestResults) -> Iterator[types.TestChange]:
+    for (dataset_id, test_id), test in tests.latest.items():
+        yield types.TestChange(
+            dataset_id=dataset_id,
+            test_id=test_id,
+            stamp=test.event.stamp,
+            run_id=test.event.run_id,
+            result=None if test.result is None else _json(test.result),
+        )
+
+
+def _edges(uses: Uses) -> Iterator[types.EdgeChange]:
+    for (job_id, is_output, dataset_id), seen in uses.by_job.items():
+        yield types.EdgeChange(
+            job_id=job_id,
+            is_output=is_output,
+            dataset_id=dataset_id,
+            first_seen=seen.first_seen,
+            last_seen=seen.last_seen,
+        )
+
+
+def _named(id: str, named: Named) -> types.NamedChange:
+    return types.NamedChange(
+        id=id,
+        namespace=named.namespace,
+        name=named.name,
+        first_seen=named.first_seen,
+        last_seen=named.last_seen,
+        facets=_json(named.facets),
+        parent=named.parent,
     )
 
 
-def _letter(id: str, letter: Letter) -> Row:
+def _letter(id: str, letter: Letter) -> types.LetterChange:
     message, headers = letter.message, letter.message.headers or []
-    return (
-        id,
-        message.topic,
-        message.partition,
-        message.offset,
-        letter.element,
-        letter.reason,
-        letter.detail,
-        letter.target,
-        message.key,
-        letter.value,
-        [name for name, _ in headers],
-        [value for _, value in headers],
+    return types.LetterChange(
+        id=id,
+        kafka_topic=message.topic,
+        kafka_partition=message.partition,
+        kafka_offset=message.offset,
+        element=letter.element,
+        reason=letter.reason,
+        detail=letter.detail,
+        target=letter.target,
+        key=message.key,
+        value=letter.value,
+        header_names=[name for name, _ in headers],
+        header_values=[value for _, value in headers],
     )
+
+
+def _array(ids: Iterable[str]) -> str:
+    return f"{{{','.join(ids)}}}"
 
 
 def _json(value: object) -> str:

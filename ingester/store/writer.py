@@ -1,7 +1,5 @@
 """Writes batches, and tells for each event whether it was new."""
 
-from collections.abc import Sequence
-
 import asyncpg
 from msgspec import Struct, field
 
@@ -9,13 +7,14 @@ from ingester.model.events import Arrival, Rejection
 from ingester.model.letters import Letter
 from ingester.model.merge import Changes
 from ingester.parsing.parser import rejected
-from ingester.store import sql
+from ingester.store import call, sql
 from ingester.store.database import Database, Refused
-from ingester.store.rows import change_rows, facet_rows, letter_rows
+from ingester.store.rows import Arguments, batch_rows, letter_rows
 
 _FACETS_ARE_GONE = "LI001"
 _BROKEN_ROWS = ("21", "23")  # SQLSTATE classes: cardinality, integrity. Our bug, but met by one event
 _MOST_LETTER_BYTES = 16 * 2**20
+_MOST_STORED_FACETS = 200_000
 
 Position = tuple[str, int, int]
 
@@ -30,6 +29,7 @@ class Written(Struct):
 class Writer:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._stored_facets: set[str] = set()  # only a hint: Postgres checks it with every batch
 
     async def write(self, arrivals: list[Arrival], changes: Changes) -> Written:
         """Returns once every event is committed or refused. `changes` is the merge of `arrivals`."""
@@ -84,7 +84,7 @@ class Writer:
     async def _commit(self, changes: Changes, known: dict[str, Position]) -> Exception | None:
         """Returns an error that one of the events is to blame for, and raises any other."""
         try:
-            rows = [*facet_rows(changes), *change_rows(changes)]
+            rows = batch_rows(changes, self._stored_facets)
         except Exception as error:
             return error
         try:
@@ -94,16 +94,17 @@ class Writer:
         except asyncpg.PostgresError as error:
             if (error.sqlstate or "").startswith(_BROKEN_ROWS):
                 return error
-            if error.sqlstate != _FACETS_ARE_GONE or not rows[0]:
+            if error.sqlstate != _FACETS_ARE_GONE or not rows["stored_facets"]:
                 raise
-            for facet in changes.facets.values():  # pruned, or the database was restored
-                facet.stored = False
+            self._stored_facets.clear()  # pruned, or the database was restored
             return await self._commit(changes, known)
-        for facet in changes.facets.values():
-            facet.stored = True
+        if len(self._stored_facets) > _MOST_STORED_FACETS:
+            self._stored_facets.clear()
+        self._stored_facets.update(changes.facets)
         for event_id, topic, partition, offset in found:
             known[event_id.hex] = (topic, partition, offset)
         return None
 
-    async def _call(self, arguments: Sequence[object]) -> list[asyncpg.Record]:
-        return await self._database.call(lambda connection: connection.fetch(sql("write_batch"), *arguments))
+    async def _call(self, arguments: Arguments) -> list[asyncpg.Record]:
+        statement = f"SELECT * FROM {call('write_batch_v2', arguments)}"
+        return await self._database.call(lambda connection: connection.fetch(statement, *arguments.values()))

@@ -1,9 +1,11 @@
 """A batch that cannot be written costs only the event that is to blame, and only if one is."""
 
+import re
+
 import asyncpg
 import pytest
 
-from ingester.store import rows
+from ingester.store import row_types, rows
 from tests.support.events import facet, run_event
 
 EVENTS = [run_event(run=number, job=f"job {number}") for number in range(7)]
@@ -42,3 +44,11 @@ async def test_facets_are_written_again_to_a_database_that_has_lost_them(store):
 
     assert len((await store.write(event)).stored) == 1
     assert await store.value("SELECT body ->> 'degrees' FROM lineage.run_facets") == "220"
+
+
+async def test_each_row_has_the_fields_of_its_sql_type_by_name(store):
+    attributes = """SELECT array_agg(attname::text ORDER BY attnum) FROM pg_attribute
+                    WHERE attrelid = $1::text::regclass"""
+    for row in row_types.Row.__subclasses__():
+        name = re.sub("(?<=.)(?=[A-Z])", "_", row.__name__).lower()
+        assert await store.value(attributes, f"store.{name}") == list(row.__struct_fields__)

@@ -25,7 +25,7 @@ END $$;
 
 -- A canonical name depends on other datasets' aliases, so workers take turns. That lock is the last that a
 -- batch takes, and only a batch with a symlink that is new to its dataset takes it.
-CREATE FUNCTION store.write_aliases(notes store.note_change[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION store.name_new(dataset_ids uuid[], job_ids uuid[], notes store.history_change[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     owners uuid[] := ARRAY(SELECT DISTINCT dataset_id FROM unnest(notes), store.content_rows(facet_id, 'aliases'));
 BEGIN

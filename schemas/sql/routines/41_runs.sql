@@ -11,7 +11,7 @@ SELECT r.id AS run_id, j.namespace AS job_namespace, j.name AS job_name,
                           CASE WHEN r.types >> 3 NOT IN (0, 1, 2, 4) THEN 'outcome' END], NULL) AS conflicts,
        type.normal ->> 'integration' AS integration, type.normal ->> 'job_type' AS job_type,
        coalesce((SELECT true FROM store.run_datasets WHERE run_id = r.id LIMIT 1), false) AS has_datasets,
-       parent.ended_at IS NOT NULL AS parent_ended
+       parent.ended_at IS NOT NULL AS parent_ended, store.state(coalesce(r.attempt_types, r.types)) AS outcome
 FROM store.runs r
 JOIN store.jobs j ON j.id = r.job_id
 LEFT JOIN store.runs parent ON parent.id = r.parent_run_id
@@ -40,6 +40,7 @@ COMMENT ON COLUMN lineage.runs.integration IS 'The integration of its job, such 
 COMMENT ON COLUMN lineage.runs.job_type IS 'The type of its job, such as TASK.';
 COMMENT ON COLUMN lineage.runs.has_datasets IS 'Whether it has any input or output.';
 COMMENT ON COLUMN lineage.runs.parent_ended IS 'Whether its parent run is known to have ended.';
+COMMENT ON COLUMN lineage.runs.outcome IS '`state`, over the last attempt: a START that is later than a FAIL or ABORT begins a new one, except in Spark.';
 
 CREATE OR REPLACE VIEW lineage.jobs AS
 SELECT j.namespace, j.name, type.normal ->> 'integration' AS integration, type.normal ->> 'job_type' AS job_type,

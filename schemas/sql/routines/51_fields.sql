@@ -32,3 +32,14 @@ CALL store.describe('schema_history', 'One row for each distinct schema that a d
     'last_seen', 'The time of the latest.',
     'is_current', 'Whether it is the one in `dataset_fields`.',
     'fields', 'An array of objects with `field`, `type` and `description`, in order.');
+
+-- The names of a node's fields.
+CREATE FUNCTION store.field_names(node uuid) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT field FROM store.fields WHERE content_id = (
+            SELECT (SELECT fields_id FROM store.facets WHERE id = d.schema_id)
+            FROM store.members(node) m
+            CROSS JOIN LATERAL (SELECT schema_id, facets ->> 'schema' AS winner FROM store.datasets WHERE id = m.id OFFSET 0) d
+            WHERE winner IS NOT NULL ORDER BY winner COLLATE "C" DESC LIMIT 1));
+END $$;

@@ -21,9 +21,7 @@ BEGIN
     WITH gone AS (DELETE FROM store.runs WHERE id = ANY (ids) AND last_event_at < cutoff RETURNING id)
     SELECT coalesce(array_agg(id), '{}') INTO ids FROM gone;
     DELETE FROM store.events WHERE run_id = ANY (ids);
-    DELETE FROM store.run_datasets WHERE run_id = ANY (ids);
-    DELETE FROM store.run_versions WHERE run_id = ANY (ids);
-    UPDATE store.flows SET run_id = NULL WHERE run_id = ANY (ids);
+    PERFORM store.forget_runs(ids);
     RETURN cardinality(ids);
 END $$;
 
@@ -45,27 +43,13 @@ BEGIN ATOMIC
     WHERE dataset_id = dataset AND is_output = output AND first_seen < cutoff AND job_id = job;
 END;
 
--- A flow that grew also stood for the runs that had less, so those that remain get their own again.
-CREATE FUNCTION store.prune_flows(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    remaining store.use_change[];
+-- Forgets the old events that stood in for runs, and then the versions that no run has.
+CREATE FUNCTION store.prune_job_versions(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
-    WITH gone AS (
-        DELETE FROM store.flows f
-        WHERE id = ANY (ids) AND last_seen < cutoff AND NOT EXISTS (
-            SELECT FROM store.flow_datasets d, store.old_users(cutoff, f.job_id, d.is_output, d.dataset_id) u
-            WHERE d.flow_id = f.id
-            GROUP BY u.run_id HAVING count(*) = (SELECT count(*) FROM store.flow_datasets WHERE flow_id = f.id))
-        RETURNING id, job_id)
-    SELECT ARRAY(SELECT id FROM gone), ARRAY(
-        SELECT jsonb_populate_record(NULL::store.use_change, to_jsonb(u))
-        FROM (SELECT DISTINCT gone.job_id, d.is_output, d.dataset_id
-              FROM gone JOIN store.flow_datasets d ON d.flow_id = gone.id) AS lost
-        JOIN store.run_datasets u USING (job_id, is_output, dataset_id)
-        WHERE u.first_seen < cutoff)
-    INTO ids, remaining;
-    DELETE FROM store.flow_datasets WHERE flow_id = ANY (ids);
-    PERFORM store.write_flows(remaining, '{}');
+    PERFORM store.forget_runs(ARRAY(
+        SELECT run_id FROM store.job_version_runs WHERE version_id = ANY (ids) AND status = 'd' AND at < cutoff));
+    ids := ARRAY(SELECT id FROM store.job_versions WHERE id = ANY (ids) AND last_seen IS NULL);
+    PERFORM store.delete_versions(ids);
     RETURN cardinality(ids);
 END $$;
 
@@ -80,31 +64,29 @@ BEGIN ATOMIC
     SELECT count(*) FROM gone;
 END;
 
-CREATE FUNCTION store.delete_notes(ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
+CREATE FUNCTION store.delete_history(ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     contents uuid[];
 BEGIN
     WITH gone AS (DELETE FROM store.facet_history WHERE id = ANY (ids) RETURNING content_id)
     SELECT array_agg(DISTINCT content_id) INTO contents FROM gone;
     DELETE FROM store.column_edges WHERE history_id = ANY (ids);
-    DELETE FROM store.stated_edges WHERE history_id = ANY (ids);
+    DELETE FROM store.claimed_edges WHERE history_id = ANY (ids);
     DELETE FROM store.fields WHERE content_id = ANY (ARRAY(
         SELECT c FROM unnest(contents) c WHERE NOT EXISTS (SELECT FROM store.facet_history WHERE content_id = c)));
     RETURN cardinality(ids);
 END $$;
 
 -- Old edges and old history go. A dataset's aliases, current schema and latest change stay as long as it does.
-CREATE FUNCTION store.prune_notes(cutoff timestamptz, ids uuid[]) RETURNS bigint
-RETURN store.delete_notes(ARRAY(
+CREATE FUNCTION store.prune_history(cutoff timestamptz, ids uuid[]) RETURNS bigint
+RETURN store.delete_history(ARRAY(
     SELECT id FROM store.facet_history n
     WHERE id = ANY (ids) AND last_seen < cutoff AND CASE
-        WHEN facet = 'symlinks' THEN false
+        WHEN facet = 'symlinks' OR EXISTS (SELECT FROM store.job_version_claims WHERE history_id = n.id) THEN false
         WHEN facet IN ('schema', 'lifecycleStateChange') THEN content_id IS DISTINCT FROM (
             SELECT (f.normal ->> 'content')::uuid FROM store.datasets d, store.facets f
             WHERE d.id = n.dataset_id AND f.id = store.facet_id(d.facets ->> n.facet))
-        WHEN dataset_id = store.nobody() THEN
-            NOT EXISTS (SELECT FROM store.runs WHERE job_id = n.job_id AND first_event_at < cutoff)
-        ELSE NOT EXISTS (SELECT FROM store.old_users(cutoff, n.job_id, true, n.dataset_id))
+        ELSE true
     END));
 
 CREATE FUNCTION store.prune_jobs(cutoff timestamptz, ids uuid[]) RETURNS bigint
@@ -126,11 +108,8 @@ CREATE FUNCTION store.is_in_use(cutoff timestamptz, dataset uuid) RETURNS boolea
 RETURN EXISTS (SELECT FROM store.datasets WHERE id = dataset AND last_seen >= cutoff)
     OR EXISTS (SELECT FROM store.run_datasets WHERE dataset_id = dataset)
     OR EXISTS (SELECT FROM store.job_edges WHERE dataset_id = dataset)
-    OR EXISTS (SELECT FROM store.flow_datasets WHERE dataset_id = dataset)
-    OR EXISTS (SELECT FROM store.column_edges WHERE source_id = dataset)
-    OR EXISTS (SELECT FROM store.column_edges WHERE target_id = dataset)
-    OR EXISTS (SELECT FROM store.stated_edges WHERE source_id = dataset AND source_id <> store.nobody())
-    OR EXISTS (SELECT FROM store.stated_edges WHERE target_id = dataset);
+    OR EXISTS (SELECT FROM store.job_version_datasets WHERE dataset_id = dataset)
+    OR EXISTS (SELECT FROM store.claimed_edges WHERE source_id = dataset);
 
 CREATE FUNCTION store.prune_datasets(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
@@ -149,7 +128,7 @@ BEGIN
     WITH gone AS (DELETE FROM store.aliases WHERE dataset_id = ANY (owners) RETURNING alias_id)
     SELECT array_agg(alias_id) INTO others FROM gone;
     PERFORM store.name_nodes(owners || others);
-    PERFORM store.delete_notes(ARRAY(
+    PERFORM store.delete_history(ARRAY(
         SELECT id FROM store.facet_history
         WHERE dataset_id = ANY (owners) AND (facet = 'symlinks' OR dataset_id = ANY (ids))));
     DELETE FROM store.test_results WHERE dataset_id = ANY (ids);

@@ -74,7 +74,9 @@ CREATE TABLE store.runs (
     parent_run_id  uuid,
     root_run_id    uuid,
     first_stamp    text COLLATE "C" NOT NULL,  -- of the event that gave `job_id`
-    facets         jsonb NOT NULL
+    facets         jsonb NOT NULL,
+    is_spark       boolean NOT NULL DEFAULT false,  -- it repeats START within one attempt
+    attempt_types  smallint  -- as `types`, of the last attempt, if there were several
 ) WITH (fillfactor = 85);
 CREATE INDEX runs_by_job ON store.runs (job_id, first_event_at);
 CREATE INDEX runs_by_parent ON store.runs (parent_run_id) WHERE parent_run_id IS NOT NULL;
@@ -86,7 +88,7 @@ CREATE TABLE store.run_datasets (
     job_id     uuid NOT NULL,
     first_seen timestamptz NOT NULL,
     last_seen  timestamptz NOT NULL,
-    lifecycle  smallint NOT NULL,  -- bits: 1 if an event said DROP, 2 if one told of any other change
+    lifecycle  smallint NOT NULL,  -- of an output: the five lowest bits of `job_version_datasets.traits`
     is_output  boolean NOT NULL,
     facets     jsonb NOT NULL,
     PRIMARY KEY (run_id, is_output, dataset_id, job_id)

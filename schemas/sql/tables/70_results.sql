@@ -9,13 +9,20 @@ COMMENT ON TYPE lineage.reached_dataset IS 'A dataset under its canonical name, 
 
 CREATE TYPE lineage.followed_edge AS (
     source_namespace text, source_name text, target_namespace text, target_name text,
-    job_namespace text, job_name text, last_seen timestamptz, depth integer);
-COMMENT ON TYPE lineage.followed_edge IS 'An edge between canonical names. `depth` is 1 for those that touch the start.';
+    job_namespace text, job_name text, last_seen timestamptz, depth integer,
+    is_current boolean, evidence text, first_seen timestamptz);
+COMMENT ON TYPE lineage.followed_edge IS 'An edge between canonical names. `depth` is 1 for those that touch the start. `is_current` and `evidence` are as in `dataset_edges`.';
 
 CREATE TYPE lineage.reached_column AS (
     namespace text, name text, field text, depth integer, via_namespace text, via_name text, via_field text,
     job_namespace text, job_name text, type text, subtype text, masking boolean);
 COMMENT ON TYPE lineage.reached_column IS 'A field (null: the whole dataset), its least number of steps from the start, and the field (`via_`), job and transformation of one last step that reaches it.';
+
+CREATE TYPE lineage.followed_column_edge AS (
+    source_namespace text, source_name text, source_field text, target_namespace text, target_name text,
+    target_field text, job_namespace text, job_name text, type text, subtype text, masking boolean,
+    last_seen timestamptz, depth integer, is_current boolean, first_seen timestamptz);
+COMMENT ON TYPE lineage.followed_column_edge IS 'An edge between the fields of canonical names, as in `column_edges`. `depth` is 1 for those that touch the start.';
 
 CREATE TYPE lineage.tree_run AS (
     depth integer, run_id uuid, parent_run_id uuid, job_namespace text, job_name text, job_type text, state text,

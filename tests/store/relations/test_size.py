@@ -3,7 +3,7 @@
 from tests.store.relations.build import ask, copy, links, mention, table
 from tests.support.events import facet
 
-HISTORY = {"events", "runs", "run_datasets", "migrations"}
+HISTORY = {"events", "runs", "run_datasets", "job_version_runs", "migrations"}
 
 
 async def table_sizes(store):
@@ -45,7 +45,7 @@ async def test_wide_runs_that_name_one_dataset_at_a_time_leave_one_set_behind(st
         for run in (1, 2):
             await store.write(copy([f"i{n}"], [f"o{n}"], run, n, "RUNNING"))
     assert await store.value("SELECT count(*) FROM lineage.dataset_edges") == 40 * 40
-    assert (await table_sizes(store))["flow_datasets"] <= 80 + 2 + 4  # and the two narrow sets at the start
+    assert (await table_sizes(store))["job_version_datasets"] <= 80 + 2 + 4  # and the two narrow ones
 
 
 async def test_ten_thousand_columns_make_ten_thousand_rows(store):

@@ -1,0 +1,47 @@
+"""Folds a batch into one change for each run, job and dataset.
+
+Every field is a minimum, a maximum or a union, and Postgres merges a change into its row in the same way.
+Events are visited from the latest to the earliest: the first sight of a thing settles its maxima and the
+last its minima.
+"""
+
+from collections.abc import Iterable
+from operator import attrgetter
+
+from ingester.model.events import Arrival, Event
+from ingester.model.merge.history import FacetHistory
+from ingester.model.merge.named import Named, add_job, add_named
+from ingester.model.merge.quality import TestResults
+from ingester.model.merge.runs import Run, add_run
+from ingester.model.merge.uses import Uses
+
+
+class Changes:
+    def __init__(self, arrivals: Iterable[Arrival]) -> None:
+        self.arrivals: dict[str, Arrival] = {}  # the first copy of each event
+        self.runs: dict[str, Run] = {}
+        self.jobs: dict[str, Named] = {}
+        self.datasets: dict[str, Named] = {}
+        self.history = FacetHistory()
+        self.uses = Uses(self.history)
+        self.tests = TestResults()
+
+        for arrival in arrivals:
+            self.arrivals.setdefault(arrival.event.id, arrival)
+        events = [arrival.event for arrival in self.arrivals.values()]
+        self.facets = {facet.id: facet for event in events for facet in event.facets}
+        for event in sorted(events, key=attrgetter("stamp"), reverse=True):
+            self._add(event)
+
+    def _add(self, event: Event) -> None:
+        if job := event.job:
+            add_job(self.jobs, job, event)
+            if event.run_id:
+                add_run(self.runs, event.run_id, job, event)
+        # Within an event, the last listed wins.
+        for dataset in [event.dataset] if event.dataset else reversed(event.inputs + event.outputs):
+            add_named(self.datasets, dataset, event)
+            if dataset.facets or dataset.use_facets:
+                self.history.add_dataset(event, dataset)
+                self.tests.add_dataset(event, dataset)
+        self.uses.add(event)

@@ -1,0 +1,118 @@
+"""What each run did with each dataset. Postgres derives job versions, and so edges, from this."""
+
+import re
+
+from msgspec import Struct, field
+
+from ingester.model.events import Dataset, Event, Facet, Job
+from ingester.model.ids import digest, name_id
+from ingester.model.merge.history import FacetHistory
+from ingester.model.merge.named import NOBODY, Seen, Winners, offer
+
+# The bits of `Use.traits`. They are stored; `store.job_version_datasets` says what each means.
+DROP, ALTER, CREATE, OVERWRITE, RENAME, PART, LISTED, STATED, RENAMED_AWAY, EXPLICIT = (
+    1 << bit for bit in range(10)
+)
+_CHANGES = {"DROP": DROP, "CREATE": CREATE, "OVERWRITE": OVERWRITE, "RENAME": RENAME}
+_PARTITION = re.compile(r"/[^/=]+=[^/]*/*$")
+
+
+class Use(Struct, gc=False):
+    declared_at: str | None  # the time of the event, if it has no run to speak for
+    first_seen: str | None = None  # among the inputs or outputs
+    last_seen: str | None = None
+    traits: int = 0
+    claims: tuple[str, ...] = ()  # rows of the facet history that name its sources
+    facets: Winners = field(default_factory=dict)
+
+
+class Uses:
+    def __init__(self, history: FacetHistory) -> None:
+        self._history = history
+        # By run, is output, dataset and job. An event with no run stands in for one.
+        self.by_run: dict[tuple[str, bool, str, str], Use] = {}
+        self.versions: set[tuple[str, bool, str, str, str]] = set()  # the same, and a dataset version
+        self.by_job: dict[tuple[str, bool, str], Seen] = {}  # job, is output, dataset
+
+    def add(self, event: Event) -> None:
+        if event.dataset:
+            self._add_jobless(event, event.dataset)
+        if not (job := event.job):
+            return
+        if (stated := job.facets.get("lineage")) and stated.normal:
+            claim = self._history.add(event, NOBODY, job.id, stated)
+            self._use(event, job.id, True, NOBODY).traits |= EXPLICIT
+            for target in {target for target, _ in stated.normal["stated"]}:
+                _claim(self._use(event, job.id, True, target), claim).traits |= STATED
+        for dataset in reversed(event.outputs):  # within an event, the last listed wins
+            use = self._add_listed(event, job, dataset, True)
+            if "subset" in dataset.use_facets:
+                use.traits |= PART
+            if dataset.facets:
+                self._add_change(event, job.id, dataset, use)
+                self._add_sources(event, job.id, dataset, use)
+        for dataset in reversed(event.inputs):
+            self._add_listed(event, job, dataset, False)
+            if "columnLineage" in dataset.facets or "lineage" in dataset.facets:
+                self._add_sources(event, NOBODY, dataset, self._use(event, NOBODY, True, dataset.id))
+
+    def _use(self, event: Event, job_id: str, is_output: bool, dataset_id: str) -> Use:
+        if job_id == NOBODY:  # each dataset speaks for itself
+            run_id, declared_at = digest(f"{event.id}{dataset_id}".encode()), event.time
+        else:
+            run_id, declared_at = event.run_id or event.id, None if event.run_id else event.time
+        use = self.by_run.get(key := (run_id, is_output, dataset_id, job_id))
+        if use is None:
+            use = self.by_run[key] = Use(declared_at)
+        return use
+
+    def _add_listed(self, event: Event, job: Job, dataset: Dataset, is_output: bool) -> Use:
+        edge = self.by_job.get(key := (job.id, is_output, dataset.id))
+        if edge is None:
+            edge = self.by_job[key] = Seen(event.time)
+        edge.first_seen = event.time
+        use = self._use(event, job.id, is_output, dataset.id)
+        use.traits |= LISTED
+        if event.run_id:
+            use.first_seen, use.last_seen = event.time, use.last_seen or event.time
+            offer(use.facets, dataset.use_facets, event)
+            if (version := dataset.facets.get("version")) and version.normal:
+                self.versions.add((event.run_id, is_output, dataset.id, job.id, version.normal["version"]))
+        return use
+
+    def _add_jobless(self, event: Event, dataset: Dataset) -> None:
+        if dataset.facets.keys() & {"lifecycleStateChange", "columnLineage", "lineage"}:
+            use = self._use(event, NOBODY, True, dataset.id)
+            self._add_change(event, NOBODY, dataset, use)
+            self._add_sources(event, NOBODY, dataset, use)
+
+    def _add_change(self, event: Event, job_id: str, dataset: Dataset, use: Use) -> None:
+        if not (facet := dataset.facets.get("lifecycleStateChange")) or not facet.normal:
+            return
+        detail = facet.normal["detail"]
+        use.traits |= _CHANGES.get(detail["change"], ALTER)
+        if "=" in dataset.name and _PARTITION.search(dataset.name[-1024:]):
+            use.traits |= PART
+        if detail["change"] == "RENAME" and "name" in detail:
+            _claim(use, self._history.add(event, dataset.id, NOBODY, facet))
+            old_id = name_id(detail["namespace"], detail["name"])
+            self._use(event, job_id, True, old_id).traits |= RENAMED_AWAY
+
+    def _add_sources(self, event: Event, job_id: str, dataset: Dataset, use: Use) -> None:
+        if (columns := dataset.facets.get("columnLineage")) and _has_columns(columns):
+            _claim(use, self._history.add(event, dataset.id, job_id, columns))
+        if stated := dataset.facets.get("lineage"):
+            if stated.normal:
+                _claim(use, self._history.add(event, dataset.id, job_id, stated)).traits |= STATED
+            elif stated.deleted and job_id == NOBODY:  # it ends what was stated before
+                use.traits |= STATED
+
+
+def _claim(use: Use, claim: str) -> Use:
+    if claim not in use.claims:
+        use.claims += (claim,)
+    return use
+
+
+def _has_columns(facet: Facet) -> bool:
+    return bool(facet.normal and facet.normal["columns"])

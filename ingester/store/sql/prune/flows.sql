@@ -1,1 +1,0 @@
-SELECT id FROM store.flows WHERE last_seen < $1 AND id >= $2 ORDER BY id LIMIT $3

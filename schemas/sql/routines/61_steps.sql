@@ -1,0 +1,168 @@
+-- One step through the graph, from a set of nodes. A node is a canonical name.
+
+-- Unless `every` is set, a job version is left from only one of the nodes, which reaches the same ones without
+-- pairing a thousand inputs with a thousand outputs.
+CREATE TYPE store.walk_options AS (
+    upward boolean, since timestamptz, include_tests boolean, only_current boolean, as_of timestamptz, every boolean);
+
+CREATE FUNCTION store.walk_options(
+    upward boolean, since timestamptz, include_tests boolean, only_current boolean, as_of timestamptz
+) RETURNS store.walk_options IMMUTABLE
+RETURN (upward, coalesce(since, '-infinity'), include_tests IS TRUE, only_current IS TRUE OR as_of IS NOT NULL,
+        as_of, false)::store.walk_options;
+
+CREATE TYPE store.step AS (
+    near uuid, far uuid, job uuid, first_seen timestamptz, last_seen timestamptz, is_current boolean, evidence text,
+    into_dropped boolean);
+
+CREATE FUNCTION store.followed_writes(nodes uuid[], o store.walk_options) RETURNS SETOF store.write STABLE
+BEGIN ATOMIC
+    SELECT * FROM (SELECT * FROM store.writes_into(nodes, o.as_of, o.only_current OR o.every) OFFSET 0) w
+    WHERE last_seen >= o.since AND (is_current OR NOT o.only_current)
+      AND (o.include_tests OR (SELECT job_type FROM store.typed_jobs WHERE id = job_id) IS DISTINCT FROM 'TEST');
+END;
+
+CREATE FUNCTION store.steps_up(nodes uuid[], o store.walk_options) RETURNS SETOF store.step STABLE
+BEGIN ATOMIC
+    WITH writes AS MATERIALIZED (SELECT * FROM store.followed_writes(nodes, o))
+    SELECT node, coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = source), source), job_id, first_seen,
+           last_seen, is_current, evidence, dropped_at IS NOT NULL
+    FROM (SELECT w.node, input.dataset_id AS source, w.job_id, w.first_seen, w.pairs_seen AS last_seen,
+                 w.pairs_current AS is_current, 'inputs' AS evidence, w.dropped_at
+          FROM (SELECT DISTINCT ON (version_id, CASE WHEN o.every THEN dataset_id END) * FROM writes
+                WHERE pairs_seen >= o.since AND (pairs_current OR NOT o.only_current)
+                ORDER BY version_id, CASE WHEN o.every THEN dataset_id END, dropped_at NULLS FIRST, node) w
+          CROSS JOIN LATERAL (SELECT dataset_id FROM store.job_version_datasets
+                              WHERE version_id = w.version_id AND NOT is_output OFFSET 0) AS input
+          UNION ALL
+          SELECT w.node, e.source_id, w.job_id, w.first_seen, w.last_seen, w.is_current, e.evidence, w.dropped_at
+          FROM writes w
+          CROSS JOIN LATERAL (SELECT source_id, evidence FROM store.claimed_edges
+                              WHERE history_id = ANY (w.claims) AND target_id = w.dataset_id OFFSET 0) e
+          WHERE w.claims <> '{}' AND store.claim_stands(e.evidence, w.traits, w.version_id, e.source_id)) AS edge;
+END;
+
+-- Finds the candidates, then asks what writes them. The two meet in JSON objects rather than in a join, for which
+-- the planner would guess ten rows and choose a quadratic loop.
+CREATE FUNCTION store.steps_down(nodes uuid[], o store.walk_options) RETURNS SETOF store.step STABLE
+BEGIN ATOMIC
+    WITH here AS MATERIALIZED (
+        SELECT node, m.id FROM unnest(nodes) AS node CROSS JOIN store.members(node) m
+    ), readers AS MATERIALIZED (
+        SELECT version_id, (array_agg(DISTINCT node))[:CASE WHEN o.every THEN 2147483647 ELSE 1 END] AS nears
+        FROM here CROSS JOIN LATERAL (
+            SELECT version_id FROM store.job_version_datasets WHERE dataset_id = here.id AND NOT is_output OFFSET 0) d
+        GROUP BY version_id
+    ), claimed AS MATERIALIZED (
+        SELECT history_id, target_id, jsonb_agg(jsonb_build_array(node, here.id, evidence)) AS sources
+        FROM here CROSS JOIN LATERAL (SELECT * FROM store.claimed_edges WHERE source_id = here.id OFFSET 0) e
+        GROUP BY history_id, target_id
+    ), writes AS MATERIALIZED (
+        SELECT w.*
+        FROM (SELECT array_agg(DISTINCT coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = id), id)) AS nodes
+              FROM (SELECT d.dataset_id FROM readers CROSS JOIN LATERAL (
+                        SELECT dataset_id FROM store.job_version_datasets
+                        WHERE version_id = readers.version_id AND is_output AND traits & 192 = 64 OFFSET 0) d
+                    UNION ALL
+                    SELECT target_id FROM claimed) AS target (id)) AS targets
+        CROSS JOIN store.followed_writes(targets.nodes, o) w
+    )
+    SELECT near::uuid, node, job_id, first_seen, pairs_seen, pairs_current, 'inputs', dropped_at IS NOT NULL
+    FROM writes
+    CROSS JOIN jsonb_array_elements_text((SELECT jsonb_object_agg(version_id, nears) FROM readers) -> version_id::text) AS near
+    WHERE pairs_seen >= o.since AND (pairs_current OR NOT o.only_current)
+    UNION ALL
+    SELECT (source ->> 0)::uuid, node, job_id, first_seen, last_seen, is_current, source ->> 2, dropped_at IS NOT NULL
+    FROM writes
+    CROSS JOIN unnest(claims) AS claim
+    CROSS JOIN jsonb_array_elements(
+        (SELECT jsonb_object_agg(concat(history_id, target_id), sources) FROM claimed) -> concat(claim, dataset_id)) AS source
+    WHERE store.claim_stands(source ->> 2, traits, version_id, (source ->> 1)::uuid);
+END;
+
+-- Whether current edges lead from this dropped node, through any others, to one that exists.
+CREATE FUNCTION store.leads_on(node uuid, as_of timestamptz) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    o CONSTANT store.walk_options := store.walk_options(false, NULL, false, true, as_of);
+    frontier uuid[] := ARRAY[node];
+    visited uuid[] := frontier;
+    all_dropped boolean := true;
+BEGIN
+    WHILE all_dropped LOOP
+        SELECT array_agg(DISTINCT far), bool_and(into_dropped) INTO frontier, all_dropped
+        FROM store.steps_down(frontier, o) WHERE far <> ALL (visited);
+        visited := visited || frontier;
+    END LOOP;
+    RETURN all_dropped IS NOT NULL;
+END $$;
+
+CREATE FUNCTION store.direct_steps(nodes uuid[], o store.walk_options) RETURNS store.step[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    steps store.step[];
+    has_dropped boolean;
+    dead_ends uuid[];
+BEGIN
+    IF o.upward THEN
+        SELECT array_agg(s), bool_or(is_current AND into_dropped) INTO steps, has_dropped FROM store.steps_up(nodes, o) s;
+    ELSE
+        SELECT array_agg(s), bool_or(is_current AND into_dropped) INTO steps, has_dropped FROM store.steps_down(nodes, o) s;
+    END IF;
+    IF has_dropped IS NOT TRUE THEN
+        RETURN steps;
+    END IF;
+    dead_ends := ARRAY(
+        SELECT node FROM (SELECT DISTINCT CASE WHEN o.upward THEN near ELSE far END AS node FROM unnest(steps)
+                          WHERE is_current AND into_dropped OFFSET 0) AS dropped
+        WHERE NOT store.leads_on(node, o.as_of));
+    RETURN ARRAY(
+        SELECT (near, far, job, first_seen, last_seen, is_current AND is_live, evidence, into_dropped)::store.step
+        FROM unnest(steps), LATERAL (SELECT CASE WHEN o.upward THEN near ELSE far END <> ALL (dead_ends)) AS node (is_live)
+        WHERE is_live OR NOT o.only_current);
+END $$;
+
+-- Goes on through temporary nodes. Such an edge has the job that wrote its target, and is as old as its oldest part.
+CREATE FUNCTION store.steps(nodes uuid[], o store.walk_options) RETURNS store.step[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    steps CONSTANT store.step[] := store.direct_steps(nodes, o);
+    fresh store.step[] := steps;
+    beyond store.step[];
+    frontier uuid[];
+    passed uuid[] := '{}';
+    onward jsonb;
+BEGIN
+    IF NOT EXISTS (SELECT FROM store.temporary_nodes) THEN
+        RETURN steps;
+    END IF;
+    LOOP
+        frontier := ARRAY(SELECT far FROM unnest(fresh) WHERE (SELECT true FROM store.temporary_nodes WHERE node_id = far)
+                          EXCEPT SELECT unnest(passed));
+        EXIT WHEN frontier = '{}';
+        fresh := store.direct_steps(frontier, o);
+        beyond := beyond || fresh;
+        passed := passed || frontier;
+    END LOOP;
+    IF passed = '{}' THEN
+        RETURN steps;
+    END IF;
+    SELECT jsonb_object_agg(near, ways) INTO onward
+    FROM (SELECT near, jsonb_agg(s) AS ways FROM unnest(beyond) s GROUP BY near) AS each;
+    RETURN ARRAY(
+        WITH RECURSIVE joined AS (
+            SELECT * FROM unnest(steps)
+            UNION
+            SELECT j.near, s.far, CASE WHEN o.upward THEN j.job ELSE s.job END, greatest(j.first_seen, s.first_seen),
+                   least(j.last_seen, s.last_seen), j.is_current AND s.is_current,
+                   CASE WHEN o.upward THEN j.evidence ELSE s.evidence END, false
+            FROM joined j CROSS JOIN jsonb_populate_recordset(NULL::store.step, onward -> j.far::text) s
+        )
+        SELECT j::store.step FROM joined j WHERE far NOT IN (SELECT unnest(passed)));
+END $$;
+
+-- The canonical name of a job; no row for the job nobody.
+CREATE FUNCTION store.job_named(job uuid) RETURNS TABLE (namespace text, name text) STABLE
+BEGIN ATOMIC
+    SELECT namespace, name FROM store.job_nodes WHERE job_id = job
+    UNION ALL
+    SELECT namespace, name FROM store.jobs WHERE id = job
+    LIMIT 1;
+END;

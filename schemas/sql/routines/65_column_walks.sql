@@ -1,0 +1,112 @@
+-- As the walks over datasets, but from field to field.
+
+CREATE FUNCTION store.column_starts(starts uuid[], field text) RETURNS store.column_node[] STABLE
+RETURN ARRAY(SELECT (node, store.spelled(node, field))::store.column_node FROM unnest(starts) AS node);
+
+CREATE FUNCTION store.reached_columns(starts uuid[], start_field text, max_depth integer, o store.walk_options)
+RETURNS SETOF lineage.reached_column LANGUAGE plpgsql STABLE SET work_mem = '64MB' AS $$
+DECLARE
+    frontier store.column_node[] := store.column_starts(starts, start_field);
+    visited text[] := ARRAY(SELECT each::text FROM unnest(frontier) each);  -- as text, in which null equals null
+    level store.column_step[];
+BEGIN
+    FOR distance IN 1 .. coalesce(max_depth, 2147483647) LOOP
+        level := store.column_steps(frontier, o);
+        SELECT array_agg(s::store.column_step), array_agg((far, far_field)::store.column_node),
+               visited || array_agg((far, far_field)::text)
+        INTO level, frontier, visited
+        FROM (SELECT DISTINCT ON (far, far_field) * FROM unnest(level)
+              WHERE (far, far_field)::text NOT IN (SELECT unnest(visited))
+              -- Of several ways, show the one that carries the value most plainly.
+              ORDER BY far, far_field, type IS NOT DISTINCT FROM 'INDIRECT', masking IS TRUE,
+                       near, near_field, job DESC, type, subtype, masking) s;
+        EXIT WHEN frontier IS NULL;
+        RETURN QUERY
+        SELECT d.namespace, d.name, s.far_field, distance, via.namespace, via.name, s.near_field, j.namespace, j.name,
+               s.type, s.subtype, s.masking
+        FROM unnest(level) s
+        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = s.far OFFSET 0) d
+        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = s.near OFFSET 0) via
+        LEFT JOIN store.job_named(s.job) j ON true
+        ORDER BY d.namespace COLLATE "C", d.name COLLATE "C", s.far_field COLLATE "C";
+    END LOOP;
+END $$;
+
+CREATE FUNCTION store.followed_columns(
+    starts uuid[], start_field text, max_depth integer, max_edges integer, o store.walk_options
+) RETURNS SETOF lineage.followed_column_edge LANGUAGE plpgsql STABLE SET work_mem = '64MB' AS $$
+DECLARE
+    frontier store.column_node[] := store.column_starts(starts, start_field);
+    visited store.column_node[] := frontier;
+    level store.column_step[];
+    returned bigint;
+BEGIN
+    o.every := true;
+    FOR distance IN 1 .. coalesce(max_depth, 2147483647) LOOP
+        level := store.column_steps(frontier, o);
+        RETURN QUERY
+        SELECT s.namespace, s.name, CASE WHEN o.upward THEN e.far_field ELSE e.near_field END,
+               t.namespace, t.name, CASE WHEN o.upward THEN e.near_field ELSE e.far_field END,
+               e.namespace, e.name, e.type, e.subtype, e.masking, e.last_seen, distance, e.is_current, e.first_seen
+        FROM (SELECT near, near_field, far, far_field, j.namespace, j.name, type, subtype, masking,
+                     min(first_seen) AS first_seen, max(last_seen) AS last_seen, bool_or(is_current) AS is_current
+              FROM unnest(level) LEFT JOIN store.job_named(job) j ON true
+              GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9 ORDER BY is_current DESC, 1, 2, 3, 4, 5, 6, 7, 8, 9 LIMIT max_edges) e
+        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets
+                            WHERE id = CASE WHEN o.upward THEN e.far ELSE e.near END OFFSET 0) s
+        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets
+                            WHERE id = CASE WHEN o.upward THEN e.near ELSE e.far END OFFSET 0) t
+        ORDER BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10;
+        GET DIAGNOSTICS returned = ROW_COUNT;
+        max_edges := max_edges - returned;
+        frontier := ARRAY(SELECT (far, far_field)::store.column_node FROM unnest(level)
+                          EXCEPT SELECT v FROM unnest(visited) v);
+        EXIT WHEN frontier = '{}' OR max_edges <= 0;
+        visited := visited || frontier;
+    END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION lineage.column_upstream(
+    namespace text, name text, field text, max_depth integer DEFAULT NULL, since timestamptz DEFAULT NULL,
+    include_tests boolean DEFAULT false, current boolean DEFAULT false, as_of timestamptz DEFAULT NULL
+) RETURNS SETOF lineage.reached_column LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM store.reached_columns(store.nodes_named(namespace, name), field, max_depth,
+        store.walk_options(true, since, include_tests, current, as_of));
+END $$;
+COMMENT ON FUNCTION lineage.column_upstream IS 'The fields that feed this one or bear on its whole dataset, each once. A null `field` stands for all. Otherwise as `upstream`.';
+
+CREATE OR REPLACE FUNCTION lineage.column_upstream_edges(
+    namespace text, name text, field text, max_depth integer DEFAULT NULL, since timestamptz DEFAULT NULL,
+    include_tests boolean DEFAULT false, current boolean DEFAULT false, as_of timestamptz DEFAULT NULL,
+    max_edges integer DEFAULT NULL
+) RETURNS SETOF lineage.followed_column_edge LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM store.followed_columns(store.nodes_named(namespace, name), field, max_depth, max_edges,
+        store.walk_options(true, since, include_tests, current, as_of));
+END $$;
+COMMENT ON FUNCTION lineage.column_upstream_edges IS 'Every edge that `column_upstream` follows, nearest first. It stops after `max_edges`.';
+
+CREATE OR REPLACE FUNCTION lineage.column_downstream(
+    namespace text, name text, field text, max_depth integer DEFAULT NULL, since timestamptz DEFAULT NULL,
+    include_tests boolean DEFAULT false, current boolean DEFAULT false, as_of timestamptz DEFAULT NULL
+) RETURNS SETOF lineage.reached_column LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM store.reached_columns(store.nodes_named(namespace, name), field, max_depth,
+        store.walk_options(false, since, include_tests, current, as_of));
+END $$;
+COMMENT ON FUNCTION lineage.column_downstream IS 'The fields that this one feeds, each once. A null `field` is a whole dataset, and the walk goes on from all its fields. Otherwise as `downstream`.';
+
+CREATE OR REPLACE FUNCTION lineage.column_downstream_edges(
+    namespace text, name text, field text, max_depth integer DEFAULT NULL, since timestamptz DEFAULT NULL,
+    include_tests boolean DEFAULT false, current boolean DEFAULT false, as_of timestamptz DEFAULT NULL,
+    max_edges integer DEFAULT NULL
+) RETURNS SETOF lineage.followed_column_edge LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM store.followed_columns(store.nodes_named(namespace, name), field, max_depth, max_edges,
+        store.walk_options(false, since, include_tests, current, as_of));
+END $$;
+COMMENT ON FUNCTION lineage.column_downstream_edges IS 'Every edge that `column_downstream` follows, nearest first. It stops after `max_edges`.';
+
+CALL store.expose('lineage.column_upstream', 'lineage.column_downstream', 'lineage.column_upstream_edges',
+                  'lineage.column_downstream_edges');
