@@ -14,7 +14,7 @@ app = typer.Typer(
 
 @app.command()
 def up() -> None:
-    """Start both on loopback, fetching what this machine lacks. Ports and data last from run to run."""
+    """Start Kafka and Postgres on loopback, fetching what is missing. Ports and data last between runs."""
     from ingester.local.servers import LocalServers
 
     show_server_progress()

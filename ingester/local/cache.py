@@ -1,11 +1,12 @@
 """A download cache that is safe when several processes fill it at once, or one is interrupted."""
 
-import fcntl
 import hashlib
 import logging
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
+
+from filelock import FileLock
 
 from ingester.local.files import cache_folder
 from ingester.observability.errors import UserError
@@ -29,8 +30,7 @@ def cached(name: str, key: Sequence[str], fill: Callable[[Path, Path], None]) ->
         if complete.exists():
             return folder
         _make_readable_folder(folder.parent)
-        with Path(f"{folder}.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with FileLock(f"{folder}.lock"):
             if not complete.exists():
                 log.info("Fetching %s into %s (once)", name, folder.parent)
                 shutil.rmtree(folder, ignore_errors=True)

@@ -5,22 +5,22 @@ import re
 from pathlib import Path
 from typing import IO, Any
 
+from platformdirs.unix import Unix
+
 from ingester.observability.errors import UserError
 
-_NAME = "lineage-ingester"
+_FOLDERS = Unix("lineage-ingester")  # on macOS too, where kept servers have always had these folders
 _ERROR = re.compile(r"FATAL|PANIC|ERROR|[Ee]rror:|Exception")
 
 
 def default_home() -> Path:
     """Where `local up` and `demo --keep` keep their servers."""
-    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(os.environ.get("INGESTER_HOME") or Path(state, _NAME)).expanduser().absolute()
+    return Path(os.environ.get("INGESTER_HOME") or _FOLDERS.user_state_dir).expanduser().absolute()
 
 
 def cache_folder() -> Path:
     """Where downloads go. Root's are outside its home, which Postgres's user could not enter."""
-    own = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    default = Path("/var/cache" if os.geteuid() == 0 else own, _NAME)
+    default = _FOLDERS.site_cache_dir if os.geteuid() == 0 else _FOLDERS.user_cache_dir
     return Path(os.environ.get("INGESTER_LOCAL_CACHE") or default).expanduser().absolute()
 
 

@@ -12,7 +12,7 @@ from ingester.local.programs import find_program, major_version
 from ingester.local.trust import PASSWORD, trust_store
 
 _JDK = "openjdk=17"
-_COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 _COORDINATE = re.compile(r"([\w.-]+):([\w.-]+):([\w.-]+)")
 _DEPENDENCY = (
     "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>\n"
@@ -48,21 +48,32 @@ def classpath(*coordinates: str) -> str:
         (folder / "pom.xml").write_text(
             _POM.format("".join(_DEPENDENCY.format(*m.groups()) for m in matches))
         )
-        # A repository of its own: Maven's shared one is not safe for two processes, or an interrupted one.
-        repository = folder / "repository"
-        command = [
-            str(find_program("mvn", "maven=3", _JDK)),
-            *("--batch-mode", "--quiet", "--strict-checksums", _COPY),
-            f"-Dmaven.repo.local={repository}",
-            "-DincludeScope=runtime",
-            "-DoutputDirectory=lib",
-            "-Dmdep.prependGroupId",
-        ]
-        if not run(command, log, cwd=folder, env=_maven_environment(folder)):
-            raise Unavailable(f"Maven cannot fetch {coordinates[0]}: {explain(log)}")
-        shutil.rmtree(repository)
+        options = "-DincludeScope=runtime", "-DoutputDirectory=lib", "-Dmdep.prependGroupId"
+        _fetch(coordinates[0], folder, log, f"{_PLUGIN}:copy-dependencies", *options)
 
     return str(cached(matches[0][2], coordinates, fill) / "lib" / "*")
+
+
+def unpacked(coordinate: str) -> Path:
+    """A folder that holds the files of the archive `group:artifact:version:packaging:classifier`."""
+
+    def fill(folder: Path, log: Path) -> None:
+        (folder / "pom.xml").write_text(_POM.format(""))
+        _fetch(
+            coordinate, folder, log, f"{_PLUGIN}:unpack", f"-Dartifact={coordinate}", "-DoutputDirectory=."
+        )
+
+    return cached(coordinate.split(":")[1], [coordinate], fill)
+
+
+def _fetch(what: str, folder: Path, log: Path, *arguments: str) -> None:
+    # A repository of its own: Maven's shared one is not safe for two processes, or an interrupted one.
+    repository = folder / "repository"
+    maven = str(find_program("mvn", "maven=3", _JDK))
+    options = "--batch-mode", "--quiet", "--strict-checksums", f"-Dmaven.repo.local={repository}"
+    if not run([maven, *options, *arguments], log, cwd=folder, env=_maven_environment(folder)):
+        raise Unavailable(f"Maven cannot fetch {what}: {explain(log)}")
+    shutil.rmtree(repository)
 
 
 def _maven_environment(folder: Path) -> dict[str, str]:

@@ -5,6 +5,7 @@ import pwd
 import secrets
 import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -110,6 +111,7 @@ class Postgres(Server):
     def _create_cluster(self) -> None:
         """Under another name until it is whole, so an interrupted start leaves nothing half made."""
         initdb = [str(self.bin / "initdb"), "--username=postgres", "--encoding=UTF8", "--locale=C"]
+        initdb.append(f"--lc-ctype={_unicode_locale()}")  # or lower() and ILIKE would know only ASCII
         draft = self.directory / "data.new"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
@@ -158,6 +160,14 @@ def _access(data: Path, *inherited: int) -> Iterator[tuple[str, dict[str, Any]]]
         yield f"/proc/self/fd/{descriptor}", popen | {"pass_fds": (*inherited, descriptor)}
     finally:
         os.close(descriptor)
+
+
+def _unicode_locale() -> str:
+    """Nearly every Linux has the first, and every macOS the second."""
+    program = shutil.which("locale")
+    names = subprocess.run([program, "-a"], capture_output=True, check=False).stdout if program else b""
+    known = names.decode(errors="replace").lower().replace("-", "").split()
+    return "en_US.UTF-8" if "c.utf8" not in known and "en_us.utf8" in known else "C.UTF-8"
 
 
 def _unprivileged_user() -> pwd.struct_passwd:

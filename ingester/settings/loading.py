@@ -15,10 +15,11 @@ from ingester.settings import Settings, label
 from ingester.settings.resources import TOPOLOGIES
 
 _PREFIX = "INGESTER_"
-# The last three kinds are what Kubernetes sets for any Service whose name starts with "ingester".
-_NOT_SETTINGS = re.compile(
-    r"HOME|TOPOLOGY|(TEST|LOCAL)_\w+|(\w+_)?(SERVICE_HOST|SERVICE_PORT\w*|PORT(_\d+_\w+)?)"
+_OTHER_VARIABLES = (  # read elsewhere
+    *("INGESTER_HOME", "INGESTER_TOPOLOGY"),
+    *("INGESTER_LOCAL_CACHE", "INGESTER_LOCAL_POSTGRES", "INGESTER_LOCAL_SOURCE"),
 )
+_SERVICE_LINK = re.compile(r"(INGESTER(?:_\w+?)??)_(?:SERVICE_HOST|SERVICE_PORT(?:_\w+)?|PORT(?:_\d+_\w+)?)")
 
 
 def load_settings(
@@ -73,20 +74,29 @@ def _flatten(table: dict[str, Any], path: str = "") -> dict[str, str]:
 def _read_environment(environment: Mapping[str, str]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for variable, text in environment.items():
-        name = variable.removeprefix(_PREFIX).lower()
         if not variable.startswith(_PREFIX) or not text:
             continue
+        name = variable.removeprefix(_PREFIX).lower()
         if name in Settings.model_fields and name != "kafka":
             values[name] = _from_text(name, text)
-        elif _NOT_SETTINGS.fullmatch(name.upper()):
+        elif (
+            variable in _OTHER_VARIABLES
+            or name.startswith("test_")
+            or _is_service_link(variable, environment)
+        ):
             continue
         elif name.startswith("kafka_"):
             values.setdefault("kafka", {})[name.removeprefix("kafka_").replace("_", ".")] = text
         else:
-            raise _unknown(
-                variable, (_PREFIX + each.upper() for each in Settings.model_fields if each != "kafka")
-            )
+            settings = [_PREFIX + each.upper() for each in Settings.model_fields if each != "kafka"]
+            raise _unknown(variable, [*settings, *_OTHER_VARIABLES])
     return values
+
+
+def _is_service_link(variable: str, environment: Mapping[str, str]) -> bool:
+    """Kubernetes sets these for a Service named ingester-..., and always both its host and its port."""
+    link = _SERVICE_LINK.fullmatch(variable)
+    return bool(link and all(f"{link[1]}_SERVICE_{each}" in environment for each in ("HOST", "PORT")))
 
 
 def container_of(name: str) -> type | None:

@@ -1,6 +1,6 @@
 """Messages become events or dead letters."""
 
-from ingester.kafka.avro.reading import FRAMINGS, AvroReader
+from ingester.kafka.avro.reading import AvroReader, names_schema
 from ingester.model.events import Arrival, Event, Message, Rejected
 from ingester.model.letters import Letter
 from ingester.parsing.parser import Outcome, Parser, rejected
@@ -17,9 +17,9 @@ async def validate(parser: Parser, avro: AvroReader, batch: Batch) -> None:
                 batch.outcomes["tombstone"] += 1
                 continue
             value = message.value
-            if value.startswith(FRAMINGS):
+            if names_schema(value, message.headers):
                 try:
-                    value = await avro.as_json(value)
+                    value = await avro.as_json(value, message.headers)
                 except Exception as error:
                     batch.letters.append(Letter.of(rejected(error, value, None), message))
                     continue

@@ -32,6 +32,10 @@ def test_the_role_owns_its_database_and_is_no_superuser(server):
     assert query(server.admin_url, "SHOW is_superuser")[0][0] == "on"
 
 
+def test_letter_case_is_known_beyond_ascii(server):
+    assert tuple(query(server.url, "SELECT lower('ÉCOLE'), 'école' ILIKE 'ÉCOLE'")[0]) == ("école", True)
+
+
 def test_settings_reach_the_server(server):
     assert query(server.url, "SHOW work_mem")[0][0] == "7MB"
 

@@ -47,9 +47,33 @@ def test_several_values(flags, environment):
     assert load_settings(flags, environment).source_topics == ("a", "b")
 
 
-def test_variables_that_kubernetes_makes_for_a_service_are_no_settings():
-    names = ["SERVICE_HOST", "SERVICE_PORT_HTTP", "PORT", "GATEWAY_PORT_5000_TCP_ADDR", "KAFKA_PORT"]
-    assert load_settings({}, {f"INGESTER_{name}": "1" for name in names}) == load_settings({}, {})
+@pytest.mark.parametrize("service", ["INGESTER", "INGESTER_GATEWAY", "INGESTER_KAFKA", "INGESTER_DATABASE"])
+def test_variables_that_kubernetes_makes_for_a_service_are_no_settings(service):
+    names = ["SERVICE_HOST", "SERVICE_PORT", "SERVICE_PORT_HTTP", "PORT", "PORT_80_TCP", "PORT_80_TCP_PORT"]
+    assert load_settings({}, {f"{service}_{name}": "1" for name in names}) == load_settings({}, {})
+
+
+@pytest.mark.parametrize(
+    ("name", "nearest"),
+    [
+        ("DATABASE_PORT", "DATABASE_URL"),
+        ("PORT", ""),
+        ("GATEWAY_PORT", "GATEWAY_"),
+        ("DATABASE_SERVICE_HOST", "DATABASE_"),
+        ("LOCAL_POSTGRESS", "LOCAL_POSTGRES"),
+    ],
+)
+def test_no_other_variable_is_passed_over(name, nearest):
+    another_service = {"INGESTER_WEB_SERVICE_HOST": "10.0.0.1", "INGESTER_WEB_SERVICE_PORT": "80"}
+    with pytest.raises(UserError, match=f"unknown setting INGESTER_{name}; did you mean INGESTER_{nearest}"):
+        load_settings({}, {f"INGESTER_{name}": "5433", **another_service})
+
+
+@pytest.mark.parametrize("name", ["topic_retention_hours", "topic_replication"])
+def test_a_topic_that_would_keep_nothing_is_refused(name):
+    assert getattr(load_settings({name: "-1"}, {}), name) == -1
+    with pytest.raises(UserError, match=f"INGESTER_{name.upper()} .*must be at least 1, or -1"):
+        load_settings({name: "0"}, {})
 
 
 @pytest.mark.parametrize(

@@ -33,14 +33,14 @@ def skip_if_unavailable(kind=Unavailable):
 
 @contextmanager
 def kafka_for_tests(directory):
-    if home := os.environ.get("INGESTER_TEST_HOME"):
-        yield _already_running(servers_in(Path(home))[0])
-    elif _use_containers():
+    if _use_containers():
         from testcontainers.kafka import KafkaContainer
 
         container = KafkaContainer().with_kraft().with_env("KAFKA_AUTO_CREATE_TOPICS_ENABLE", "false")
         with container.with_env("KAFKA_MESSAGE_MAX_BYTES", str(40 * 2**20)):
             yield SimpleNamespace(brokers=container.get_bootstrap_server())
+    elif home := os.environ.get("INGESTER_TEST_HOME"):
+        yield _already_running(servers_in(Path(home))[0])
     else:
         with skip_if_unavailable():
             kafka = Kafka(directory).start()
@@ -52,9 +52,7 @@ def kafka_for_tests(directory):
 
 @contextmanager
 def postgres_for_tests(directory):
-    if home := os.environ.get("INGESTER_TEST_HOME"):
-        yield _already_running(servers_in(Path(home))[1])
-    elif _use_containers():
+    if _use_containers():
         from testcontainers.postgres import PostgresContainer
 
         with PostgresContainer("postgres:17", password=secrets.token_hex(), driver=None) as container:
@@ -64,6 +62,8 @@ def postgres_for_tests(directory):
             )
             url = admin_url.replace(f"//{container.username}:", "//ingester:")
             yield SimpleNamespace(url=url, admin_url=admin_url)
+    elif home := os.environ.get("INGESTER_TEST_HOME"):
+        yield _already_running(servers_in(Path(home))[1])
     else:
         with Postgres(directory, settings=NOT_DURABLE) as postgres:
             yield postgres
@@ -103,11 +103,17 @@ def _already_running(server):
 
 
 def _use_containers():
-    if os.environ.get("INGESTER_TEST_CONTAINERS") != "1":
+    """Once they are asked for, nothing else will do: a run that passes must be the one that was meant."""
+    choice = os.environ.get("INGESTER_TEST_CONTAINERS") or "0"
+    if choice not in ("0", "1"):
+        pytest.fail("INGESTER_TEST_CONTAINERS must be 1 or 0", pytrace=False)
+    if choice == "0":
         return False
+    if os.environ.get("INGESTER_TEST_HOME"):
+        pytest.fail("INGESTER_TEST_CONTAINERS and INGESTER_TEST_HOME do not go together", pytrace=False)
     import docker  # comes with testcontainers
 
     try:
         return docker.from_env().ping()
-    except (docker.errors.DockerException, OSError):
-        return False
+    except (docker.errors.DockerException, OSError) as error:
+        pytest.fail(f"INGESTER_TEST_CONTAINERS is set, but no Docker engine answers: {error}", pytrace=False)

@@ -1,8 +1,10 @@
-"""The two things that we ask of a Confluent-compatible schema registry."""
+"""A Confluent-compatible schema registry. Only its own word that a schema is absent is believed."""
 
 import json
 import ssl
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote
+from uuid import UUID
 
 import aiohttp
 from yarl import URL
@@ -13,7 +15,16 @@ from ingester.settings import Settings, label
 
 _SETTING = label("schema_registry_url")
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
-_SUBJECT_NOT_FOUND, _SCHEMA_NOT_FOUND = 40401, 40403
+_NOT_FOUND = (40401, 40402, 40403)  # subject, version, schema
+_LARGEST_ID = 2**31 - 1
+
+SchemaId = int | UUID
+
+
+class Registered(NamedTuple):
+    type: str
+    text: str
+    references: list[str]  # the texts of the schemas that it builds on, each after those that it needs
 
 
 class Registry:
@@ -30,24 +41,51 @@ class Registry:
     async def id_of(self, topic: str, schema: str) -> int:
         """Looks first, so that a site which registers schemas itself need not let us."""
         subject, body = f"subjects/{topic}-value", {"schema": schema}
-        found = await self._ask(subject, body, "id", absent=(_SUBJECT_NOT_FOUND, _SCHEMA_NOT_FOUND))
+        found = await self._ask(subject, body, "id", absent=_NOT_FOUND)
         return int((found or await self._ask(f"{subject}/versions", body, "id"))["id"])
 
-    async def schema(self, id: int) -> tuple[str, str] | None:
-        """Its type and its text, or None if the registry says that there is no such schema."""
-        found = await self._ask(f"schemas/ids/{id}", None, "schema", absent=(_SCHEMA_NOT_FOUND,))
-        return (found.get("schemaType") or "AVRO", found["schema"]) if found else None
+    async def schema(self, id: SchemaId) -> Registered | None:
+        """None if the registry lacks the schema, or one that it refers to."""
+        found = await (self._by_guid(id) if isinstance(id, UUID) else self._by_number(id))
+        if not found or (references := await self._references(found, set())) is None:
+            return None
+        return Registered(found.get("schemaType") or "AVRO", found["schema"], references)
+
+    async def _by_number(self, id: int) -> dict[str, Any]:
+        return await self._ask(f"schemas/ids/{id}", None, "schema", _NOT_FOUND) if id <= _LARGEST_ID else {}
+
+    async def _by_guid(self, id: UUID) -> dict[str, Any]:
+        """An older registry lacks this route, so a bare 404 is believed once another route has answered."""
+        path = f"schemas/guids/{id}"
+        if found := await self._ask(path, None, "schema", absent=None):
+            return found
+        await self._by_number(_LARGEST_ID)
+        return await self._ask(path, None, "schema", absent=None)
+
+    async def _references(self, schema: dict[str, Any], seen: set[str]) -> list[str] | None:
+        texts = []
+        for each in schema.get("references") or ():
+            path = f"subjects/{quote(each['subject'], safe='')}/versions/{each['version']}?deleted=true"
+            if path not in seen:
+                seen.add(path)
+                found = await self._ask(path, None, "schema", _NOT_FOUND)
+                if not found or (deeper := await self._references(found, seen)) is None:
+                    return None
+                texts += [*deeper, found["schema"]]
+        return texts
 
     async def _ask(
-        self, path: str, body: object, expected: str, absent: tuple[int, ...] = ()
+        self, path: str, body: object, expected: str, absent: tuple[int, ...] | None = ()
     ) -> dict[str, Any]:
-        """A bare 404 is not `absent`: it may come from a wrong URL, or a proxy with nothing behind it."""
+        """Empty for a 404 whose code is in `absent`, or for any 404 if that is None.
+
+        A bare 404 is otherwise an outage: it may come from a wrong URL, or a proxy with nothing behind it.
+        """
         while True:
             try:
                 status, answer = await self._request(path, body)
-                if (status == 200 and expected in answer) or (
-                    status == 404 and answer.get("error_code") in absent
-                ):
+                is_absent = status == 404 and (absent is None or answer.get("error_code") in absent)
+                if is_absent or (status == 200 and expected in answer):
                     if self._outage:
                         self._outage.over()
                     return answer if status == 200 else {}
@@ -61,11 +99,12 @@ class Registry:
             await self._outage.back_off(cause)
 
     async def _request(self, path: str, body: object) -> tuple[int, dict[str, Any]]:
+        path, _, query = path.partition("?")
         async with (
             aiohttp.ClientSession(timeout=_TIMEOUT) as session,
             session.request(
                 "POST" if body else "GET",
-                self._url / path,
+                self._url.joinpath(path, encoded=True).update_query(query),
                 data=json.dumps(body) if body else None,
                 headers={"Content-Type": "application/vnd.schemaregistry.v1+json"},
                 ssl=self._trust,

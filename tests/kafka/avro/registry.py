@@ -1,9 +1,10 @@
-"""A stand-in for a schema registry, with the three routes of Confluent's API that we call."""
+"""A stand-in for a schema registry. It starts at once, fails on demand, and knows GUIDs."""
 
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
+from uuid import UUID
 
 
 class Registry(ThreadingHTTPServer):
@@ -25,6 +26,10 @@ class Registry(ThreadingHTTPServer):
         match path.strip("/").split("/"):
             case ["schemas", "ids", id] if 0 < int(id) <= len(self.schemas):
                 return 200, self.schemas[int(id) - 1]
+            case ["schemas", "guids", guid]:  # the GUID of a schema here is its id
+                return self.answer(f"/schemas/ids/{UUID(guid).int}", None)
+            case ["subjects", subject, "versions", "1"] if unquote(subject) in self.subjects:
+                return 200, self.schemas[self.subjects[unquote(subject)] - 1]
             case ["subjects", subject, "versions"]:
                 self.subjects[subject] = self.add(json.loads(body["schema"]))
                 return 200, {"id": self.subjects[subject]}

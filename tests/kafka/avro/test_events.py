@@ -30,9 +30,10 @@ def event_id(text):
     return event.id
 
 
-async def decode(message, registry=None):
+async def decode(message, registry=None, id_header=None):
     settings = Settings(schema_registry_url=registry and registry.url)
-    return await AvroReader(settings, registry_for(settings)).as_json(message)
+    headers = id_header and [("traceparent", b"00"), ("__value_schema_id", id_header)]
+    return await AvroReader(settings, registry_for(settings)).as_json(message, headers)
 
 
 @pytest.fixture
@@ -94,6 +95,52 @@ async def test_json_under_a_json_schema_is_left_alone(registry):
     assert await decode(message, registry) == await decode(message) == message
 
 
+@pytest.mark.parametrize("prefix", [b"\0" + (1).to_bytes(4), b"\1" + (1).to_bytes(16)])
+async def test_an_id_or_a_guid_may_come_in_a_header_or_before_the_value(registry, prefix):
+    registry.add(json.loads(EVENT.text))
+    registry.failures = [404, 404, 503]  # which must not pass for an unknown schema
+    assert event_id(await decode(as_avro(PLAIN, b""), registry, prefix)) == event_id(PLAIN)
+    assert event_id(await decode(as_avro(PLAIN, prefix), registry)) == event_id(PLAIN)
+
+
+@pytest.mark.parametrize("prefix", [b"\1" + (1).to_bytes(16), b"\1" + (9).to_bytes(16)])
+async def test_json_is_read_whatever_guid_it_names(registry, prefix):
+    registry.add({}, schemaType="JSON")
+    for each in (registry, None):
+        assert await decode(PLAIN, each, prefix) == await decode(prefix + PLAIN, each) == PLAIN
+        assert await decode(PLAIN, each, prefix[:3]) == PLAIN
+
+
+async def test_json_is_read_under_a_header_that_is_left_over_from_avro(registry):
+    assert await decode(PLAIN, registry, b"\0" + registry.add(json.loads(EVENT.text)).to_bytes(4)) == PLAIN
+
+
+async def test_references_are_followed_once_each_and_a_missing_one_is_an_unknown_schema(registry):
+    def record(name, /, **fields):
+        fields = [{"name": field, "type": type} for field, type in fields.items()]
+        return {"type": "record", "name": name, "namespace": "lineage_ingester", "fields": fields}
+
+    def referring(*subjects):
+        return [{"name": each, "subject": each, "version": 1} for each in subjects]
+
+    site = {"type": "enum", "name": "Site", "namespace": "lineage_ingester", "symbols": ["EU"]}
+    job = record("Job", namespace="string", name="string", site="Site")
+    registry.subjects["a/site?"] = registry.add(site)
+    registry.subjects["job"] = registry.add(job, references=referring("a/site?"))
+    event = record("Event", eventTime="string", job="Job", site="Site")
+    whole, broken = (
+        b"\0" + registry.add(event, references=referring("job", other)).to_bytes(4)
+        for other in ("a/site?", "gone")
+    )
+    body = b"\x02t" + b"\x02n\x02j\0" + b"\0"
+
+    decoded = json.loads(await decode(whole + body, registry))
+
+    assert decoded == {"eventTime": "t", "job": {"namespace": "n", "name": "j"}}
+    with pytest.raises(Rejection, match="unknown_schema"):
+        await decode(broken + body, registry)
+
+
 async def test_a_registry_outage_is_retried(registry):
     message = as_avro(PLAIN, b"\0" + registry.add(json.loads(EVENT.text)).to_bytes(4))
     registry.failures = [503, 404, 401]
@@ -116,6 +163,7 @@ async def test_a_command_does_not_wait_for_the_registry(registry):
     [
         (as_avro(PLAIN, b"\xc3\x01otherone"), "unknown_schema", "$ is Avro, but not"),
         (as_avro(PLAIN, b"\0\0\0\0\x09"), "unknown_schema", "$ names schema 9"),
+        (as_avro(PLAIN, b"\1" + bytes(16)), "unknown_schema", "$ names schema 00000000-"),
         (as_avro(PLAIN)[:-9], "not_avro", "$ cannot be read"),
         (as_avro(PLAIN) + b"\0", "not_avro", "$ goes on"),
         (as_avro(PLAIN).replace(b"1.5", b"1,5"), "not_json", "$.inputs[0].facets.size is not JSON"),
