@@ -27,12 +27,19 @@ from ingester.cli import (
     serve,
     status,
 )
+from ingester.cli.help import Root
 from ingester.cli.terminal import printable
 from ingester.observability.errors import UserError
 from ingester.observability.logs import configure_logging
 from ingester.store.connection import describe
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Root,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # its tables squeeze long flags' help into a few columns
+)
 app.command()(demo.demo)
 app.command()(run.run)
 app.command()(send.send)

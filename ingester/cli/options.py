@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 import typer
 from pydantic.fields import FieldInfo
-from rich.markup import escape
 
 from ingester.observability.logs import configure_logging
 from ingester.settings import Settings
@@ -27,10 +26,7 @@ EVERY_SETTING = tuple(name for name in Settings.model_fields if name not in ("ag
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, for programs.")]
 
 Command = Callable[..., None]
-_PANEL = "Settings (also INGESTER_* variables)"
-_TOPOLOGY = typer.Option(
-    metavar="NAME|FILE", help="A built-in topology, or a TOML file of settings.", rich_help_panel=_PANEL
-)
+_TOPOLOGY = typer.Option(metavar="NAME|FILE", help="A built-in topology, or a TOML file of settings.")
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:
@@ -62,10 +58,10 @@ def _flag(name: str, field: FieldInfo) -> object:
     """Values stay text here, so that one place checks them, wherever they came from."""
     kind = bool if field.annotation is bool else list[str] if container_of(name) else str
     default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
+    shown = "" if default in (None, "", {}) else f"  [default: {str(default).lower()}]"
     option = typer.Option(
-        help=escape(field.description or ""),
-        show_default=False if default in (None, "", {}) else str(default).lower(),
+        help=f"{field.description}{shown}",
+        show_default=False,
         metavar=None if kind is bool else "VALUE",
-        rich_help_panel=_PANEL,
     )
     return Annotated[kind | None, option]

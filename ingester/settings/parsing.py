@@ -30,9 +30,17 @@ class ParsingSettings(BaseModel):
         description="lenient repairs what real producers send; strict holds them to the specification.",
     )
     max_event_bytes: int = Field(
-        32 * MIB, ge=1, le=200 * MIB, description="A larger message is a dead letter."
+        32 * MIB,
+        ge=1,
+        le=200 * MIB,
+        description="The largest message, in bytes; a larger one is a dead letter.",
     )
-    max_depth: int = Field(200, ge=8, le=400, description="An event nested more deeply is a dead letter.")
+    max_depth: int = Field(
+        200,
+        ge=8,
+        le=400,
+        description="The deepest nesting of JSON in an event; a deeper one is a dead letter.",
+    )
     facet_schemas: Path | None = Field(
         None, description="A folder of JSON Schemas to check facets against, by their _schemaURL."
     )
@@ -42,10 +50,10 @@ class ParsingSettings(BaseModel):
         SECRET_KEYS, description="Keys whose values are masked; * stands for any text."
     )
     mask_extra_keys: tuple[KeyPattern, ...] = Field(
-        (), description="More such keys, beside the default ones."
+        (), description="Keys whose values are masked, on top of those in mask_keys."
     )
     mask_except_keys: tuple[KeyPattern, ...] = Field(
-        HARMLESS_KEYS, description="Keys that are harmless though they fit one of those patterns."
+        HARMLESS_KEYS, description="Keys that are never masked, though they fit mask_keys or mask_extra_keys."
     )
     drop_facets: tuple[str, ...] = Field((), description="Facets that are left out of every event, by name.")
     ignore_jobs: tuple[str, ...] = Field(

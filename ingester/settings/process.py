@@ -33,5 +33,5 @@ class ProcessSettings(BaseModel):
         120, gt=0, description="/healthz fails once Kafka has not been polled for this many seconds."
     )
     log_level: Literal["debug", "info", "warning", "error"] = Field(
-        "info", description="The least that is logged."
+        "info", description="The lowest level that is logged: debug, info, warning or error."
     )

@@ -2,19 +2,17 @@
 
 import csv
 import io
-import os
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 
 from tests.cli.queries.support import output
 from tests.docs import reference, shop
+from tests.docs.generated import DOCS, keep_true
 from tests.support.servers import fresh_database, query
 from tests.support.store import open_store
 
-DOCS = Path(__file__).parents[2] / "docs"
 QUERY = re.compile(r"```sql\n(.*?);\n```\n(?:\n```text\n.*?```\n)?", re.DOTALL)
 COMMAND = re.compile(r"```console\n\$ ingester (.*?)\n.*?```\n", re.DOTALL)
 GENERATED = re.compile(r"(?<=`make docs`\. -->\n).*", re.DOTALL)
@@ -36,12 +34,6 @@ async def store(database_url):
         # Our `now()` hides Postgres's, so each query runs exactly as printed.
         await store.connection.execute("SET search_path = clock, pg_catalog, lineage; SET timezone = 'UTC'")
         yield store
-
-
-def keep_true(page, text):
-    if os.environ.get("REWRITE_DOCS"):
-        page.write_text(text)
-    assert page.read_text() == text, "if the change is meant, run `make docs`"
 
 
 async def answer(connection, statement):
@@ -70,7 +62,8 @@ async def test_the_reference_follows_the_comments_and_the_commands(store):
     generated = reference.markdown(await reference.catalogue(store))
     text = GENERATED.sub(lambda _: f"\n{generated}", (page := DOCS / "reference/sql.md").read_text(), count=1)
     assert generated in text
-    keep_true(page, COMMAND.sub(shown, text))
+    keep_true(page, text)
+    keep_true(page := DOCS / "how-to/exploring.md", COMMAND.sub(shown, page.read_text()))
 
 
 async def test_the_diagram_has_every_relation_and_no_other(store):
