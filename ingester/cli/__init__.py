@@ -19,6 +19,7 @@ from ingester.cli import (
     lineage,
     local,
     migrate,
+    names,
     prune,
     rewind,
     run,
@@ -55,6 +56,7 @@ app.command()(grant.grant)
 app.command()(serve.serve)
 app.command()(gateway.gateway)
 app.command()(gateway.token)
+app.add_typer(names.app, name="names")
 app.add_typer(dlq.app, name="dlq")
 app.add_typer(local.app, name="local")
 

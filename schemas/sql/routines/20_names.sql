@@ -1,5 +1,10 @@
 -- Which names are one dataset. A node of the graph is a canonical name.
 
+-- A canonical name that is not among its dataset's spellings gets a row of `datasets` under this id. No batch
+-- writes such a row, so to add or remove one never waits for a batch.
+CREATE FUNCTION store.coined_id(namespace text, name text) RETURNS uuid STABLE PARALLEL SAFE
+RETURN left(encode(sha256('\xff'::bytea || uuid_send(store.name_id(namespace, name))), 'hex'), 32)::uuid;
+
 -- The datasets that have this canonical name.
 CREATE FUNCTION store.members(node uuid) RETURNS TABLE (id uuid) STABLE
 BEGIN ATOMIC
@@ -8,21 +13,78 @@ BEGIN ATOMIC
     SELECT dataset_id FROM store.nodes WHERE node_id = node;
 END;
 
--- The nodes that a name stands for: its own, and those of the datasets that have it as an alias. A path that
--- events name keeps to itself when several tables claim it.
-CREATE FUNCTION store.nodes_named(namespace text, name text) RETURNS uuid[] STABLE
-RETURN (SELECT ARRAY(
-    SELECT DISTINCT coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = named.id), named.id)
-    FROM (SELECT id FROM store.datasets WHERE id = dataset
-          UNION ALL
-          SELECT dataset_id FROM store.aliases
-          WHERE alias_id = dataset
-            AND (type <> 'LOCATION' OR (SELECT first_seen FROM store.datasets WHERE id = dataset) IS NULL)) AS named)
-    FROM store.name_id(namespace, name) AS dataset);
+-- The name of a whole: its only spelling, or else the normal form. The two ends of an index tell which.
+CREATE FUNCTION store.label(of_whole uuid) RETURNS TABLE (node_id uuid, namespace text, name text) STABLE
+BEGIN ATOMIC
+    SELECT coalesce((SELECT dataset_id FROM (SELECT dataset_id, whole FROM store.spellings
+                                             WHERE dataset_id = store.name_id(l.namespace, l.name) LIMIT 1) AS sent
+                     WHERE whole = of_whole),
+                    store.coined_id(l.namespace, l.name)), l.namespace, l.name
+    FROM (SELECT CASE WHEN first.ruled_id = last.ruled_id THEN ruled_namespace ELSE normal_namespace END AS namespace,
+                 CASE WHEN first.ruled_id = last.ruled_id THEN ruled_name ELSE normal_name END AS name
+          FROM (SELECT * FROM store.spellings WHERE whole = of_whole ORDER BY rooted DESC, ruled_id DESC LIMIT 1) last
+          CROSS JOIN LATERAL (SELECT ruled_id FROM store.spellings WHERE whole = last.whole
+                              ORDER BY rooted, ruled_id LIMIT 1) first
+          OFFSET 0) AS l;
+END;
+
+-- Who has a place: its least table, or else its only claimant. No row if nobody claims it, and null if several do.
+CREATE FUNCTION store.holder(of_place uuid) RETURNS TABLE (whole uuid, tier integer) STABLE
+BEGIN ATOMIC
+    SELECT CASE WHEN first.claimant = (SELECT claimant FROM store.claims WHERE place = of_place AND tier = first.tier
+                                       ORDER BY claimant DESC LIMIT 1) THEN first.claimant
+                WHEN first.tier = 1 THEN (
+                    SELECT c.claimant FROM store.claims c CROSS JOIN LATERAL store.label(c.claimant) l
+                    WHERE c.place = of_place AND c.tier = 1
+                    ORDER BY l.namespace COLLATE "C", l.name COLLATE "C" LIMIT 1) END, first.tier
+    FROM (SELECT tier, claimant FROM store.claims WHERE place = of_place ORDER BY tier, claimant LIMIT 1) AS first;
+END;
+
+-- The whole that a key takes its canonical name from. A partition's own symlinks come before its folder's, so
+-- two tables that lie in partitions of one folder stay two.
+CREATE FUNCTION store.home(of_key uuid, of_whole uuid) RETURNS TABLE (whole uuid) STABLE
+BEGIN ATOMIC
+    SELECT coalesce((SELECT h.whole FROM store.holder(of_key) h),
+                    CASE WHEN of_key <> of_whole THEN (SELECT h.whole FROM store.holder(of_whole) h) END, of_whole);
+END;
+
+-- The nodes that a name stands for, however it is spelled: its own, and those of the datasets that have it as an
+-- alias. A path that events name keeps to itself when several tables claim it.
+CREATE FUNCTION store.nodes_named(namespace text, name text) RETURNS uuid[] LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    sent CONSTANT store.sent_name := (store.name_id(namespace, name), namespace, name);
+    coined CONSTANT uuid[] := ARRAY(SELECT id FROM store.datasets WHERE id = store.coined_id(sent.namespace, sent.name));
+    spelled store.spellings;
+BEGIN
+    SELECT * INTO spelled FROM store.spellings WHERE dataset_id = sent.id;
+    IF NOT FOUND THEN
+        spelled := (store.spell(store.rules_in_force(), ARRAY[sent]))[1];
+    END IF;
+    IF coined <> '{}' AND spelled.ruled_id <> sent.id THEN
+        RETURN coined;  -- a canonical name means its dataset, even if a rule would change it again
+    END IF;
+    RETURN ARRAY(
+        SELECT unnest(coined)
+        UNION
+        SELECT l.node_id FROM store.home(spelled.key, spelled.whole) h CROSS JOIN LATERAL store.label(h.whole) l
+        UNION
+        SELECT coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = a.dataset_id), a.dataset_id)
+        FROM store.spellings s
+        CROSS JOIN LATERAL (SELECT dataset_id, type FROM store.aliases WHERE alias_id = s.dataset_id OFFSET 0) a
+        WHERE s.key = spelled.key AND (a.type <> 'LOCATION' OR (
+            SELECT true FROM store.spellings other
+            WHERE other.whole = spelled.whole
+              AND (SELECT first_seen FROM store.datasets WHERE id = other.dataset_id) IS NOT NULL LIMIT 1) IS NULL)
+        ORDER BY 1);
+END $$;
 
 -- Whether letter case makes no difference to the names of this node's fields.
-CREATE FUNCTION store.ignores_case(node uuid) RETURNS boolean STABLE
-RETURN (SELECT namespace ~* '^(postgres|postgresql|snowflake)://' FROM store.datasets WHERE id = node);
+CREATE FUNCTION store.ignores_case(node uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce((SELECT s.names = 'folded' AND NOT EXISTS (SELECT FROM store.case_sensitive_nodes WHERE node_id = node)
+                     FROM store.datasets d CROSS JOIN LATERAL store.system_of(d.namespace) s WHERE d.id = node), false);
+END $$;
+CALL store.expose('store.ignores_case');
 
 CREATE OR REPLACE VIEW lineage.dataset_aliases AS
 SELECT d.namespace, d.name, other.namespace AS alias_namespace, other.name AS alias_name, a.type

@@ -1,42 +1,164 @@
--- The step of a batch that keeps canonical names.
+-- The step of a batch that keeps canonical names. Its work grows with the names whose node changes, not with how
+-- many names a dataset has. Whoever changes the mapping holds `alias_lock`, and waits for nothing after that.
 
-CREATE FUNCTION store.least_table(dataset uuid) RETURNS uuid STABLE
-RETURN (SELECT a.alias_id
-        FROM store.aliases a
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = a.alias_id LIMIT 1) d
-        WHERE a.dataset_id = dataset AND a.type = 'TABLE'
-        ORDER BY d.namespace COLLATE "C", d.name COLLATE "C" LIMIT 1);
+CREATE TYPE store.id_pair AS (id uuid, other uuid);
 
--- Works out the canonical names of these datasets afresh. Call it after any change to `aliases`, for both ends.
-CREATE FUNCTION store.name_nodes(datasets uuid[]) RETURNS void LANGUAGE plpgsql AS $$
+-- Brings up to date what is kept for each of these nodes, after members have left it or changed their rule.
+CREATE FUNCTION store.review_nodes(nodes uuid[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    DELETE FROM store.nodes WHERE dataset_id = ANY (datasets);
-    INSERT INTO store.nodes (dataset_id, node_id)
-    SELECT d.id, named.node_id
-    FROM (SELECT DISTINCT unnest(datasets)) AS d (id)
-    CROSS JOIN LATERAL (
-        SELECT coalesce(store.least_table(d.id), CASE WHEN cardinality(tables) = 1 THEN tables[1] END) AS node_id
-        FROM (SELECT array_agg(DISTINCT coalesce(store.least_table(dataset_id), dataset_id)) AS tables
-              FROM store.aliases WHERE alias_id = d.id AND type = 'LOCATION') AS claims
-        OFFSET 0
-    ) AS named
-    WHERE named.node_id <> d.id;
+    DELETE FROM store.temporary_nodes t
+    WHERE node_id = ANY (nodes) AND (SELECT true FROM store.members(t.node_id) m
+                                     WHERE (SELECT temporary FROM store.spellings WHERE dataset_id = m.id) LIMIT 1) IS NULL;
+    DELETE FROM store.case_sensitive_nodes c
+    WHERE node_id = ANY (nodes) AND (SELECT true FROM store.members(c.node_id) m
+                                     WHERE (SELECT case_sensitive FROM store.spellings WHERE dataset_id = m.id) LIMIT 1) IS NULL;
+    DELETE FROM store.datasets d
+    WHERE id = ANY (nodes) AND first_seen IS NULL AND id = store.coined_id(namespace, name)
+      AND (SELECT true FROM store.nodes WHERE node_id = d.id LIMIT 1) IS NULL;
 END $$;
 
--- A canonical name depends on other datasets' aliases, so workers take turns. That lock is the last that a
--- batch takes, and only a batch with a symlink that is new to its dataset takes it.
-CREATE FUNCTION store.name_new(dataset_ids uuid[], job_ids uuid[], notes store.history_change[]) RETURNS void LANGUAGE plpgsql AS $$
+-- Works out afresh the nodes of these datasets, and of all that have one of `places` as key or whole.
+CREATE FUNCTION store.settle(ids uuid[], places uuid[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    owners uuid[] := ARRAY(SELECT DISTINCT dataset_id FROM unnest(notes), store.content_rows(facet_id, 'aliases'));
+    left_behind uuid[];
 BEGIN
-    IF owners = '{}' THEN
+    WITH unsettled AS (
+        SELECT dataset_id, key, whole, temporary, case_sensitive FROM store.spellings WHERE dataset_id = ANY (ids)
+        UNION
+        SELECT dataset_id, key, whole, temporary, case_sensitive FROM store.spellings WHERE whole = ANY (places)
+        UNION
+        SELECT dataset_id, key, whole, temporary, case_sensitive FROM store.spellings WHERE key = ANY (places)
+    ), settled AS MATERIALIZED (
+        SELECT l.*, homed.members, homed.temporary, homed.case_sensitive
+        FROM (SELECT h.whole, array_agg(u.dataset_id) AS members, bool_or(u.temporary) AS temporary,
+                     bool_or(u.case_sensitive) AS case_sensitive
+              FROM unsettled u CROSS JOIN LATERAL store.home(u.key, u.whole) h GROUP BY h.whole) AS homed
+        CROSS JOIN LATERAL store.label(homed.whole) l
+    ), moved AS MATERIALIZED (
+        SELECT * FROM (SELECT m.id, s.node_id, coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = m.id), m.id) AS was
+                       FROM settled s CROSS JOIN unnest(s.members) AS m (id) OFFSET 0) AS each
+        WHERE node_id <> was
+    ), coined AS (
+        INSERT INTO store.datasets (id, namespace, name, facets)
+        SELECT node_id, namespace, name, '{}' FROM settled s
+        WHERE (SELECT true FROM store.datasets WHERE id = s.node_id) IS NULL
+        ON CONFLICT DO NOTHING
+    ), parted AS (
+        DELETE FROM store.nodes WHERE dataset_id = ANY (ARRAY(SELECT id FROM moved WHERE id = node_id))
+    ), joined AS (
+        INSERT INTO store.nodes (dataset_id, node_id) SELECT id, node_id FROM moved WHERE id <> node_id
+        ON CONFLICT (dataset_id) DO UPDATE SET node_id = excluded.node_id
+    ), hidden AS (
+        INSERT INTO store.temporary_nodes SELECT node_id FROM settled WHERE temporary ON CONFLICT DO NOTHING
+    ), cased AS (
+        INSERT INTO store.case_sensitive_nodes SELECT node_id FROM settled WHERE case_sensitive ON CONFLICT DO NOTHING
+    )
+    SELECT array_agg(DISTINCT was) INTO left_behind FROM moved;
+    IF left_behind IS NOT NULL THEN
+        PERFORM store.review_nodes(left_behind);
+    END IF;
+END $$;
+
+-- What a key stands for when it claims a location: its table, or else its whole.
+CREATE FUNCTION store.claimant(of_key uuid) RETURNS TABLE (whole uuid) STABLE
+BEGIN ATOMIC
+    SELECT coalesce((SELECT h.whole FROM store.holder(of_key) h WHERE h.tier = 1),
+                    (SELECT s.whole FROM store.spellings s WHERE s.key = of_key LIMIT 1)) OFFSET 0;
+END;
+
+-- Adds the claims that these aliases make. `owners` are keys whose least table may have changed in another way.
+-- Returns the places that have another holder now.
+CREATE FUNCTION store.stake_claims(links store.aliases[], owners uuid[]) RETURNS uuid[] LANGUAGE plpgsql AS $$
+DECLARE
+    fresh CONSTANT store.claims[] := ARRAY(
+        SELECT DISTINCT (c.place, c.source, c.source, c.tier)::store.claims
+        FROM unnest(links) link
+        CROSS JOIN LATERAL (SELECT key, whole FROM store.spellings WHERE dataset_id = link.dataset_id OFFSET 0) owner
+        CROSS JOIN LATERAL (SELECT key, whole FROM store.spellings WHERE dataset_id = link.alias_id OFFSET 0) other
+        CROSS JOIN LATERAL (VALUES
+            (link.type = 'TABLE', owner.key, other.whole, 1),
+            (link.type = 'TABLE' AND owner.key <> owner.whole, owner.whole, owner.key, 3),
+            (link.type = 'LOCATION', other.key, owner.key, 2),
+            (link.type = 'LOCATION' AND other.key <> other.whole, other.whole, owner.key, 3)) AS c (holds, place, source, tier)
+        WHERE CASE WHEN c.holds THEN NOT EXISTS (
+            SELECT FROM store.claims WHERE (source, tier, place) = (c.source, c.tier, c.place)) END);
+    sources CONSTANT uuid[] := owners || ARRAY(SELECT place FROM unnest(fresh) WHERE tier = 1);
+    stale CONSTANT store.claims[] := ARRAY(SELECT c FROM store.claims c WHERE source = ANY (sources) AND tier > 1);
+    before CONSTANT store.id_pair[] := ARRAY(
+        SELECT (place, (SELECT h.whole FROM store.holder(place) h))::store.id_pair
+        FROM (SELECT DISTINCT place FROM unnest(fresh || stale)) AS touched);
+BEGIN
+    INSERT INTO store.claims SELECT * FROM unnest(fresh) WHERE tier = 1;
+    INSERT INTO store.claims AS c (place, source, claimant, tier)
+    SELECT place, source, (SELECT whole FROM store.claimant(source)), tier FROM unnest(fresh || stale) WHERE tier > 1
+    ON CONFLICT (source, tier, place) DO UPDATE SET claimant = excluded.claimant WHERE c.claimant <> excluded.claimant;
+    RETURN owners || ARRAY(
+        SELECT b.id FROM unnest(before) b WHERE b.other IS DISTINCT FROM (SELECT h.whole FROM store.holder(b.id) h));
+END $$;
+
+CREATE FUNCTION store.add_names(spelled store.spellings[], links store.aliases[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    labels CONSTANT store.id_pair[] := ARRAY(
+        SELECT (whole, l.node_id)::store.id_pair
+        FROM (SELECT DISTINCT whole FROM unnest(spelled)) AS each CROSS JOIN LATERAL store.label(whole) l);
+    -- Most names are alone, and are their own node with no more ado.
+    ids uuid[] := ARRAY(
+        SELECT unnest(array_agg(dataset_id)) FROM unnest(spelled) GROUP BY whole
+        HAVING count(*) > 1 OR bool_or(rule IS NOT NULL OR case_sensitive) OR whole IN (SELECT id FROM unnest(labels)));
+    places uuid[] := '{}';
+    outdated store.id_pair[];
+BEGIN
+    INSERT INTO store.spellings SELECT * FROM unnest(spelled);
+    IF labels <> '{}' THEN
+        outdated := ARRAY(SELECT was FROM unnest(labels) was CROSS JOIN LATERAL store.label(was.id) l
+                          WHERE l.node_id <> was.other);
+        ids := ids || ARRAY(SELECT m.id FROM unnest(outdated) was CROSS JOIN LATERAL store.members(was.other) m);
+        places := ARRAY(SELECT place FROM store.claims
+                        WHERE source = ANY (ARRAY(SELECT id FROM unnest(outdated))) AND tier = 1);
+    END IF;
+    IF links <> '{}' OR places <> '{}' THEN
+        INSERT INTO store.aliases SELECT * FROM unnest(links) ON CONFLICT DO NOTHING;
+        places := store.stake_claims(links, places);
+    END IF;
+    IF ids <> '{}' OR places <> '{}' THEN
+        PERFORM store.settle(ids, places);
+    END IF;
+END $$;
+
+CREATE FUNCTION store.ruled_jobs(rules store.name_rules[], jobs store.sent_name[]) RETURNS SETOF store.job_nodes STABLE
+BEGIN ATOMIC
+    SELECT id, store.name_id(namespace, name), namespace, name FROM store.ruled(rules, 'job', jobs)
+    WHERE id <> store.name_id(namespace, name);
+END;
+
+-- Takes the rows of `datasets` and `jobs` that a batch added, and its new symlinks. A canonical name depends on other
+-- datasets, so workers take turns. That lock is the last that a batch takes, and one with nothing new takes none.
+CREATE FUNCTION store.name_new(dataset_ids uuid[], job_ids uuid[], symlinks store.history_change[])
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    names CONSTANT store.sent_name[] := ARRAY(
+        SELECT (id, namespace, name)::store.sent_name FROM store.datasets d
+        WHERE id = ANY (dataset_ids) AND (SELECT true FROM store.spellings WHERE dataset_id = d.id) IS NULL);
+    links CONSTANT store.aliases[] := ARRAY(
+        SELECT (dataset_id, (item ->> 0)::uuid, hashtextextended(item ->> 1, 0), item ->> 1)::store.aliases
+        FROM unnest(symlinks) CROSS JOIN store.content_rows(facet_id, 'aliases'));
+    rules store.name_rules[];
+    spelled store.spellings[];
+BEGIN
+    IF names = '{}' AND links = '{}' AND coalesce(job_ids, '{}') = '{}' THEN
         RETURN;
     END IF;
-    LOCK store.alias_lock IN EXCLUSIVE MODE;
-    INSERT INTO store.aliases (dataset_id, alias_id, type_key, type)
-    SELECT dataset_id, (item ->> 0)::uuid, hashtextextended(item ->> 1, 0), item ->> 1
-    FROM unnest(notes) CROSS JOIN store.content_rows(facet_id, 'aliases')
-    ON CONFLICT DO NOTHING;
-    PERFORM store.name_nodes(
-        owners || ARRAY(SELECT alias_id FROM store.aliases WHERE dataset_id = ANY (owners) AND type = 'LOCATION'));
+    LOCK store.name_rules IN ROW SHARE MODE;  -- they stay in force until this batch commits
+    rules := store.rules_in_force();
+    IF job_ids <> '{}' AND rules <> '{}' THEN
+        INSERT INTO store.job_nodes
+        SELECT * FROM store.ruled_jobs(rules, ARRAY(
+            SELECT (id, namespace, name)::store.sent_name FROM store.jobs WHERE id = ANY (job_ids)))
+        ON CONFLICT DO NOTHING;
+    END IF;
+    IF names <> '{}' OR links <> '{}' THEN
+        spelled := store.spell(rules, names);  -- before the lock, so that workers do it side by side
+        LOCK store.alias_lock IN EXCLUSIVE MODE;
+        PERFORM store.add_names(spelled, links);
+    END IF;
 END $$;

@@ -50,8 +50,10 @@ SELECT j.namespace, j.name, type.normal ->> 'integration' AS integration, type.n
        CASE WHEN j.parent[2:] <> ARRAY[j.namespace, j.name] THEN j.parent[3] END COLLATE "default" AS parent_name,
        j.first_seen, j.last_seen,
        latest.id AS latest_run_id, store.state(latest.types) AS latest_run_state,
-       latest.first_event_at AS latest_run_at
+       latest.first_event_at AS latest_run_at,
+       coalesce(node.namespace, j.namespace) AS canonical_namespace, coalesce(node.name, j.name) AS canonical_name
 FROM store.jobs j
+LEFT JOIN store.job_nodes node ON node.job_id = j.id
 LEFT JOIN store.runs latest ON latest.id = (
     SELECT id FROM (SELECT id FROM store.runs WHERE job_id = j.id
                     ORDER BY first_event_at DESC FETCH FIRST ROW WITH TIES) AS tied
@@ -75,3 +77,5 @@ COMMENT ON COLUMN lineage.jobs.last_seen IS 'The time of the latest event that n
 COMMENT ON COLUMN lineage.jobs.latest_run_id IS 'The run whose first event is the latest. `job_runs` gives more.';
 COMMENT ON COLUMN lineage.jobs.latest_run_state IS 'The state of that run.';
 COMMENT ON COLUMN lineage.jobs.latest_run_at IS 'The time of the first event of that run.';
+COMMENT ON COLUMN lineage.jobs.canonical_namespace IS 'The namespace that goes with `canonical_name`.';
+COMMENT ON COLUMN lineage.jobs.canonical_name IS 'The name that a site''s rule gives it; else its own.';

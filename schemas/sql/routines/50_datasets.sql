@@ -73,7 +73,7 @@ CALL store.describe('datasets', 'Every dataset that an event has named as its in
     'first_seen', 'The time of the earliest event that names it.',
     'last_seen', 'The time of the latest event that names it.',
     'canonical_namespace', 'The namespace that goes with `canonical_name`.',
-    'canonical_name', 'Its least TABLE alias; else the name of the one table that has it as LOCATION; else its own.',
+    'canonical_name', 'Its least TABLE alias; else the name of the one table that has it as LOCATION; else its own, after a site''s rules. A name with several spellings is given in its normal form.',
     'last_written_at', 'The latest end among the last ten COMPLETE runs to name it as an output. A DROP is no write.',
     'last_write_run_id', 'That run.',
     'dropped_at', 'When it was dropped, if its latest lifecycle change is a DROP and its last write began no later.',

@@ -8,11 +8,6 @@ RETURN CASE WHEN name NOT ILIKE pattern THEN 4
                  AND lower(right(name, length(wanted))) = lower(wanted) THEN 2
             ELSE 3 END;
 
-CREATE FUNCTION store.is_mere_alias(dataset uuid) RETURNS boolean STABLE
-RETURN EXISTS (SELECT FROM store.aliases WHERE alias_id = dataset)
-   AND NOT EXISTS (SELECT FROM store.nodes WHERE node_id = dataset)
-   AND (SELECT first_seen FROM store.datasets WHERE id = dataset) IS NULL;
-
 CREATE FUNCTION store.is_current_schema(content uuid) RETURNS boolean STABLE
 RETURN (SELECT true FROM store.facets winner
         WHERE fields_id = content AND (SELECT true FROM store.datasets WHERE schema_id = winner.id LIMIT 1) LIMIT 1);

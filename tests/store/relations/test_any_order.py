@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tests.store.relations.compare import assert_as_modelled
 from tests.store.relations.generate import FIELDS, MENTIONED, any_event, bare_event
 from tests.store.relations.model import RELATIONS, History, graph
+from tests.store.relations.respell import RULES
 from tests.support.events import at
 from tests.support.store import fingerprints, open_store
 
@@ -52,7 +53,7 @@ async def test_every_relation_has_a_model_that_the_generated_events_exercise(sto
         "SELECT table_name FROM information_schema.tables WHERE table_schema = 'lineage'"
     )
     assert {row["table_name"] for row in names} == set(RELATIONS)
-    history = History(map(any_event, range(100, 140)))
+    history = History(map(any_event, range(100, 140)), RULES)
     assert [name for name, model in RELATIONS.items() if not list(model(history))] == ["dead_letters"]
 
 

@@ -74,6 +74,15 @@ def runs(history):
 
 
 @relation
+def name_rules(history):
+    blank = dict.fromkeys(("namespace", "name", "to_namespace", "to_name"))
+    blank |= {"temporary": False, "case_sensitive": False}
+    for kind, rules in history.names.rules.items():
+        for position, rule in enumerate(rules, 1):
+            yield {"kind": kind, "position": position, **blank, **rule}
+
+
+@relation
 def jobs(history):
     for job, sent in history.jobs.items():
         parent = None
@@ -84,6 +93,7 @@ def jobs(history):
         own = [(seen[0].time, run) for run, seen in history.runs.items() if seen[0].job == job]
         began, run = max(own, default=(None, None))
         yield {
+            **named(history.canonical_job(job), "canonical_"),
             **named(job),
             **named(None if parent == job else parent, "parent_"),
             **span(sent),

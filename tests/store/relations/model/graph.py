@@ -18,24 +18,11 @@ LIFECYCLE = "lifecycleStateChange"
 
 
 def aliases(history):
-    return {
-        (use.name, name_of(alias), alias["type"])
-        for use in history.uses
-        for alias in usable(use.facets, "symlinks").get("identifiers", [])
-    }
+    return history.links()
 
 
 def canonical_names(history):
-    links = aliases(history)
-
-    def least_table(name):
-        return min((alias for owner, alias, kind in links if (owner, kind) == (name, "TABLE")), default=None)
-
-    def canonical(name):
-        tables = {least_table(owner) or owner for owner, *link in links if link == [name, "LOCATION"]}
-        return least_table(name) or (tables.pop() if len(tables) == 1 else name)
-
-    return canonical
+    return history.canonical
 
 
 def writes(history):
@@ -181,12 +168,7 @@ def walk(history, edges, start, field, upward, since, include_tests):
                 for end in ("source", "target")
             ]
             steps.append(ends[::-1] if upward else ends)
-    owners = [
-        owner
-        for owner, alias, kind in aliases(history)
-        if alias == start and (kind != "LOCATION" or start not in history.datasets)
-    ]
-    level = {(*canonical(name), field) for name in [start, *owners]}
+    level = {(*node, field) for node in history.nodes_named(start)}
     visited, found, depth = set(level), [], 0
     while level:
         depth += 1

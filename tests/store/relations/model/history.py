@@ -7,6 +7,7 @@ from datetime import datetime
 from uuid import UUID
 
 from tests.store.relations.generate import WRONG
+from tests.store.relations.model.names import Naming
 
 RANKS = ["OTHER", "START", "RUNNING", "COMPLETE", "ABORT", "FAIL"]
 RELATIONS = {}
@@ -58,6 +59,16 @@ def latest(sightings, key, name):
     return usable(getattr(winner, key), name) if winner else {}
 
 
+def _names_in(value):
+    if isinstance(value, dict) and value.get("type") != "JOB":
+        if "namespace" in value:
+            yield name_of(value)
+        yield from _names_in(list(value.values()))
+    elif isinstance(value, list):
+        for each in value:
+            yield from _names_in(each)
+
+
 class Event:
     def __init__(self, payload):
         text = json.dumps(payload, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
@@ -87,14 +98,28 @@ class Use:
     use_facets: dict
 
 
-class History:
-    def __init__(self, payloads):
+class History(Naming):
+    def __init__(self, payloads, rules=None):
+        self.rules = rules
         distinct = {event.id: event for event in map(Event, payloads)}
         self.events = sorted(distinct.values(), key=lambda event: event.order)
         self.uses = [use for event in self.events for use in event.uses]
         self.runs = grouped([event for event in self.events if event.run], lambda event: event.run)
         self.jobs = grouped([event for event in self.events if event.job], lambda event: event.job)
         self.datasets = grouped(self.uses, lambda use: use.name)
+
+    def links(self):
+        return {
+            (use.name, name_of(alias), alias["type"])
+            for use in self.uses
+            for alias in usable(use.facets, "symlinks").get("identifiers", [])
+        }
+
+    def mentioned(self):
+        """The datasets that facets name."""
+        kinds = "symlinks", "columnLineage", "lineage"
+        bodies = [usable(use.facets, kind) for use in self.uses for kind in kinds]
+        return set(_names_in([*bodies, *(usable(event.job_facets, "lineage") for event in self.events)]))
 
     def job_type(self, job):
         return latest(self.jobs.get(job, []), "job_facets", "jobType")

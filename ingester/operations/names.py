@@ -1,0 +1,92 @@
+"""Puts a site's naming rules in force for all history, while workers go on."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import asyncpg
+
+from ingester.model.name_rules import Rule
+from ingester.observability.errors import UserError
+from ingester.parsing.name_patterns import postgres_regex
+from ingester.parsing.name_rules import parse_rules
+from ingester.store import sql
+from ingester.store.connection import Connection, describe
+
+_LARGEST_FILE = 2**20
+
+
+class Name(NamedTuple):
+    namespace: str
+    name: str
+
+
+class Change(NamedTuple):
+    """`change` is merged, split, renamed, hidden or shown. All names are canonical."""
+
+    change: str
+    kind: str
+    before: list[Name]
+    after: list[Name]
+
+
+def read_rules(path: Path) -> list[Rule]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_LARGEST_FILE + 1)
+        if len(content) > _LARGEST_FILE:
+            raise UserError("it is larger than 1 MiB")
+        return parse_rules(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: TOML must be saved as UTF-8") from None
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+async def apply(connection: Connection, rules: Sequence[Rule], *, dry_run: bool = False) -> list[Change]:
+    """Replaces the rules in force, wholly or not at all, and returns what that changed."""
+    rows = [
+        (*rule, *[await _regex(connection, rule, key) for key in ("namespace", "name")]) for rule in rules
+    ]
+    report = json.loads(await connection.fetchval(sql("apply_name_rules"), rows, dry_run))
+    was, now = ({Name(*each) for each in report[key]} for key in ("was_temporary", "is_temporary"))
+    moves = [(kind, Name(*names[:2]), Name(*names[2:])) for kind, *names in report["moves"]]
+    vanished = {old for kind, old, _ in moves if kind == "dataset"} - {new for _, _, new in moves}
+    return [
+        *_regrouped(moves),
+        *(Change("hidden", "dataset", [name], [name]) for name in sorted(now - was)),
+        *(Change("shown", "dataset", [name], [name]) for name in sorted(was - now - vanished)),
+    ]
+
+
+async def rename_all(connection: Connection) -> None:
+    """Derives every canonical name afresh, under the rules in force."""
+    await connection.execute("CALL store.rename_all()")
+
+
+async def _regex(connection: Connection, rule: Rule, key: str) -> str:
+    regex = postgres_regex(getattr(rule, key))
+    try:
+        await connection.execute("SELECT '' COLLATE \"C\" ~ $1", regex)
+    except asyncpg.InvalidRegularExpressionError as error:
+        raise UserError(f"{rule}: {key} is refused by Postgres: {describe(error)}") from None
+    return regex
+
+
+def _regrouped(moves: Iterable[tuple[str, Name, Name]]) -> list[Change]:
+    sources: dict[tuple[str, Name], list[Name]] = defaultdict(list)
+    targets: dict[tuple[str, Name], list[Name]] = defaultdict(list)
+    for kind, old, new in sorted(moves):
+        sources[kind, new].append(old)
+        targets[kind, old].append(new)
+    changes = [Change("split", kind, [old], news) for (kind, old), news in targets.items() if len(news) > 1]
+    for (kind, new), olds in sources.items():
+        if len(olds) > 1:
+            changes.append(Change("merged", kind, olds, [new]))
+        elif olds != [new] and len(targets[kind, olds[0]]) == 1:
+            changes.append(Change("renamed", kind, olds, [new]))
+    return sorted(changes)

@@ -1,0 +1,3 @@
+SELECT kind, position, namespace, name, to_namespace, to_name, temporary, case_sensitive
+FROM lineage.name_rules
+ORDER BY kind, position

@@ -1,0 +1,1 @@
+SELECT store.apply_name_rules($1::store.name_rules[], $2)::text
