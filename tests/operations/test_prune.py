@@ -12,7 +12,8 @@ from ingester.model.letters import Letter
 from ingester.observability import outage
 from ingester.operations.prune import prune
 from ingester.store.connection import connected
-from tests.store.platform import platform, schema
+from tests.store.platform import RULES, platform, schema
+from tests.store.relations.respell import apply
 from tests.support.events import dataset, dataset_event, facet, run_event, run_id
 from tests.support.rig import run_command
 from tests.support.store import fingerprints, open_store
@@ -48,6 +49,7 @@ async def dangling_facets(store):
 
 
 async def test_what_is_left_is_what_the_recent_events_alone_would_give(store):
+    await apply(store, RULES)
     await store.write(*platform("new", NEW, 10))
     expected = await fingerprints(store.connection), await table_sizes(store)
     assert [name for name, size in expected[1].items() if not size] == ["dead_letters"]

@@ -2,6 +2,11 @@
 
 from tests.support.events import dataset, dataset_event, facet, job_event, run_event
 
+RULES = r"""
+dataset = [{ name = '.*\.oven', temporary = true, case_sensitive = true }]
+job = [{ name = '(.*)\.plan', to_name = '\1.planning' }]
+"""
+
 
 def schema(*names):
     return facet(fields=[{"name": name, "type": "int"} for name in names])
