@@ -31,14 +31,14 @@ CREATE TABLE store.spellings (
 CREATE INDEX spellings_by_key ON store.spellings (key);
 CREATE INDEX spellings_by_whole ON store.spellings (whole, rooted, ruled_id);
 
-CREATE TABLE store.claims (
+CREATE TABLE store.name_claims (
     place    uuid NOT NULL,
     source   uuid NOT NULL,
     claimant uuid NOT NULL,
     tier     integer NOT NULL,
     PRIMARY KEY (source, tier, place)
 );
-CREATE INDEX claims_by_place ON store.claims (place, tier, claimant);
+CREATE INDEX name_claims_by_place ON store.name_claims (place, tier, claimant);
 
 CREATE TABLE store.temporary_nodes (node_id uuid PRIMARY KEY);
 

@@ -31,13 +31,13 @@ END;
 -- Who has a place: its least table, or else its only claimant. No row if nobody claims it, and null if several do.
 CREATE FUNCTION store.holder(of_place uuid) RETURNS TABLE (whole uuid, tier integer) STABLE
 BEGIN ATOMIC
-    SELECT CASE WHEN first.claimant = (SELECT claimant FROM store.claims WHERE place = of_place AND tier = first.tier
+    SELECT CASE WHEN first.claimant = (SELECT claimant FROM store.name_claims WHERE place = of_place AND tier = first.tier
                                        ORDER BY claimant DESC LIMIT 1) THEN first.claimant
                 WHEN first.tier = 1 THEN (
-                    SELECT c.claimant FROM store.claims c CROSS JOIN LATERAL store.label(c.claimant) l
+                    SELECT c.claimant FROM store.name_claims c CROSS JOIN LATERAL store.label(c.claimant) l
                     WHERE c.place = of_place AND c.tier = 1
                     ORDER BY l.namespace COLLATE "C", l.name COLLATE "C" LIMIT 1) END, first.tier
-    FROM (SELECT tier, claimant FROM store.claims WHERE place = of_place ORDER BY tier, claimant LIMIT 1) AS first;
+    FROM (SELECT tier, claimant FROM store.name_claims WHERE place = of_place ORDER BY tier, claimant LIMIT 1) AS first;
 END;
 
 -- The whole that a key takes its canonical name from. A partition's own symlinks come before its folder's, so

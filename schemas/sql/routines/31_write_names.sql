@@ -70,8 +70,8 @@ END;
 -- Returns the places that have another holder now.
 CREATE FUNCTION store.stake_claims(links store.aliases[], owners uuid[]) RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
-    fresh CONSTANT store.claims[] := ARRAY(
-        SELECT DISTINCT (c.place, c.source, c.source, c.tier)::store.claims
+    fresh CONSTANT store.name_claims[] := ARRAY(
+        SELECT DISTINCT (c.place, c.source, c.source, c.tier)::store.name_claims
         FROM unnest(links) link
         CROSS JOIN LATERAL (SELECT key, whole FROM store.spellings WHERE dataset_id = link.dataset_id OFFSET 0) owner
         CROSS JOIN LATERAL (SELECT key, whole FROM store.spellings WHERE dataset_id = link.alias_id OFFSET 0) other
@@ -81,15 +81,15 @@ DECLARE
             (link.type = 'LOCATION', other.key, owner.key, 2),
             (link.type = 'LOCATION' AND other.key <> other.whole, other.whole, owner.key, 3)) AS c (holds, place, source, tier)
         WHERE CASE WHEN c.holds THEN NOT EXISTS (
-            SELECT FROM store.claims WHERE (source, tier, place) = (c.source, c.tier, c.place)) END);
+            SELECT FROM store.name_claims WHERE (source, tier, place) = (c.source, c.tier, c.place)) END);
     sources CONSTANT uuid[] := owners || ARRAY(SELECT place FROM unnest(fresh) WHERE tier = 1);
-    stale CONSTANT store.claims[] := ARRAY(SELECT c FROM store.claims c WHERE source = ANY (sources) AND tier > 1);
+    stale CONSTANT store.name_claims[] := ARRAY(SELECT c FROM store.name_claims c WHERE source = ANY (sources) AND tier > 1);
     before CONSTANT store.id_pair[] := ARRAY(
         SELECT (place, (SELECT h.whole FROM store.holder(place) h))::store.id_pair
         FROM (SELECT DISTINCT place FROM unnest(fresh || stale)) AS touched);
 BEGIN
-    INSERT INTO store.claims SELECT * FROM unnest(fresh) WHERE tier = 1;
-    INSERT INTO store.claims AS c (place, source, claimant, tier)
+    INSERT INTO store.name_claims SELECT * FROM unnest(fresh) WHERE tier = 1;
+    INSERT INTO store.name_claims AS c (place, source, claimant, tier)
     SELECT place, source, (SELECT whole FROM store.claimant(source)), tier FROM unnest(fresh || stale) WHERE tier > 1
     ON CONFLICT (source, tier, place) DO UPDATE SET claimant = excluded.claimant WHERE c.claimant <> excluded.claimant;
     RETURN owners || ARRAY(
@@ -113,7 +113,7 @@ BEGIN
         outdated := ARRAY(SELECT was FROM unnest(labels) was CROSS JOIN LATERAL store.label(was.id) l
                           WHERE l.node_id <> was.other);
         ids := ids || ARRAY(SELECT m.id FROM unnest(outdated) was CROSS JOIN LATERAL store.members(was.other) m);
-        places := ARRAY(SELECT place FROM store.claims
+        places := ARRAY(SELECT place FROM store.name_claims
                         WHERE source = ANY (ARRAY(SELECT id FROM unnest(outdated))) AND tier = 1);
     END IF;
     IF links <> '{}' OR places <> '{}' THEN

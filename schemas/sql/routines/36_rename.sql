@@ -9,15 +9,15 @@ DECLARE
     places uuid[];
     owners uuid[];
 BEGIN
-    DELETE FROM store.claims WHERE place = ANY (keys);
-    WITH gone AS (DELETE FROM store.claims WHERE source = ANY (keys) RETURNING place, tier)
+    DELETE FROM store.name_claims WHERE place = ANY (keys);
+    WITH gone AS (DELETE FROM store.name_claims WHERE source = ANY (keys) RETURNING place, tier)
     SELECT coalesce(array_agg(place), '{}'), coalesce(array_agg(place) FILTER (WHERE tier = 1), '{}')
     INTO places, owners FROM gone;
     places := places || store.stake_claims(ARRAY(SELECT a FROM store.aliases a WHERE dataset_id = ANY (ids)
                                                  UNION
                                                  SELECT a FROM store.aliases a WHERE alias_id = ANY (ids)), owners);
     -- A location keeps its holder when the owner's table only changes its name.
-    places := places || ARRAY(SELECT place FROM store.claims WHERE source = ANY (owners) AND tier > 1);
+    places := places || ARRAY(SELECT place FROM store.name_claims WHERE source = ANY (owners) AND tier > 1);
     PERFORM store.settle(ids, places);
 END $$;
 
@@ -65,7 +65,7 @@ CREATE PROCEDURE store.rename_all() LANGUAGE plpgsql SET jit = off SET work_mem 
 BEGIN
     PERFORM store.lock_names();
     DELETE FROM store.spellings;
-    DELETE FROM store.claims;
+    DELETE FROM store.name_claims;
     DELETE FROM store.nodes;
     DELETE FROM store.temporary_nodes;
     DELETE FROM store.case_sensitive_nodes;

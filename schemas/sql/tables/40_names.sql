@@ -46,14 +46,14 @@ CREATE INDEX spellings_by_whole ON store.spellings (whole, rooted, ruled_id);
 --   1  `source` is a TABLE alias of the place, and is the claimant.
 --   2  The place is a LOCATION of `source`. The claimant is the source's table, or else its whole.
 --   3  The same for the folder above a partition that is a LOCATION of `source`, or is `source` and has a table.
-CREATE TABLE store.claims (
+CREATE TABLE store.name_claims (
     place    uuid NOT NULL,
     source   uuid NOT NULL,
     claimant uuid NOT NULL,
     tier     integer NOT NULL,
     PRIMARY KEY (source, tier, place)
 );
-CREATE INDEX claims_by_place ON store.claims (place, tier, claimant);
+CREATE INDEX name_claims_by_place ON store.name_claims (place, tier, claimant);
 
 -- A dataset with no row is a node of the graph under its own name.
 CREATE TABLE store.nodes (

@@ -22,7 +22,15 @@ NODES = """
            store.ignores_case(c.id)
     FROM store.sent_datasets d LEFT JOIN store.nodes n ON n.dataset_id = d.id
     JOIN store.datasets c ON c.id = coalesce(n.node_id, d.id)"""
-TABLES = "datasets", "spellings", "claims", "nodes", "temporary_nodes", "case_sensitive_nodes", "job_nodes"
+TABLES = (
+    "datasets",
+    "spellings",
+    "name_claims",
+    "nodes",
+    "temporary_nodes",
+    "case_sensitive_nodes",
+    "job_nodes",
+)
 
 
 def linking_event(seed):
