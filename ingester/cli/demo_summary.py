@@ -13,7 +13,7 @@ from rich.text import Text
 from ingester.cli.terminal import counted, out, printable, table
 from ingester.cli.tree import print_tree
 from ingester.local.servers import LocalServers
-from ingester.queries.graph import Node, walk
+from ingester.queries.graph import Node, Scope, walk
 from ingester.queries.pool import Snapshot
 from ingester.settings import Settings
 from ingester.store import letters, sql
@@ -81,7 +81,7 @@ async def _show_runs(connection: Connection, total: int) -> None:
 async def _show_lineage(connection: Connection) -> None:
     for namespace, name in await connection.fetch(sql("overview_dataset")):
         for upward in (True, False):
-            side = await walk(Snapshot(connection), Node(namespace, name), upward=upward, depth=_DEPTH_SHOWN)
+            side = await walk(Snapshot(connection), Node(namespace, name), Scope(_DEPTH_SHOWN), upward=upward)
             if side.steps:
                 out.print()
                 print_tree(side)

@@ -44,7 +44,7 @@ def document(sides: list[Side]) -> dict[str, object]:
             source, target = side.ends(step)
             facts = {name: value for name, value in step._asdict().items() if name not in ("near", "far")}
             edges.append({"source": source._asdict(), "target": target._asdict(), **facts})
-        nodes = [node._asdict() | {"depth": depth} for node, depth in side.depths().items()]
+        nodes = [node._asdict() | {"depth": depth} for node, depth in side.depths.items()]
         found[side.direction] = {"nodes": nodes, "edges": edges}
     return found
 

@@ -12,8 +12,8 @@ from ingester.cli.naming import resolve
 from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.querying import LARGEST, query, text
 from ingester.cli.terminal import err, out, print_json
-from ingester.cli.tree import print_tree
-from ingester.queries.graph import Side, walk
+from ingester.cli.tree import print_tree, shown_nodes
+from ingester.queries.graph import Scope, Side, walk, walk_partly
 from ingester.queries.pool import Snapshot
 from ingester.settings import Settings
 
@@ -47,14 +47,20 @@ def lineage(
     everything: Annotated[bool, typer.Option("--all", help="Leave nothing out of a large tree.")] = False,
     format: Annotated[Format, typer.Option(help="How to write it.")] = Format.TREE,
     as_json: AsJson = False,
+    current: Annotated[bool, typer.Option("--current", help="Leave out the edges marked old.")] = False,
+    as_of: Annotated[datetime | None, moment_option("Follow the edges that were current then.")] = None,
 ) -> None:
     """Draw what feeds a dataset or column, and what it feeds."""
     directions = [True, False] if up == down else [up]
+    scope = Scope(depth, since, tests, current, as_of)
+    is_excerpt = format is Format.TREE and not as_json and not everything
 
     async def work(snapshot: Snapshot) -> list[Side]:
         start = await resolve(snapshot, name, namespace, column)
         return [
-            await walk(snapshot, start, upward=upward, depth=depth, since=since, tests=tests)
+            await walk_partly(snapshot, start, scope, shown_nodes, upward=upward)
+            if is_excerpt
+            else await walk(snapshot, start, scope, upward=upward)
             for upward in directions
         ]
 

@@ -28,13 +28,18 @@ class _Branch:
 
 def print_tree(side: Side, *, everything: bool = False) -> None:
     root, shown = _grow(side, everything)
-    depths = side.depths()
+    depths = side.depths
     heading = f"{side.direction.capitalize()}: {f'{len(depths):,}' if depths else 'none'}"
     if left_out := len(depths.keys() - shown):
         heading += f", of which {left_out:,} are left out; --all shows them"
     out.print(heading, style="bold", soft_wrap=True)
     for line in _lines(root):
         out.print(line, soft_wrap=True)
+
+
+def shown_nodes(side: Side) -> set[Node]:
+    """Those that `print_tree` shows, and so needs the edges of."""
+    return _grow(side, everything=False)[1]
 
 
 def named(node: Node, with_namespace: bool = True) -> Text:
@@ -108,9 +113,15 @@ def _lines(root: _Branch) -> Iterator[Text]:
 def _label(branch: _Branch, parent: _Branch | None, note: str) -> Text:
     """The namespace is given where it changes."""
     label = named(branch.node, not parent or parent.node.namespace != branch.node.namespace)
-    if parent and (ways := list(dict.fromkeys(step.how for step in branch.steps if step.how))):
+    # A way that the same job or application still takes is not old.
+    current = {step.how for step in branch.steps if step.is_current}
+    steps = [
+        step for step in branch.steps if step.is_current or step._replace(is_current=True).how not in current
+    ]
+    steps.sort(key=lambda step: not step.is_current)
+    if parent and (ways := list(dict.fromkeys(step.how for step in steps if step.how))):
         more = f" and {len(ways) - _MOST_JOBS:,} more" if len(ways) > _MOST_JOBS else ""
-        label.append(f"  via {printable(', '.join(ways[:_MOST_JOBS]))}{more}", "cyan")
+        label.append(f"  via {printable(', '.join(ways[:_MOST_JOBS]))}{more}", "cyan" if current else "dim")
     if note:
         label.append(f"  [{note}]", "yellow")
     return label

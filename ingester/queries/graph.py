@@ -1,5 +1,6 @@
 """Reads the part of the graph that lies on one side of a dataset or column."""
 
+from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,6 +16,16 @@ class Node(NamedTuple):
         return self.name if self.field is None else f"{self.name}.{self.field}"
 
 
+class Scope(NamedTuple):
+    """Which edges a walk follows."""
+
+    depth: int | None = None
+    since: datetime | None = None
+    tests: bool = False
+    current: bool = False
+    as_of: datetime | None = None
+
+
 class Step(NamedTuple):
     """An edge, as seen from the start: `far` is one step further than `near`."""
 
@@ -23,34 +34,38 @@ class Step(NamedTuple):
     far: Node
     job_namespace: str | None
     job_name: str | None
-    type: str | None = None
-    subtype: str | None = None
-    masking: bool | None = None
+    type: str | None
+    subtype: str | None
+    masking: bool | None
+    is_current: bool
+    evidence: str | None
+    first_seen: datetime
+    last_seen: datetime
+    application: str | None  # the Spark application that the job is a statement of
 
     @property
     def how(self) -> str:
-        """The job, and what it does to a column."""
-        notes = [(self.subtype or self.type or "").lower(), "masked" if self.masking else ""]
-        noted = ", ".join(filter(None, notes))
-        return " ".join(filter(None, [self.job_name, noted and f"({noted})"]))
+        """The job, and what is worth knowing about the way."""
+        remarks = [
+            (self.subtype or self.type or "").lower(),
+            "masked" if self.masking else "",
+            "rename" if self.evidence == "rename" else "",
+            "" if self.is_current else "old",
+        ]
+        remarked = ", ".join(filter(None, remarks))
+        return " ".join(filter(None, [self.application or self.job_name, remarked and f"({remarked})"]))
 
 
 class Side(NamedTuple):
     start: Node
     upward: bool
     steps: list[Step]  # nearest first
+    depths: dict[Node, int]  # each node but the start, with its least depth, nearest first
+    is_cut: bool = False  # a limit left edges out
 
     @property
     def direction(self) -> str:
         return "upstream" if self.upward else "downstream"
-
-    def depths(self) -> dict[Node, int]:
-        """Each node but the start, with its least depth, nearest first."""
-        found: dict[Node, int] = {}
-        for step in self.steps:
-            if step.far != self.start:
-                found.setdefault(step.far, step.depth)
-        return found
 
     def ends(self, step: Step) -> tuple[Node, Node]:
         """Source, then target."""
@@ -58,30 +73,68 @@ class Side(NamedTuple):
 
 
 async def walk(
+    snapshot: Snapshot, start: Node, scope: Scope, *, upward: bool, max_edges: int | None = None
+) -> Side:
+    """Every edge on one side, or the nearest `max_edges`."""
+    steps = await _steps(snapshot, start, [start], scope, upward, max_edges and max_edges + 1)
+    kept = _from_one_start(start, steps[:max_edges])
+    depths: dict[Node, int] = {}
+    for step in kept:
+        if step.far != start:
+            depths.setdefault(step.far, step.depth)
+    return Side(start, upward, kept, depths, max_edges is not None and len(steps) > max_edges)
+
+
+async def walk_partly(
+    snapshot: Snapshot, start: Node, scope: Scope, wanted: Callable[[Side], set[Node]], *, upward: bool
+) -> Side:
+    """Every node on one side, but only the edges that leave those that `wanted` picks from what is known.
+
+    400 inputs and 400 outputs are 800 nodes but 160,000 edges, of which a person reads a few.
+    """
+    rows = await snapshot.connection.fetch(sql("reached"), upward, *start, *scope)
+    depths = {Node(row["namespace"], row["name"], row["field"]): row["depth"] for row in rows}
+    one_step = scope._replace(depth=1)
+    steps = _from_one_start(start, await _steps(snapshot, start, [start], one_step, upward, None))
+    explored = {start}
+    while True:
+        side = Side(start, upward, sorted(steps, key=_order), depths)
+        nears = {node for node in wanted(side) - explored if depths.get(node, scope.depth) != scope.depth}
+        if not nears:
+            return side
+        explored |= nears
+        found = await _steps(snapshot, start, nears, one_step, upward, None)
+        steps += [step._replace(depth=depths[step.near] + 1) for step in found if step.near in nears]
+
+
+async def _steps(
     snapshot: Snapshot,
     start: Node,
-    *,
+    nears: Collection[Node],
+    scope: Scope,
     upward: bool,
-    depth: int | None = None,
-    since: datetime | None = None,
-    tests: bool = False,
-) -> Side:
-    arguments = (upward, start.namespace, start.name, depth, since, tests)
+    max_edges: int | None,
+) -> list[Step]:
+    namespaces, names, fields = zip(*nears, strict=True)
     steps = []
-    if start.field is None:
-        for row in await snapshot.connection.fetch(sql("dataset_walk"), *arguments):
-            source, target = Node(*row[0:2]), Node(*row[2:4])
-            near, far = (target, source) if upward else (source, target)
-            steps.append(Step(row["depth"], near, far, row["job_namespace"], row["job_name"]))
-    else:
-        for row in await snapshot.connection.fetch(sql("column_walk"), *arguments, start.field):
-            steps.append(Step(row["depth"], Node(*row[4:7]), Node(*row[0:3]), *row[7:]))
+    for row in await snapshot.connection.fetch(
+        sql("followed"), upward, namespaces, names, fields, *scope, max_edges, start.field is not None
+    ):
+        facts = dict(row)
+        source, target = (
+            Node(*(facts.pop(f"{end}_{part}") for part in Node._fields)) for end in ("source", "target")
+        )
+        steps.append(Step(near=target if upward else source, far=source if upward else target, **facts))
+    return steps
 
-    # A name that is an alias of several datasets starts the walk from them all.
+
+def _from_one_start(start: Node, steps: list[Step]) -> list[Step]:
+    """A name that is an alias of several datasets starts the walk from them all."""
     starts = {step.near: start for step in steps if step.depth == 1}
     joined = {s._replace(near=starts.get(s.near, s.near), far=starts.get(s.far, s.far)) for s in steps}
-    return Side(start, upward, sorted(joined, key=_order))
+    return sorted(joined, key=_order)
 
 
 def _order(step: Step) -> tuple[object, ...]:
-    return step.depth, step.far.name, step.far.field or "", step.far.namespace, repr(step)
+    far = step.far
+    return step.depth, far.name, far.field or "", far.namespace, str(step.near), step.how, step.job_name or ""

@@ -174,7 +174,8 @@ BEGIN ATOMIC
 END;
 
 -- Whether an output's claims are current, or with `pairs` its edges from the inputs. Views ask once for each row,
--- so the answers for a node with many writes are remembered for the rest of the statement.
+-- so the answers for a node with many writes are remembered for the rest of the statement. A temporary node, like a
+-- dropped one, is only as alive as what it feeds.
 CREATE FUNCTION store.is_current(version uuid, dataset uuid, pairs boolean, as_of timestamptz) RETURNS boolean
 LANGUAGE plpgsql STABLE COST 10000 AS $$
 DECLARE
@@ -190,7 +191,8 @@ BEGIN
                             FILTER (WHERE is_current), '')
         INTO writes, is_dropped, answers
         FROM store.writes_into(ARRAY[wanted], as_of, true);
-        IF is_dropped AND answers <> '' AND NOT store.leads_on(wanted, as_of) THEN
+        IF (is_dropped OR EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = wanted))
+           AND answers <> '' AND NOT store.leads_on(wanted, as_of) THEN
             answers := '';
         END IF;
         IF writes > 8 THEN

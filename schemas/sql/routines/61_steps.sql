@@ -80,7 +80,7 @@ BEGIN ATOMIC
     WHERE store.claim_stands(source ->> 2, traits, version_id, (source ->> 1)::uuid);
 END;
 
--- Whether current edges lead from this dropped node, through any others, to one that exists.
+-- Whether current edges lead from this dropped or temporary node, through any others, to one that is neither.
 CREATE FUNCTION store.leads_on(node uuid, as_of timestamptz) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 DECLARE
     o CONSTANT store.walk_options := store.walk_options(false, NULL, false, true, as_of);
@@ -89,7 +89,9 @@ DECLARE
     all_dropped boolean := true;
 BEGIN
     WHILE all_dropped LOOP
-        SELECT array_agg(DISTINCT far), bool_and(into_dropped) INTO frontier, all_dropped
+        SELECT array_agg(DISTINCT far),
+               bool_and(into_dropped OR (SELECT true FROM store.temporary_nodes WHERE node_id = far) IS TRUE)
+        INTO frontier, all_dropped
         FROM store.steps_down(frontier, o) WHERE far <> ALL (visited);
         visited := visited || frontier;
     END LOOP;

@@ -4,7 +4,11 @@ from textwrap import dedent
 import pytest
 
 from ingester.cli.terminal import printable
+from ingester.cli.tree import shown_nodes
+from ingester.queries.graph import Node, Scope, walk_partly
+from ingester.queries.pool import Snapshot
 from tests.cli.queries.support import HOSTILE, feeds, feeds_column, invoke, output, refusal
+from tests.store.relations.build import child_of, copy
 from tests.support.events import at, dataset, dataset_event, facet
 from tests.support.servers import fresh_database
 
@@ -170,3 +174,28 @@ def test_an_empty_database_needs_migrating(postgres):
     with fresh_database(postgres) as url:
         for command in (["lineage", "a"], ["search", "a"], ["export"]):
             assert "run `ingester migrate`" in str(invoke(url, *command).exception)
+
+
+async def test_old_edges_are_marked_or_left_out(store):
+    await store.write(copy("a", "t", 1, 0), copy("b", "t", 2, 10))
+    assert drawn(store, "t", "--up").splitlines()[2:] == ["├── a  via bake (old)", "└── b  via bake"]
+    assert drawn(store, "t", "--up", "--current").splitlines()[2:] == ["└── b  via bake"]
+    assert drawn(store, "t", "--up", "--as-of", at(5)).splitlines()[2:] == ["└── a  via bake"]
+    assert '[label="bake (old)"]' in drawn(store, "t", "--format", "dot")
+
+
+async def test_a_spark_edge_is_labelled_with_its_application(store):
+    kind = {"jobType": facet(integration="SPARK", jobType="SQL_JOB")}
+    await store.write(copy("a", "b", job="plan.insert", job_facets=kind, run_facets={"parent": child_of(9)}))
+    assert drawn(store, "a", "--down").splitlines()[2:] == ["└── b  via plan"]
+    (edge,) = json.loads(drawn(store, "a", "--json"))["downstream"]["edges"]
+    assert (edge["application"], edge["job_name"]) == ("plan", "plan.insert")
+
+
+async def test_a_tree_fetches_the_edges_of_only_what_it_shows(store):
+    inputs, outputs = ([f"{side}{n:03}" for n in range(400)] for side in "io")
+    await store.write(copy(["top"], inputs, 1), copy(inputs, outputs, 2))
+    start = Node("warehouse", "top")
+    side = await walk_partly(Snapshot(store.connection), start, Scope(), shown_nodes, upward=False)
+    assert (len(side.depths), len(side.steps)) == (800, 400 + 20 * 400)
+    assert drawn(store, "top", "--down").startswith("Downstream: 800, of which 640 are left out")
