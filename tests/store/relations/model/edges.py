@@ -1,0 +1,267 @@
+"""Edges, which of them are current, and the walks over them."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from uuid import UUID
+
+from tests.store.relations.model.history import RELATIONS, grouped, name_of, named, relation, usable
+from tests.store.relations.model.units import LIFECYCLE, Target, Unit, units
+
+EVIDENCE = ["lineage", "rename", "inputs", "column_lineage"]
+
+
+@dataclass
+class Write:
+    unit: Unit
+    name: tuple
+    target: Target
+    node: tuple
+    job_node: tuple
+
+    @property
+    def has_sources(self):
+        return bool(self.unit.inputs) or self.target.has_claims
+
+    @property
+    def is_write(self):
+        changes = self.target.changes
+        is_named = self.target.is_listed or self.target.is_stated
+        return is_named and changes != {"DROP"} and (changes != {"CREATE"} or self.has_sources)
+
+    @property
+    def is_drop(self):
+        target = self.target
+        return (target.changes == {"DROP"} and not target.is_part) or (
+            target.is_renamed_away and "RENAME" not in target.changes
+        )
+
+
+class Graph:
+    def __init__(self, history):
+        self.history, self.units = history, units(history)
+        self.writes = [
+            Write(unit, name, target, history.canonical(name), history.canonical_job(unit.job))
+            for unit in self.units
+            for name, target in unit.targets.items()
+        ]
+        self.into = grouped(self.writes, lambda write: write.node)
+        self.parents = {row["run_id"]: row["parent_run_id"] for row in RELATIONS["runs"](history)}
+        self.edges = [(write, *edge) for write in self.writes for edge in self.sources(write)]
+
+    def sources(self, write):
+        unit, target, canonical = write.unit, write.target, self.history.canonical
+        yield from ((source, "lineage") for source in target.stated_sources)
+        yield from ((source, "rename") for source in target.renamed_from)
+        if target.is_stated:
+            return
+        if target.is_listed and not unit.is_explicit and not self.is_delegated(write):
+            yield from ((source, "inputs") for source in unit.inputs)
+        for source in {column[0] for column in target.columns}:
+            if canonical(source) not in map(canonical, unit.inputs):
+                yield source, "column_lineage"
+
+    def is_delegated(self, write):
+        def is_below(run):
+            above = []
+            while (run := self.parents.get(run)) and run not in above:
+                above.append(run)
+            return write.unit.run in above
+
+        return any(
+            (other.target.is_listed and other.unit.inputs)
+            or other.target.stated_sources
+            or other.target.columns
+            or other.target.renamed_from
+            for other in self.into[write.node]
+            if other.unit.run != write.unit.run and is_below(other.unit.run)
+        )
+
+    def replaces(self, write):
+        kind, target = self.history.job_type(write.unit.job), write.target
+        is_whole = (
+            "RENAME" in target.changes
+            or (target.changes & {"CREATE", "OVERWRITE"} and not target.is_part)
+            or (kind.get("integration"), kind.get("jobType")) == ("DBT", "MODEL")
+        )
+        return write.unit.status == "completed" and write.is_write and write.has_sources and is_whole
+
+    def still_happens(self, write):
+        unit, rivals = write.unit, self.into[write.node]
+        own = [each for each in rivals if each.job_node == write.job_node]
+        if any(self.replaces(e) and e.unit.first_seen > unit.at for e in rivals if e.job_node != write.job_node):
+            return False
+        if unit.status == "declared" and unit.job:
+            same_job = [u for u in self.units if self.history.canonical_job(u.job) == write.job_node]
+            return unit.at == max(each.at for each in same_job if each.status == "declared")
+        if unit.status == "declared":
+            alike = [e.target.is_stated == write.target.is_stated and e for e in own]
+            times = [e.unit.at for e in alike if e and (e.target.is_stated or e.target.has_claims)]
+            return unit.at == max(times, default=None)
+        good = [(e.unit.at, e.unit.run) for e in own if e.unit.status == "completed" and e.is_write]
+        if unit.status == "completed":
+            return write.is_write and (unit.at, unit.run) == max(good)
+        return unit.status == "open" and write.is_write and (not good or unit.at >= max(good)[0])
+
+    def is_passing(self, node):
+        """Dropped or temporary."""
+        done = [each for each in self.into.get(node, []) if each.unit.status != "failed"]
+        drops = [each.unit.at for each in done if each.is_drop and each.unit.status != "open"]
+        lives = [e.unit.at for e in done if not e.is_drop and (e.is_write or e.target.changes - {"DROP"})]
+        return self.history.is_temporary(node) or bool(drops and all(at < max(drops) for at in lives))
+
+    def is_live(self, node, passed=()):
+        return not self.is_passing(node) or any(
+            self.is_live(write.node, (*passed, node))
+            for write, source, _ in self.edges
+            if self.history.canonical(source) == node
+            and write.node not in (*passed, node)
+            and self.history.job_type(write.unit.job).get("jobType") != "TEST"
+            and self.still_happens(write)
+        )
+
+    def is_current(self, write):
+        return self.still_happens(write) and self.is_live(write.node)
+
+    def carried_fields(self, old, new):
+        canonical = self.history.canonical
+        fields = [(canonical(name_of(row)), row["field"]) for row in RELATIONS["dataset_fields"](self.history)]
+        written = [(w.node, c[2]) for w in self.writes for c in w.target.columns | w.target.stated_columns]
+        bodies = [(use.name, usable(use.facets, LIFECYCLE)) for use in self.history.uses]
+        renames = [
+            (canonical(name), canonical(name_of(body["previousIdentifier"])))
+            for name, body in bodies
+            if body.get(LIFECYCLE) == "RENAME" and "previousIdentifier" in body
+        ]
+
+        def at(nodes, pairs):
+            return {value for node, value in pairs if node in nodes} - {None}
+
+        level, visited = {canonical(old)}, set()
+        while level:
+            if found := at(level, fields) or at(level, written):
+                return found
+            visited |= level
+            level = at(level, renames) - visited
+        return at({canonical(new)}, fields)
+
+    def row(self, source, writes, is_explicit):
+        history, name, job = self.history, writes[0].name, writes[0].unit.job
+        return {
+            **named(source, "source_"),
+            **named(name, "target_"),
+            **named(job, "job_"),
+            **named(history.canonical(source), "source_canonical_"),
+            **named(history.canonical(name), "target_canonical_"),
+            "job_type": history.job_type(job).get("jobType"),
+            "first_seen": min(each.unit.first_seen for each in writes),
+            "last_seen": max(each.unit.last_seen for each in writes),
+            "is_explicit": is_explicit,
+            "is_current": any(map(self.is_current, writes)),
+        }
+
+    def columns(self):
+        for write in self.writes:
+            target = write.target
+            yield from ((write, column, True) for column in target.stated_columns)
+            yield from ((write, column, False) for column in target.columns if not target.is_stated)
+            for old in target.renamed_from:
+                for name in self.carried_fields(old, write.name):
+                    yield write, (old, name, name, "DIRECT", "IDENTITY", False), False
+
+
+graph_of = cache(Graph)
+
+
+@relation
+def dataset_edges(history):
+    graph = graph_of(history)
+    groups = grouped(graph.edges, lambda e: (e[1], e[0].name, e[0].unit.job, e[2] == "lineage"))
+    for (source, *_, is_explicit), same in groups.items():
+        evidence = min((edge[2] for edge in same), key=EVIDENCE.index)
+        yield graph.row(source, [edge[0] for edge in same], is_explicit) | {"evidence": evidence}
+
+
+@relation
+def column_edges(history):
+    graph = graph_of(history)
+    groups = grouped(graph.columns(), lambda e: (e[1], e[0].name, e[0].unit.job, e[2]))
+    for ((source, *rest), *_, is_explicit), same in groups.items():
+        columns = dict(zip(("source_field", "target_field", "type", "subtype", "masking"), rest, strict=True))
+        yield graph.row(source, [edge[0] for edge in same], is_explicit) | columns
+
+
+def _versions(history):
+    def id(name):
+        return hashlib.sha256("\0".join(name).encode()).digest()[:16]
+
+    def members(unit):
+        outputs = [name for name, target in unit.targets.items() if target.is_listed]
+        return unit.job, frozenset([*((0, name) for name in unit.inputs), *((1, name) for name in outputs)])
+
+    for (job, listed), same in grouped(graph_of(history).units, members).items():
+        if listed:
+            text = b"".join(sorted(bytes([is_output]) + id(name) for is_output, name in listed))
+            yield job, UUID(bytes=hashlib.sha256(id(job) + text).digest()[:16]), listed, same
+
+
+@relation
+def job_versions(history):
+    for job, version_id, _, same in _versions(history):
+        latest = max(same, key=lambda unit: (unit.last_seen, unit.id))
+        times = {"first_seen": min(unit.first_seen for unit in same), "last_seen": latest.last_seen}
+        yield named(job) | times | {"version_id": version_id, "latest_run_id": latest.run}
+
+
+@relation
+def job_version_datasets(history):
+    for job, version_id, listed, _ in _versions(history):
+        for is_output, name in listed:
+            direction = "output" if is_output else "input"
+            yield named(job, "job_") | named(name) | {"version_id": version_id, "direction": direction}
+
+
+def walk(history, start, field, upward, since, include_tests, current):
+    """Each (namespace, name, field) in reach, with its least depth. Between datasets, fields are null."""
+    graph = graph_of(history)
+
+    def end(name, field):
+        node = history.canonical(name)
+        return *node, folded(history, node, field)
+
+    if field is None:
+        edges = [(write, source, None, None) for write, source, _ in graph.edges]
+    else:
+        edges = [(write, *column[:3]) for write, column, _ in graph.columns()]
+    steps = [
+        (end(source, source_field), end(write.name, target_field))[:: -1 if upward else 1]
+        for write, source, source_field, target_field in edges
+        if write.unit.last_seen >= since
+        and (include_tests or history.job_type(write.unit.job).get("jobType") != "TEST")
+        and (not current or graph.is_current(write))
+    ]
+
+    def beyond(level):
+        fars, passed = set(), set()
+        while level:
+            fars |= {far for near, far in steps for node in level if _meets(node, near)}
+            level = {far for far in fars if history.is_temporary(far[:2])} - passed
+            passed |= level
+        return fars - passed
+
+    level = {(*node, folded(history, node, field)) for node in history.nodes_named(start)}
+    visited, found, depth = set(level), [], 0
+    while level:
+        depth += 1
+        level = beyond(level) - visited
+        visited |= level
+        found += [(*node, depth) for node in level]
+    return found
+
+
+def folded(history, node, field):
+    return field.lower() if field and history.ignores_case(node) else field
+
+
+def _meets(node, end):
+    return node[:2] == end[:2] and (None in (node[2], end[2]) or node[2] == end[2])

@@ -1,0 +1,114 @@
+"""What each run did, for each job that it names. An event with no run is a unit of its own."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from tests.store.relations.model.history import RANKS, grouped, is_deletion, name_of, usable
+
+OLD_WAYS = {"IDENTITY": ("DIRECT", "IDENTITY", False), "MASKED": ("DIRECT", "TRANSFORMATION", True)}
+LIFECYCLE = "lifecycleStateChange"
+
+
+@dataclass
+class Target:
+    """A column is (source, source field, target field, type, subtype, masking)."""
+
+    is_listed: bool = False
+    is_part: bool = False
+    is_stated: bool = False
+    is_renamed_away: bool = False
+    has_claims: bool = False
+    changes: set = field(default_factory=set)
+    renamed_from: set = field(default_factory=set)
+    stated_sources: set = field(default_factory=set)
+    stated_columns: set = field(default_factory=set)
+    columns: set = field(default_factory=set)
+
+    def state(self, entry):
+        self.is_stated = self.has_claims = True
+        for name, holder in [(None, entry), *entry.get("fields", {}).items()]:
+            for source in (each for each in holder.get("inputs", []) if each["type"] == "DATASET"):
+                self.stated_sources.add(name_of(source))
+                if "field" in source:
+                    self.stated_columns |= _columns(source, name)
+
+    def add_sources(self, facets):
+        if entry := facets.get("lineage") and usable(facets, "lineage"):
+            self.state(entry)
+        if body := usable(facets, "columnLineage"):
+            for name, sent in [*body["fields"].items(), (None, {"inputFields": body.get("dataset", [])})]:
+                for source in sent["inputFields"]:
+                    self.columns |= _columns(source, name, sent.get("transformationType"))
+                    self.has_claims = True
+
+
+def _columns(source, name, old=None):
+    ways = [(w["type"], w.get("subtype"), w.get("masking")) for w in source.get("transformations", [])]
+    ways = ways or [OLD_WAYS.get(old, (old, None, None))]
+    return {(name_of(source), source["field"], name, *way) for way in ways}
+
+
+class Unit:
+    def __init__(self, history, job, events, run=None):
+        self.job, self.run, self.id = job, run, run or events[0].id
+        self.inputs, self.targets, self.is_explicit = set(), defaultdict(Target), False
+        whole = history.runs[run] if run else events
+        self.first_seen, self.last_seen = whole[0].time, whole[-1].time
+        self.status = _STATUS.get(outcome(history, run), "open") if run else "declared"
+        self.at = history.ended_at(run) if self.status in ("completed", "failed") else self.last_seen
+
+    def add_event(self, event):
+        if body := usable(event.job_facets, "lineage"):
+            self.is_explicit = True
+            for entry in (each for each in body.get("entries", []) if each["type"] == "DATASET"):
+                self.targets[name_of(entry)].state(entry)
+        for use in event.uses:
+            if use.side == "input":
+                self.inputs.add(use.name)
+            else:
+                self.targets[use.name].is_listed = True
+                self.targets[use.name].is_part |= "subset" in use.use_facets
+                self.targets[use.name].add_sources(use.facets)
+                self.add_change(use)
+
+    def add_change(self, use):
+        if body := usable(use.facets, LIFECYCLE):
+            target = self.targets[use.name]
+            target.changes.add(body[LIFECYCLE])
+            target.is_part |= bool(re.search(r"/[^/=]+=[^/]*/*$", use.name[1]))
+            if body[LIFECYCLE] == "RENAME" and (old := body.get("previousIdentifier")):
+                target.renamed_from.add(name_of(old))
+                target.has_claims = self.targets[name_of(old)].is_renamed_away = True
+
+
+_STATUS = {"COMPLETE": "completed", "ABORT": "failed", "FAIL": "failed"}
+
+
+def outcome(history, run):
+    events = history.runs[run]
+    kinds = [usable(event.job_facets, "jobType").get("integration") for event in events]
+    attempt = []
+    for event in events:
+        if event.type == "START" and {"FAIL", "ABORT"} & set(attempt) and "SPARK" not in kinds:
+            attempt = []
+        attempt.append(event.type or "OTHER")
+    return max(attempt, key=RANKS.index)
+
+
+def units(history):
+    found = []
+    with_jobs = [event for event in history.events if event.job]
+    for (_, job), events in grouped(with_jobs, lambda event: (event.run or event.id, event.job)).items():
+        found.append(unit := Unit(history, job, events, events[0].run))
+        for event in events:
+            unit.add_event(event)
+    jobless = [use for use in history.uses if use.side != "output"]
+    for (event, name), uses in grouped(jobless, lambda use: (use.event, use.name)).items():
+        found.append(unit := Unit(history, None, [event]))
+        for use in uses:
+            unit.targets[name].add_sources(use.facets)
+            unit.targets[name].is_stated |= is_deletion(use.facets.get("lineage"))
+            if use.side is None:
+                unit.add_change(use)
+    return [unit for unit in found if unit.inputs or unit.targets or unit.is_explicit]
