@@ -2,30 +2,14 @@
 
 import uuid
 from datetime import UTC, datetime
+from importlib import import_module
+from pathlib import Path
 
-CHECKS = {}
-
-
-def case(check):
-    CHECKS[check.__name__.replace("_", "-")] = check
+from tests.store.cases import CHECKS, Rows, case
 
 
 def at(minute, microsecond=0):
     return datetime(2025, 3, 4, 10, minute, 0, microsecond, UTC)
-
-
-class Rows:
-    """Rows as sorted tuples, with names less the prefix that each file gives them."""
-
-    def __init__(self, store, name):
-        self._store, self._prefix = store, name.replace("-", "_") + "."
-
-    async def __call__(self, columns, relation):
-        rows = await self._store.connection.fetch(f"SELECT {columns} FROM lineage.{relation}")
-        return sorted((tuple(map(self._short, row)) for row in rows), key=str)
-
-    def _short(self, value):
-        return value.rpartition(self._prefix)[2] if isinstance(value, str) else value
 
 
 TIMES = "state, started_at, ended_at, event_count"
@@ -135,6 +119,8 @@ async def nul_in_error_text(rows):
 async def test_every_case(store, test_data, subtests):
     """One database for all, since making one takes longer than a case does."""
     files = {path.stem: path.read_bytes().splitlines() for path in test_data.glob("cases/*.jsonl")}
+    for path in Path(__file__).parent.glob("test_answers_*.py"):
+        import_module(f"{__package__}.{path.stem}")
     assert files.keys() == CHECKS.keys()
 
     for name, check in CHECKS.items():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.store.relations.compare import assert_as_modelled
 from tests.store.relations.generate import FIELDS, MENTIONED, any_event, bare_event
-from tests.store.relations.model import RELATIONS, History, graph
+from tests.store.relations.model import RELATIONS, History, edges, graph
 from tests.store.relations.respell import RULES
 from tests.support.events import at
 from tests.support.store import fingerprints, open_store
@@ -70,24 +70,21 @@ async def test_wide_runs_that_arrive_in_pieces_give_the_edges_of_the_model(store
 
 
 @examples(20)
-@given(SEEDS, st.sampled_from(FIELDS), st.integers(0, 5), st.booleans())
-async def test_the_functions_find_what_the_model_finds(store, seeds, field, minute, include_tests):
+@given(SEEDS, st.sampled_from(FIELDS), st.integers(0, 5), st.booleans(), st.booleans())
+async def test_the_functions_find_what_the_model_finds(store, seeds, field, minute, include_tests, current):
     history = await deliver(store, [seeds], any_event)
-    options = datetime.fromisoformat(at(minute)), include_tests
-    between_datasets, between_columns = list(graph.dataset_edges(history)), list(graph.column_edges(history))
+    options = datetime.fromisoformat(at(minute)), include_tests, current
     for name in MENTIONED:
         for way, upward in (("upstream", True), ("downstream", False)):
             start = "warehouse", name
-            datasets = f"SELECT namespace, name, NULL, depth FROM lineage.{way}($1, $2, NULL, $3, $4)"
+            datasets = f"SELECT namespace, name, NULL, depth FROM lineage.{way}($1, $2, NULL, $3, $4, $5)"
             found = await store.connection.fetch(datasets, *start, *options)
-            expected = graph.walk(history, between_datasets, start, None, upward, *options)
+            expected = edges.walk(history, start, None, upward, *options)
             assert sorted(map(tuple, found)) == sorted(expected)
 
-            columns = (
-                f"SELECT namespace, name, field, depth FROM lineage.column_{way}($1, $2, $3, NULL, $4, $5)"
-            )
+            columns = f"SELECT namespace, name, field, depth FROM lineage.column_{way}($1, $2, $3, NULL, $4, $5, $6)"
             found = await store.connection.fetch(columns, *start, field, *options)
-            expected = graph.walk(history, between_columns, start, field, upward, *options)
+            expected = edges.walk(history, start, field, upward, *options)
             assert sorted(map(tuple, found), key=repr) == sorted(expected, key=repr)
     for run in history.runs:
         found = await store.connection.fetch(

@@ -6,7 +6,9 @@ from tests.support.events import at, dataset, facet, job_event
 
 
 async def edges(store, where="is_current"):
-    return await ask(store, f"SELECT source_name || target_name FROM lineage.dataset_edges WHERE {where} ORDER BY 1")
+    return await ask(
+        store, f"SELECT source_name || target_name FROM lineage.dataset_edges WHERE {where} ORDER BY 1"
+    )
 
 
 async def sources(store, name, options="current => true", *arguments):
@@ -47,7 +49,11 @@ async def test_only_a_write_of_the_whole_dataset_from_some_input_ends_the_edges_
     part = changed("t", "OVERWRITE") | {"outputFacets": {"subset": facet()}}
     await backwards(
         store,
-        *(copy("a", "t", 1, 0, job="one"), copy("b", "t", 2, 1, job="two"), copy("c", [part], 3, 2, job="part")),
+        *(
+            copy("a", "t", 1, 0, job="one"),
+            copy("b", "t", 2, 1, job="two"),
+            copy("c", [part], 3, 2, job="part"),
+        ),
         copy("", [changed("t", "OVERWRITE")], 4, 3, job="blank"),
         copy("d", [changed("t", "OVERWRITE")], 5, 4, "FAIL", job="broken"),
     )
@@ -64,10 +70,16 @@ async def test_overwriting_or_dropping_a_partition_leaves_the_rest_of_its_table(
 
     await backwards(
         store,
-        *(copy("a", [day(1, "OVERWRITE")], 1, 0, job="one"), copy("b", [day(2, "OVERWRITE")], 2, 5, job="two")),
+        *(
+            copy("a", [day(1, "OVERWRITE")], 1, 0, job="one"),
+            copy("b", [day(2, "OVERWRITE")], 2, 5, job="two"),
+        ),
         copy("", [day(0, "DROP")], 3, 9, job="sweep"),
     )
-    assert await ask(store, "SELECT name FROM lineage.upstream('s3://silo', 't', current => true)") == ["a", "b"]
+    assert await ask(store, "SELECT name FROM lineage.upstream('s3://silo', 't', current => true)") == [
+        "a",
+        "b",
+    ]
 
 
 async def test_create_table_if_not_exists_retires_nothing(store):
@@ -139,7 +151,9 @@ async def test_a_temporary_dataset_is_walked_through_and_keeps_the_job_that_wrot
         *(copy("a", "s", 1, 0, job="stage s"), copy("s", "z", 2, 1, job="load")),
         *(copy("b", "t", 3, 5, job="stage t"), copy("t", "z", 4, 6, job="load")),
     )
-    followed = "SELECT source_name || target_name, job_name, is_current FROM lineage.{}_edges('warehouse', $1)"
+    followed = (
+        "SELECT source_name || target_name, job_name, is_current FROM lineage.{}_edges('warehouse', $1)"
+    )
     assert await ask(store, followed.format("upstream"), "z") == [("az", "load", False), ("bz", "load", True)]
     assert await ask(store, followed.format("downstream"), "b") == [("bz", "load", True)]
     assert await edges(store) == ["bt", "tz"]

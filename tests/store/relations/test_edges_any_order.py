@@ -50,7 +50,9 @@ def pipeline(seed):
         return table(name, **facets) | part
 
     def habit():
-        return dice.sample(NAMES, dice.choice([0, 1, 1, 2])), [output() for _ in range(dice.choice([1, 1, 2]))]
+        return dice.sample(NAMES, dice.choice([0, 1, 1, 2])), [
+            output() for _ in range(dice.choice([1, 1, 2]))
+        ]
 
     habits = [[habit(), habit()] for _ in range(5)]
     kinds = {3: facet(integration="DBT", jobType="MODEL"), 4: facet(jobType=dice.choice(["TEST", "TASK"]))}
@@ -77,7 +79,9 @@ async def assert_walks_as_modelled(store, history, dice):
             options = moment(dice.choice([0, 0, 20])), dice.random() < 0.5, dice.random() < 0.7
             for field, call in ((None, f"{way}($1, $2,"), ("x", f"column_{way}($1, $2, 'x',")):
                 columns = "namespace, name, field, depth" if field else "namespace, name, NULL, depth"
-                found = await ask(store, f"SELECT {columns} FROM lineage.{call} NULL, $3, $4, $5)", *start, *options)
+                found = await ask(
+                    store, f"SELECT {columns} FROM lineage.{call} NULL, $3, $4, $5)", *start, *options
+                )
                 assert sorted(found) == sorted(edges.walk(history, start, field, upward, *options))
 
             far = "source" if upward else "target"

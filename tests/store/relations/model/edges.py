@@ -89,7 +89,9 @@ class Graph:
     def still_happens(self, write):
         unit, rivals = write.unit, self.into[write.node]
         own = [each for each in rivals if each.job_node == write.job_node]
-        if any(self.replaces(e) and e.unit.first_seen > unit.at for e in rivals if e.job_node != write.job_node):
+        if any(
+            self.replaces(e) and e.unit.first_seen > unit.at for e in rivals if e.job_node != write.job_node
+        ):
             return False
         if unit.status == "declared" and unit.job:
             same_job = [u for u in self.units if self.history.canonical_job(u.job) == write.job_node]
@@ -125,7 +127,9 @@ class Graph:
 
     def carried_fields(self, old, new):
         canonical = self.history.canonical
-        fields = [(canonical(name_of(row)), row["field"]) for row in RELATIONS["dataset_fields"](self.history)]
+        fields = [
+            (canonical(name_of(row)), row["field"]) for row in RELATIONS["dataset_fields"](self.history)
+        ]
         written = [(w.node, c[2]) for w in self.writes for c in w.target.columns | w.target.stated_columns]
         bodies = [(use.name, usable(use.facets, LIFECYCLE)) for use in self.history.uses]
         renames = [

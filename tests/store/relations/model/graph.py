@@ -3,7 +3,6 @@
 from tests.store.relations.model.core import versions
 from tests.store.relations.model.facets import quality_metrics
 from tests.store.relations.model.history import (
-    grouped,
     latest,
     name_of,
     named,
@@ -13,7 +12,6 @@ from tests.store.relations.model.history import (
     winners,
 )
 
-OLD_WAYS = {"IDENTITY": ("DIRECT", "IDENTITY", False), "MASKED": ("DIRECT", "TRANSFORMATION", True)}
 LIFECYCLE = "lifecycleStateChange"
 
 
@@ -80,106 +78,6 @@ def _dropped_at(history, names, last_write):
         if is_latest and is_drop and last_write.get("began", use.time) <= use.time:
             return use.time
     return None
-
-
-def _statements(history):
-    """Each explicit statement: its job, target, time, and its sources with the field that each feeds."""
-    entries = [(_writer(use), use.name, use.time, usable(use.facets, "lineage")) for use in history.uses]
-    for event in history.events:
-        sent = usable(event.job_facets, "lineage").get("entries", [])
-        entries += [
-            (event.job, name_of(each), event.time, each) for each in sent if each["type"] == "DATASET"
-        ]
-    for job, target, time, entry in entries:
-        if entry:
-            holders = [(None, entry), *entry.get("fields", {}).items()]
-            sources = [(field, source) for field, holder in holders for source in holder.get("inputs", [])]
-            yield job, target, time, [pair for pair in sources if pair[1]["type"] == "DATASET"]
-
-
-def _writer(use):
-    return use.event.job if use.side == "output" else None
-
-
-def _edge(history, source, target, job, times, is_explicit):
-    return {
-        **named(source, "source_"),
-        **named(target, "target_"),
-        **named(job, "job_"),
-        "job_type": history.job_type(job).get("jobType"),
-        "last_seen": max(times),
-        "is_explicit": is_explicit,
-    }
-
-
-@relation
-def dataset_edges(history):
-    seen, stated = [], set()
-    for job, target, time, sources in _statements(history):
-        stated.add((job, target))
-        seen += [(name_of(source), target, job, True, time) for _, source in sources]
-    units = grouped(
-        [use for use in history.uses if use.side], lambda u: (u.event.run or u.event.id, u.event.job)
-    )
-    for (_, job), uses in units.items():
-        seen += [
-            (source.name, target.name, job, False, uses[-1].time)
-            for source in uses
-            for target in uses
-            if (source.side, target.side) == ("input", "output") and (job, target.name) not in stated
-        ]
-    for (source, target, job, is_explicit), same in grouped(seen, lambda edge: edge[:-1]).items():
-        yield _edge(history, source, target, job, [edge[-1] for edge in same], is_explicit)
-
-
-@relation
-def column_edges(history):
-    seen, stated = [], set()
-
-    def add(job, target, field, source, is_explicit, time, old=None):
-        ways = [(w["type"], w.get("subtype"), w.get("masking")) for w in source.get("transformations", [])]
-        for way in ways or [OLD_WAYS.get(old, (old, None, None))]:
-            seen.append((name_of(source), target, job, is_explicit, source["field"], field, *way, time))
-
-    for job, target, time, sources in _statements(history):
-        stated.add((job, target))
-        for field, source in sources:
-            if "field" in source:
-                add(job, target, field, source, True, time)
-    for use in history.uses:
-        if (_writer(use), use.name) not in stated and (body := usable(use.facets, "columnLineage")):
-            for field, sent in [*body["fields"].items(), (None, {"inputFields": body.get("dataset", [])})]:
-                for source in sent["inputFields"]:
-                    add(
-                        _writer(use), use.name, field, source, False, use.time, sent.get("transformationType")
-                    )
-    for (source, target, job, is_explicit, *rest), same in grouped(seen, lambda edge: edge[:-1]).items():
-        columns = dict(zip(("source_field", "target_field", "type", "subtype", "masking"), rest, strict=True))
-        yield _edge(history, source, target, job, [edge[-1] for edge in same], is_explicit) | columns
-
-
-def walk(history, edges, start, field, upward, since, include_tests):
-    """Each (namespace, name, field) in reach, with its least depth. Between datasets, fields are null."""
-    canonical, steps = canonical_names(history), []
-    for edge in edges:
-        if edge["last_seen"] >= since and (include_tests or edge["job_type"] != "TEST"):
-            ends = [
-                (*canonical((edge[f"{end}_namespace"], edge[f"{end}_name"])), edge.get(f"{end}_field"))
-                for end in ("source", "target")
-            ]
-            steps.append(ends[::-1] if upward else ends)
-    level = {(*node, field) for node in history.nodes_named(start)}
-    visited, found, depth = set(level), [], 0
-    while level:
-        depth += 1
-        level = {far for near, far in steps for node in level if _meets(node, near)} - visited
-        visited |= level
-        found += [(*node, depth) for node in level]
-    return found
-
-
-def _meets(node, end):
-    return node[:2] == end[:2] and (None in (node[2], end[2]) or node[2] == end[2])
 
 
 def sources_of(history, reader):
