@@ -1,7 +1,7 @@
 """What a message becomes. Ids are hex text and times are sortable UTC text (see `ids` and `times`)."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Raw, Struct
 
@@ -34,7 +34,15 @@ class Message(Struct, gc=False):
         return len(self.key or b"") + sum(len(name) + len(value or b"") + 10 for name, value in headers)
 
 
-class Facet(Struct, gc=False):
+class Counts(NamedTuple):
+    """What a facet lists, each of which takes a row."""
+
+    datasets: int = 0
+    fields: int = 0
+    edges: int = 0
+
+
+class Facet(Struct, gc=False, frozen=True):
     """One body under one name. Every event that repeats it shares this object."""
 
     id: str
@@ -46,7 +54,7 @@ class Facet(Struct, gc=False):
     deleted: bool
     warnings: tuple[str, ...]
     depth: int  # 0 if it is too shallow to matter
-    stored: bool = False  # only a hint: Postgres checks it with every batch
+    counts: Counts | None = None
 
 
 class Job(Struct, gc=False):
@@ -80,6 +88,7 @@ class Event(Struct, gc=False, kw_only=True):
     warnings: list[str]
     skeleton: bytes  # the payload with a HOLE in place of each facet body
     facets: list[Facet]  # what fills the holes, in order
+    rows: int = 1  # about how many it writes, if all in it is new
     source: bytes = b""  # as sent, less any wrapping; not masked
     element: int | None = None  # its place, if the message held an array
 
@@ -110,7 +119,7 @@ class Arrival(Struct, gc=False):
 
 
 class Rejection(Exception):
-    """Raised while reading an event. `detail` names a JSON path, never a value."""
+    """Raised while parsing an event. `detail` names a JSON path, never a value."""
 
     def __init__(self, reason: str, detail: str) -> None:
         super().__init__(f"{reason}: {detail}")

@@ -16,8 +16,9 @@ _ANY = re.compile(
 def read_time(text: str) -> tuple[str, tuple[str, ...]]:
     """The instant and any warnings. Raises ValueError if the text is no time."""
     if usual := _USUAL.fullmatch(text):
-        _moment(usual[1])
-        return f"{usual[1]}.{(usual[2] or '')[:6]:0<6}Z", ()
+        second, fraction = usual.groups("")
+        _moment(second)
+        return f"{second}.{(fraction + '000000')[:6]}Z", ()
     found = _ANY.fullmatch(text)
     if not found:
         raise ValueError("not a time")

@@ -77,6 +77,13 @@ def json_path(steps: Iterable[str | int]) -> str:
     )
 
 
+def envelope_warnings(event: dict[str, Json]) -> tuple[str, ...]:
+    return (
+        *uri_warnings(event.get("producer"), "missing_producer"),
+        *uri_warnings(event.get("schemaURL"), "missing_schema_url"),
+    )
+
+
 def uri_warnings(value: Json, if_missing: str) -> tuple[str, ...]:
     if value is None:
         return (if_missing,)

@@ -41,14 +41,12 @@ class Masker:
             encoded = canonical(value)
         return value, encoded, _MARKER in encoded
 
-    def mask_names(self, named: dict[str, Json]) -> tuple[str, str]:
-        """The namespace and name of a job or dataset, as `mask` will leave them."""
-        namespace, name = named["namespace"], named["name"]
+    def mask_names(self, namespace: str, name: str) -> tuple[str, str]:
+        """Those of a job or dataset, as `mask` leaves them."""
         if not self._on:
             return namespace, name
-        return (
-            mask_name(namespace, self._keys, is_namespace=True),
-            mask_name(name, self._keys, is_namespace=False),
+        return mask_name(namespace, self._keys, is_namespace=True), mask_name(
+            name, self._keys, is_namespace=False
         )
 
     def _value(self, key: str, value: Json, secret: bool, sql: bool) -> Json:

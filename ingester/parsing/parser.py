@@ -3,16 +3,13 @@
 import logging
 import traceback
 
-from ingester.model.events import Event, Ignored, Json, Normalisers, Rejected, Rejection
-from ingester.parsing.builder import EventBuilder
-from ingester.parsing.envelope import Envelope
-from ingester.parsing.facet_schemas import load_facet_schemas
-from ingester.parsing.facets import FacetParser
-from ingester.parsing.jsontext import NeedsSlowPath, may_hold_nul, parse
-from ingester.parsing.lazy import parse_lazily
+from ingester.model.events import Event, Ignored, Normalisers, Rejected, Rejection
+from ingester.parsing.facet_maps import FacetMapParser
+from ingester.parsing.fast import FastPath
 from ingester.parsing.limits import MAX_PARTS, too_many_parts
 from ingester.parsing.masking import Masker
 from ingester.parsing.secret_keys import globs
+from ingester.parsing.slow import SlowPath
 from ingester.parsing.unwrap import unwrap
 from ingester.settings.parsing import ParsingSettings
 
@@ -24,19 +21,19 @@ Outcome = Event | Rejected | Ignored
 class Parser:
     def __init__(self, settings: ParsingSettings, normalisers: Normalisers) -> None:
         """Reads the schemas; `parse` touches no file."""
-        schemas = load_facet_schemas(settings.facet_schemas) if settings.facet_schemas else None
-        self._settings = settings
+        self._max_bytes = settings.max_event_bytes
         self._lenient = settings.validation == "lenient"
-        self._envelope = Envelope(settings.validation)
-        self._masker = Masker(settings)
-        self._facets = FacetParser(settings, self._masker, schemas, normalisers)
-        self._ignored = globs(settings.ignore_jobs) if settings.ignore_jobs else None
+        self._ignored = globs(settings.ignore_jobs)
+        masker = Masker(settings)
+        maps = FacetMapParser(settings, masker, normalisers)
+        self._fast_path = FastPath(settings, masker, maps, self._ignores).parse
+        self._slow_path = SlowPath(settings, masker, maps, self._ignores).parse
 
     def parse(self, message: bytes) -> list[Outcome]:
         """One outcome for each event in the message, and at least one. Never raises."""
         try:
-            if len(message) > self._settings.max_event_bytes:
-                raise Rejection("too_large", f"$ is larger than {self._settings.max_event_bytes} bytes")
+            if len(message) > self._max_bytes:
+                raise Rejection("too_large", f"$ is larger than {self._max_bytes} bytes")
             if message[:1] == b"{":
                 return [self._parse_one(message, None)]
             return self._parse_wrapped(message)
@@ -61,27 +58,8 @@ class Parser:
         outcome.source, outcome.element = text, element
         return outcome
 
-    def _fast_path(self, text: bytes) -> Event | Ignored | None:
-        """What `_slow_path` gives, sooner, or None."""
-        try:
-            outcome = self._outcome(parse_lazily(text))
-        except NeedsSlowPath:
-            return None
-        return None if type(outcome) is Event and may_hold_nul(outcome.skeleton) else outcome
-
-    def _slow_path(self, text: bytes) -> Event | Ignored:
-        document = parse(text, allow_nan=self._lenient)
-        self._envelope.check(document)
-        return self._outcome(document)
-
-    def _outcome(self, document: dict[str, Json]) -> Event | Ignored:
-        if (
-            self._ignored
-            and (job := document.get("job"))
-            and self._ignored.match(f"{job['namespace']}/{job['name']}")
-        ):
-            return Ignored()
-        return EventBuilder(self._settings, self._facets, self._masker).event(document)
+    def _ignores(self, namespace: str, name: str) -> bool:
+        return bool(self._ignored.match(f"{namespace}/{name}"))
 
 
 def rejected(error: Exception, source: bytes, element: int | None) -> Rejected:

@@ -1,11 +1,13 @@
 """The settings that decide what an event becomes. Workers that share a database must agree on them."""
 
+import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 MIB = 2**20
+_DEEPEST = 400
 
 SECRET_KEYS = (
     *("*password*", "*passwd*", "*passphrase*", "*pwd", "pass", "*_pass", "*secret*", "*credential*"),
@@ -38,8 +40,23 @@ class ParsingSettings(BaseModel):
     max_depth: int = Field(
         200,
         ge=8,
-        le=400,
+        le=_DEEPEST,
         description="The deepest nesting of JSON in an event; a deeper one is a dead letter.",
+    )
+    max_event_datasets: int = Field(
+        50_000,
+        ge=0,
+        description="The most datasets in an event; one with more is a dead letter. 0 is no limit.",
+    )
+    max_event_fields: int = Field(
+        500_000,
+        ge=0,
+        description="The most fields in an event; one with more is a dead letter. 0 is no limit.",
+    )
+    max_event_edges: int = Field(
+        500_000,
+        ge=0,
+        description="The most column edges in an event; one with more is a dead letter. 0 is no limit.",
     )
     facet_schemas: Path | None = Field(
         None, description="A folder of JSON Schemas to check facets against, by their _schemaURL."
@@ -59,3 +76,8 @@ class ParsingSettings(BaseModel):
     ignore_jobs: tuple[str, ...] = Field(
         (), description="Jobs whose events are counted and skipped, as NAMESPACE/NAME; * stands for any text."
     )
+
+    def without_limits(self) -> Self:
+        """For events that are stored already, and so must not be refused under today's limits."""
+        counts = dict.fromkeys(("max_event_datasets", "max_event_fields", "max_event_edges"), 0)
+        return self.model_copy(update={"max_event_bytes": sys.maxsize, "max_depth": _DEEPEST, **counts})

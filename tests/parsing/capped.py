@@ -27,6 +27,7 @@ def facets(count):
 
 
 MESSAGES = {
+    "335,000 outputs": lambda: event(b"outputs", array(b'{"namespace":"a","name":"b"}', 335_000)),
     "one byte too many": lambda: event(b"x", b"0").ljust(32 * MIB + 1),
     "array of zeros": lambda: array(b"0"),
     "array of 3 million zeros": lambda: array(b"0", 3_000_000),

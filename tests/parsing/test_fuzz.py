@@ -3,7 +3,6 @@
 import json
 import os
 from decimal import Decimal
-from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -11,14 +10,19 @@ from hypothesis import strategies as st
 
 from ingester.facets import parser_for
 from ingester.model.events import Event, Rejected
-from ingester.parsing.jsontext import NeedsSlowPath
 from ingester.settings.parsing import ParsingSettings
 from tests.parsing.mutations import REMOVED, changed, paths, plain_events, rich_event
 from tests.parsing.reading import accepted, corpus, parser
 from tests.support.events import encode, facet, run_event
 
 EXAMPLES = int(os.environ.get("INGESTER_TEST_EXAMPLES", "150"))
-fuzz = settings(max_examples=EXAMPLES, deadline=None, suppress_health_check=list(HealthCheck), database=None)
+fuzz = settings(
+    max_examples=EXAMPLES,
+    derandomize="INGESTER_TEST_EXAMPLES" not in os.environ,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+    database=None,
+)
 
 EVENTS = [(event, list(paths(event))) for event in (rich_event(), *plain_events())]
 NUMBERS = [
@@ -97,18 +101,28 @@ def damaged(draw):
 
 
 def summary(outcomes):
-    return [(each.id, each.warnings, each.run_id) if isinstance(each, Event) else None for each in outcomes]
+    return [
+        (each.id, each.warnings, each.run_id, each.type, each.producer, each.skeleton, each.rows, names(each))
+        if isinstance(each, Event)
+        else each
+        for each in outcomes
+    ]
+
+
+def names(event):
+    owners = filter(None, [event.job, event.dataset, *event.inputs, *event.outputs])
+    return [(each.id, each.namespace, each.name, list(each.facets)) for each in owners]
 
 
 SLOW_PATH = parser_for(ParsingSettings())
+SLOW_PATH._fast_path = lambda _: None
 
 
 @fuzz
 @given(mutated() | damaged() | st.binary(max_size=20))
 def test_nothing_is_an_internal_error_and_the_fast_path_changes_nothing(message):
     lenient, strict = parser().parse(message), parser(validation="strict").parse(message)
-    with patch("ingester.parsing.parser.parse_lazily", side_effect=NeedsSlowPath):
-        assert summary(SLOW_PATH.parse(message)) == summary(lenient)
+    assert summary(SLOW_PATH.parse(message)) == summary(lenient)
 
     assert lenient and strict
     for each in lenient + strict:

@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
-from ingester.parsing import builder, limits, parser
+from ingester.facets import parser_for
+from ingester.parsing import builder, facet_maps, limits, parser
+from ingester.settings.parsing import ParsingSettings
 from tests.parsing.capped import MESSAGES
 from tests.parsing.reading import accepted, refusal
 from tests.support.events import dataset, encode, facet, run_event
@@ -91,9 +93,65 @@ def test_values_are_counted_outside_strings_only(monkeypatch):
 
 
 def test_datasets_and_facets_are_counted_over_a_whole_message(monkeypatch):
-    for module in (parser, builder):
+    for module in (parser, builder, facet_maps):
         monkeypatch.setattr(module, "MAX_PARTS", 3)
     three = run_event(run_facets={"a": facet()}, inputs=[dataset("a", facets={"a": facet()})])
 
     accepted([three])
     assert refusal(three | {"outputs": [dataset("b")]})[0] == refusal([three, three])[0] == "too_large"
+
+
+def named(count, **more):
+    return [{"namespace": "n", "name": str(each), **more} for each in range(count)]
+
+
+def carrying(**bodies):
+    """Two outputs, so that what they hold is added up."""
+    return run_event(outputs=named(2, facets={name: facet(**body) for name, body in bodies.items()}))
+
+
+@pytest.mark.parametrize("path", [{}, {"unknown": 1}], ids=["fast", "slow"])
+@pytest.mark.parametrize(
+    ("what", "six"),
+    [
+        ("datasets", run_event(inputs=named(3), outputs=named(3))),
+        ("datasets", carrying(symlinks={"identifiers": named(2, type="TABLE")})),
+        ("datasets", run_event(job_facets={"lineage": facet(entries=named(6))})),
+        ("fields", carrying(schema={"fields": named(1, fields=named(2))})),
+        ("fields", carrying(dataQualityMetrics={"columnMetrics": {"a": {}, "b": {}, "c": {}}})),
+        ("fields", carrying(dataQualityAssertions={"assertions": [{"assertion": "a", "success": True}] * 3})),
+        ("edges", carrying(columnLineage={"fields": {"a": {"inputFields": named(2)}}, "dataset": named(1)})),
+        (
+            "edges",
+            carrying(columnLineage={"fields": {"a": {"inputFields": named(1, transformations=[{}] * 3)}}}),
+        ),
+        ("edges", carrying(lineage={"inputs": named(1), "fields": {"a": {"inputs": named(2, field="b")}}})),
+    ],
+)
+def test_datasets_fields_and_edges(what, six, path):
+    setting = f"max_event_{what}"
+    detail = f"$ holds more than 5 {what.replace('edges', 'column edges')}"
+
+    event = accepted(six | path, **{setting: 6})
+    assert refusal(six | path, **{setting: 5}) == ("too_large", detail)
+    stored = ParsingSettings(max_event_bytes=1, **{setting: 5}).without_limits()
+    assert parser_for(stored).parse(event.payload)[0].id == event.id
+
+
+def test_a_facet_past_a_limit_is_refused_before_it_is_worked_on():
+    met = []
+    limited = parser.Parser(
+        ParsingSettings(max_event_fields=2), {("dataset", "schema"): lambda body, _: met.append(body)}
+    )
+
+    (past,) = limited.parse(encode(carrying(schema={"fields": named(3)})))
+    assert (past.reason, met) == ("too_large", [])
+    limited.parse(encode(carrying(schema={"fields": named(1)})))
+    assert len(met) == 1
+
+
+def test_the_widest_real_events_are_inside_the_limits():
+    columns = {"schema": facet(fields=named(20_000))}
+    outputs = [dataset("wide", facets=columns), *named(1999)]
+
+    assert accepted(run_event(inputs=named(2000), outputs=outputs)).rows > 24_000

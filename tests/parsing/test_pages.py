@@ -48,6 +48,8 @@ def test_every_warning_is_listed():
                 codes.update(texts(*arguments))
             case ast.Assign([ast.Name("warnings")], value):
                 codes.update(texts(value))
+            case ast.Call(ast.Name("_warn"), arguments):
+                codes.update(texts(*arguments))
             case ast.FunctionDef(name) if name.endswith("_warnings"):
                 codes.update(texts(*(each.value for each in ast.walk(node) if isinstance(each, ast.Return))))
 
@@ -71,7 +73,9 @@ def test_the_limits_are_right():
     ]
 
     sizes = [limits.MAX_ELEMENTS, limits.MAX_PARTS, limits.MAX_VALUES, limits.max_added_digits(0)]
-    assert listed == [ParsingSettings().max_event_bytes / 2**20, ParsingSettings().max_depth, *sizes]
+    default = ParsingSettings()
+    counts = [default.max_event_datasets, default.max_event_fields, default.max_event_edges]
+    assert listed == [default.max_event_bytes / 2**20, default.max_depth, *counts, *sizes]
 
 
 def test_the_examples_of_masking_are_right():

@@ -1,0 +1,58 @@
+"""Counts what an event would become in Postgres, so that one too large is refused before any work on it."""
+
+from collections.abc import Collection
+from math import inf
+
+from ingester.model.events import ASSERTIONS, METRICS, Counts, Json, Rejection
+from ingester.settings.parsing import ParsingSettings
+
+
+class CountLimits:
+    def __init__(self, settings: ParsingSettings) -> None:
+        self._datasets = settings.max_event_datasets or inf
+        self._fields = settings.max_event_fields or inf
+        self._edges = settings.max_event_edges or inf
+
+    def check(self, datasets: int, fields: int = 0, edges: int = 0) -> None:
+        if datasets > self._datasets:
+            raise Rejection("too_large", f"$ holds more than {self._datasets} datasets")
+        if fields > self._fields:
+            raise Rejection("too_large", f"$ holds more than {self._fields} fields")
+        if edges > self._edges:
+            raise Rejection("too_large", f"$ holds more than {self._edges} column edges")
+
+
+def count_facet(name: str, body: Json) -> Counts | None:
+    """None for a facet that has no rows of its own. Whatever has the wrong shape counts for nothing."""
+    if name == "schema":
+        return Counts(fields=_nested_fields(body))
+    if name == "columnLineage":
+        targets = _members(body, "fields")
+        sources = [source for each in targets for source in _members(each, "inputFields")]
+        return Counts(edges=_edges([*sources, *_members(body, "dataset")]))
+    if name == "lineage":
+        entries = _members(body, "entries")
+        targets = [each for entry in (body, *entries) for each in (entry, *_members(entry, "fields"))]
+        sources = [source for each in targets for source in _members(each, "inputs")]
+        return Counts(datasets=len(entries), edges=_edges(sources))
+    if name == "symlinks":
+        return Counts(datasets=len(_members(body, "identifiers")))
+    if name in (ASSERTIONS, METRICS):
+        return Counts(fields=len(_members(body, "assertions")) + len(_members(body, "columnMetrics")))
+    return None
+
+
+def _nested_fields(body: Json) -> int:
+    count, level = 0, [body]
+    while level := [field for each in level for field in _members(each, "fields")]:
+        count += len(level)
+    return count
+
+
+def _edges(sources: list[Json]) -> int:
+    return sum([len(_members(each, "transformations")) or 1 for each in sources])
+
+
+def _members(holder: Json, key: str) -> Collection[Json]:
+    value = holder.get(key) if type(holder) is dict else None
+    return value if type(value) is list else value.values() if type(value) is dict else ()
