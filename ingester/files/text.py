@@ -43,6 +43,8 @@ def text_chunks(file: io.BufferedReader, *, translate_newlines: bool = True) -> 
         for chunk in chain([head], iter(lambda: stream.read1(CHUNK), b""), [b""]):
             yield decode(chunk, not chunk).encode(errors=errors)
     except UnicodeDecodeError as error:
+        sound = error.object[: error.start].decode(error.encoding, errors)
+        yield io.IncrementalNewlineDecoder(None, translate_newlines).decode(sound, True).encode(errors=errors)
         raise Unreadable(f"the text stops being {error.encoding.upper()} here") from error
     except EOFError as error:
         raise Unreadable("the gzip data is cut short; the rest of the file is missing") from error

@@ -70,6 +70,11 @@ def test_utf16_that_ends_in_half_a_character_is_a_fault_after_its_events(tmp_pat
     assert (fault.place.line, fault.detail) == (2, "the text stops being UTF-16-LE here")
 
 
+def test_utf32_gives_what_comes_before_its_damage(tmp_path):
+    message, fault = read(saved(tmp_path, "{}\r\n".encode("utf-32") + b"\xff" * 8))
+    assert (message.data, fault.place.line, fault.reason) == (b"{}", 2, "unreadable")
+
+
 def test_another_format_is_named(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "events.zip", "w") as archive:
         archive.writestr("events.jsonl", "{}\n")

@@ -109,9 +109,10 @@ def _accepted(schema, root=None):
     found |= dict.fromkeys(f"={each}" for each in schema.get("enum", ()))
     for each in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
         found |= _accepted(each, root)
-    for inner in ("items", "additionalProperties"):
-        if isinstance(schema.get(inner), dict):
-            found["*"] = _accepted(schema[inner], root)
+    patterned = schema.get("patternProperties", {}).values()
+    for inner in (schema.get("items"), schema.get("additionalProperties"), *patterned):
+        if isinstance(inner, dict):
+            found["*"] = _accepted(inner, root)
     return found | {name: _accepted(each, root) for name, each in schema.get("properties", {}).items()}
 
 

@@ -58,6 +58,8 @@ def test_a_removal_of_each_kind_is_found(today, path):
 
 
 def test_sql_may_grow_at_the_end_and_in_no_other_way(database_url):
+    body = "RETURNS SETOF lineage.v LANGUAGE sql AS 'TABLE lineage.v'"
+
     def interface(columns="1 AS a, 2 AS b", *signatures):
         query(database_url, "DROP SCHEMA IF EXISTS lineage CASCADE")
         query(database_url, "CREATE SCHEMA lineage")
@@ -65,7 +67,7 @@ def test_sql_may_grow_at_the_end_and_in_no_other_way(database_url):
         for each in signatures or ["x text, y int = 1"]:
             query(
                 database_url,
-                f"CREATE FUNCTION lineage.f({each}) RETURNS SETOF lineage.v LANGUAGE sql AS 'TABLE lineage.v'",
+                f"CREATE FUNCTION lineage.f({each}) {body}",
             )
         return schema_lineage(database_url)
 
