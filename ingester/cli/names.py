@@ -14,6 +14,7 @@ from ingester.cli.terminal import err, out, print_json, printable
 from ingester.operations import names
 from ingester.operations.names import Change, Name
 from ingester.queries.names import rules_in_force
+from ingester.queries.twins import suggestions
 from ingester.settings import Settings
 from ingester.store.connection import connected
 from ingester.store.migrations import require_current
@@ -21,6 +22,7 @@ from ingester.store.migrations import require_current
 app = typer.Typer(help="Say which names are one dataset or job.", no_args_is_help=True)
 
 _SHOWN_CHANGES, _SHOWN_NAMES = 50, 5
+_CHECK_THEM = "# These are guesses. Delete any that is wrong: a false merge is worse than a missing one.\n"
 
 
 @app.command()
@@ -67,6 +69,22 @@ def show(settings: Settings, as_json: AsJson = False) -> None:
         typer.echo("\n".join(rule.toml() for rule in rules).encode(), nl=False)
     else:
         typer.echo("# No rules are in force.")
+
+
+@app.command()
+@with_settings(*DATABASE)
+def suggest(settings: Settings, as_json: AsJson = False) -> None:
+    """Print a rules file for names that are likely one dataset or job, each with its evidence."""
+    in_force, found = query(settings, suggestions)
+    if as_json:
+        print_json([{"kind": rule.kind, **rule.settings(), "evidence": evidence} for rule, evidence in found])
+        return
+    parts = ["# The rules in force, which `apply` would otherwise undo.\n"] if in_force else []
+    parts += [rule.toml() for rule in in_force]
+    parts.append(_CHECK_THEM if found else "# No more names look like twins.\n")
+    for rule, evidence in found:
+        parts.append("".join(f"# {printable(line)}\n" for line in evidence) + rule.toml())
+    typer.echo("\n".join(parts).encode(), nl=False)
 
 
 def _document(change: Change) -> dict[str, object]:

@@ -33,6 +33,11 @@ def postgres_regex(pattern: str | None) -> str:
     return f"{flags}^(?:{''.join(map(_translated, _TOKEN.finditer(body)))})$"
 
 
+def literal(text: str) -> str:
+    """A pattern for just this text."""
+    return re.sub(r"([][\\.^$*+?(){}|])", r"\\\1", text)
+
+
 def check_replacement(replacement: str, pattern: str | None) -> None:
     groups = 0 if pattern is None else _compiled(pattern).groups
     if not 0 < len(replacement) <= _LONGEST:

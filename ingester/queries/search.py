@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ingester.queries.pool import Snapshot, sql
 
-LAST_PART, ANY_PART = 2, 3  # ranks of a match in a name
+WHOLE_NAME, LAST_PART, ANY_PART, DESCRIPTION, MINOR = range(1, 6)  # the ranks of a match
 
 
 class Match(NamedTuple):
@@ -18,12 +18,3 @@ class Match(NamedTuple):
 
 async def matches(snapshot: Snapshot, text: str, most: int | None, kind: str | None) -> list[Match]:
     return [Match(*row) for row in await snapshot.connection.fetch(sql("search"), text, most, kind)]
-
-
-async def known_fields(snapshot: Snapshot, namespace: str, name: str) -> list[str]:
-    return [field for (field,) in await snapshot.connection.fetch(sql("known_fields"), namespace, name)]
-
-
-async def canonical_names(snapshot: Snapshot, namespace: str, name: str) -> list[tuple[str, str]]:
-    """Of the dataset with exactly this name, else of those with this alias."""
-    return [tuple(row) for row in await snapshot.connection.fetch(sql("canonical_names"), namespace, name)]

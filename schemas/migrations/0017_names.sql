@@ -51,3 +51,10 @@ CREATE TABLE store.job_nodes (
     name      text NOT NULL
 );
 CREATE INDEX job_nodes_by_node ON store.job_nodes (node_id);
+
+CREATE INDEX jobs_beyond_ascii ON store.jobs ((true)) WHERE octet_length(name) > length(name);
+CREATE INDEX datasets_beyond_ascii ON store.datasets ((true)) WHERE octet_length(name) > length(name);
+CREATE INDEX fields_beyond_ascii ON store.fields ((true)) WHERE octet_length(field) > length(field);
+CREATE INDEX field_descriptions_beyond_ascii ON store.fields ((true)) WHERE octet_length(description) > length(description);
+CREATE INDEX descriptions_beyond_ascii ON store.facets ((true))
+    WHERE name = 'documentation' AND octet_length(normal ->> 'description') > length(normal ->> 'description');

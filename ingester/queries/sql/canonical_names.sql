@@ -1,7 +1,4 @@
-SELECT canonical_namespace, canonical_name FROM lineage.datasets WHERE namespace = $1 AND name = $2
-UNION
-SELECT canonical_namespace, canonical_name
-FROM lineage.dataset_aliases AS a JOIN lineage.datasets AS d USING (namespace, name)
-WHERE a.alias_namespace = $1 AND a.alias_name = $2
-  AND NOT EXISTS (SELECT FROM lineage.datasets WHERE namespace = $1 AND name = $2)
+SELECT DISTINCT c.namespace, c.name
+FROM unnest($1::text[], $2::text[]) AS asked (namespace, name)
+CROSS JOIN LATERAL lineage.canonical(asked.namespace, asked.name) AS c
 ORDER BY 2, 1

@@ -11,15 +11,15 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION lineage.canonical(namespace text, name text)
-RETURNS TABLE (namespace text, name text, is_temporary boolean) STABLE
+RETURNS TABLE (namespace text, name text, is_temporary boolean, ignores_case boolean) STABLE
 BEGIN ATOMIC
-    SELECT d.namespace, d.name, EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node)
+    SELECT d.namespace, d.name, EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node), store.ignores_case(node)
     FROM unnest(store.nodes_named(canonical.namespace, canonical.name)) AS node
     CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = node OFFSET 0) d
     WHERE NOT store.is_mere_alias(node)
     ORDER BY d.namespace COLLATE "C", d.name COLLATE "C";
 END;
-COMMENT ON FUNCTION lineage.canonical IS 'The canonical name of the dataset that has this name, in any spelling, even one that was never sent. No row if there is none; several for an alias that several datasets share. `is_temporary` is set by a site''s rule.';
+COMMENT ON FUNCTION lineage.canonical IS 'The canonical name of the dataset that has this name, in any spelling, even one that was never sent. No row if there is none; several for an alias that several datasets share. `is_temporary` is set by a site''s rule, and `ignores_case` says that letter case makes no difference to its columns.';
 
 CREATE OR REPLACE FUNCTION lineage.spellings(namespace text, name text)
 RETURNS TABLE (namespace text, name text, evidence text[], rule integer, canonical_namespace text, canonical_name text)

@@ -36,3 +36,11 @@ RETURN hashtext(lower(split_part(translate(name, '/:', '..'), '.', -1)));
 CREATE INDEX jobs_by_ending ON store.jobs (store.ending(name), length(name), id);
 CREATE INDEX datasets_by_ending ON store.datasets (store.ending(name), length(name), id);
 CREATE INDEX fields_by_ending ON store.fields (store.ending(field), length(field), content_id, position);
+
+-- A search for two letters goes by trigrams where the text is ASCII, and reads all of these.
+CREATE INDEX jobs_beyond_ascii ON store.jobs ((true)) WHERE octet_length(name) > length(name);
+CREATE INDEX datasets_beyond_ascii ON store.datasets ((true)) WHERE octet_length(name) > length(name);
+CREATE INDEX fields_beyond_ascii ON store.fields ((true)) WHERE octet_length(field) > length(field);
+CREATE INDEX field_descriptions_beyond_ascii ON store.fields ((true)) WHERE octet_length(description) > length(description);
+CREATE INDEX descriptions_beyond_ascii ON store.facets ((true))
+    WHERE name = 'documentation' AND octet_length(normal ->> 'description') > length(normal ->> 'description');

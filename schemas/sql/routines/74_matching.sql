@@ -1,0 +1,44 @@
+-- How `search` tells that a text is in a name. The answer is the same with trigram indexes and without.
+
+-- Two ways to write the text. `regex` is null unless ILIKE would be wrong, or could use no index.
+CREATE TYPE store.needle AS (text text, pattern text, regex text, is_pair boolean);
+
+-- A letter in each case. The database's own locale may know only ASCII, so this borrows one that knows more.
+CREATE FUNCTION store.both_cases(letter text) RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    cases text[];
+BEGIN
+    EXECUTE format('SELECT ARRAY[$1, lower($1 COLLATE %1$I), upper($1 COLLATE %1$I), lower(upper($1 COLLATE %1$I))]',
+                   (SELECT collname FROM pg_collation
+                    JOIN unnest('{pg_c_utf8, und-x-icu, C.utf8, C.UTF-8, en_US.utf8, default}'::name[])
+                        WITH ORDINALITY AS wanted (collname, place) USING (collname)
+                    WHERE collnamespace = 'pg_catalog'::regnamespace ORDER BY place LIMIT 1))
+    INTO cases USING letter;
+    RETURN (SELECT '[' || string_agg(DISTINCT one, '') || ']' FROM unnest(cases) AS one WHERE length(one) = 1);
+END $$;
+
+CREATE FUNCTION store.needle_for(wanted text) RETURNS store.needle STABLE
+RETURN (wanted, '%' || regexp_replace(wanted, E'([\\\\%_])', E'\\\\\\1', 'g') || '%',
+        CASE WHEN wanted COLLATE "C" ~ '^[A-Za-z0-9]{2}$'
+             -- Two letters have no trigram, but they do with whatever ASCII character follows them.
+             THEN wanted || E'(?:[\\x01-\\x7f]|$)'
+             WHEN octet_length(wanted) > length(wanted) AND length(wanted) <= 200 THEN (
+                 SELECT string_agg(CASE WHEN ascii(c) > 127 THEN store.both_cases(c)
+                                        WHEN c COLLATE "C" ~ '[A-Za-z0-9]' THEN c ELSE E'\\' || c END, '' ORDER BY place)
+                 FROM string_to_table(wanted, NULL) WITH ORDINALITY AS each (c, place)) END,
+        wanted COLLATE "C" ~ '^[A-Za-z0-9]{2}$')::store.needle;
+
+-- Each search is planned for its own text, so only one of these cases is left to choose an index for.
+CREATE FUNCTION store.holds(haystack text, needle store.needle) RETURNS boolean IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN (needle).regex IS NULL THEN haystack ILIKE (needle).pattern
+            WHEN (needle).is_pair THEN haystack ~* (needle).regex
+                OR (octet_length(haystack) > length(haystack) AND haystack ILIKE (needle).pattern)
+            ELSE haystack ~* (needle).regex END;
+
+-- 1 if the text is the whole name, 2 if it is its last part, 3 if it is any other, else 4.
+CREATE FUNCTION store.closeness(name text, needle store.needle) RETURNS integer IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN NOT store.holds(name, needle) THEN 4
+            WHEN length(name) = length((needle).text) THEN 1
+            WHEN ascii(right(name, length((needle).text) + 1)) IN (ascii('.'), ascii('/'), ascii(':'))
+                 AND store.holds(right(name, length((needle).text)), needle) THEN 2
+            ELSE 3 END;
