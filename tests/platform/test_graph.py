@@ -82,7 +82,7 @@ async def test_current_lineage_is_the_truth_in_any_order(store, order):
         found = {pair for pair in await graph(store, way, True) if "_staging/UUID" not in pair}
         assert found == common | pairs(WITH_RULES)
 
-    phone = """SELECT name FROM lineage.column_downstream('postgres://localhost', 'shop.crm.customers', 'phone',
-                                                          current => $1)"""
+    start = "'postgres://localhost', 'shop.crm.customers', 'phone'"
+    phone = f"SELECT name FROM lineage.column_downstream({start}, current => $1)"
     assert "shop.analytics.call_list" in await ask(store, phone, False)
     assert await ask(store, phone, True) == []

@@ -173,33 +173,77 @@ BEGIN ATOMIC
     FROM reasoned;
 END;
 
--- Whether an output's claims are current, or with `pairs` its edges from the inputs. Views ask once for each row,
--- so the answers for a node with many writes are remembered for the rest of the statement. A temporary node, like a
--- dropped one, is only as alive as what it feeds.
+-- A node's current writes, as text to search, after a `!` if it is dropped or temporary. Views ask once for each
+-- row, so the answer for a node with many writes is remembered for the rest of the statement.
+CREATE FUNCTION store.current_writes(wanted uuid, as_of timestamptz) RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    subject CONSTANT text := concat('current', extract(epoch FROM as_of));
+    answer text := store.recall(subject, wanted);
+    writes bigint;
+BEGIN
+    IF answer IS NOT NULL THEN
+        RETURN answer;
+    END IF;
+    SELECT count(*), concat(
+               CASE WHEN bool_or(dropped_at IS NOT NULL) OR EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = wanted)
+                    THEN '!' END,
+               string_agg(concat(version_id, dataset_id, CASE WHEN pairs_current THEN '+' END), ' ') FILTER (WHERE is_current))
+    INTO writes, answer
+    FROM store.writes_into(ARRAY[wanted], as_of, true);
+    RETURN CASE WHEN writes > 8 THEN store.remember(subject, wanted, answer) ELSE answer END;
+END $$;
+
+CREATE FUNCTION store.is_among(writes text, version uuid, dataset uuid, pairs boolean) RETURNS boolean STABLE
+RETURN strpos(writes, concat(version, dataset, CASE WHEN pairs THEN '+' END)) > 0;
+
+-- Whether current edges lead from this dropped or temporary node, through any others, to one that is neither.
+-- A test that reads it does not count.
+CREATE FUNCTION store.leads_on(node uuid, as_of timestamptz) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    visited uuid[] := ARRAY[node];
+    place integer := 1;
+    edge record;
+    writes text;
+BEGIN
+    WHILE place <= cardinality(visited) LOOP
+        FOR edge IN
+            SELECT e.*, coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = e.dataset_id), e.dataset_id) AS far
+            FROM store.members(visited[place]) m
+            CROSS JOIN LATERAL (
+                SELECT output.version_id, output.dataset_id, true AS pairs
+                FROM store.job_version_datasets input CROSS JOIN LATERAL (
+                    SELECT * FROM store.job_version_datasets WHERE version_id = input.version_id AND is_output OFFSET 0) AS output
+                WHERE input.dataset_id = m.id AND NOT input.is_output
+                UNION ALL
+                SELECT c.version_id, c.dataset_id, false
+                FROM store.claimed_edges claimed CROSS JOIN LATERAL (
+                    SELECT * FROM store.claims WHERE history_id = claimed.history_id AND dataset_id = claimed.target_id OFFSET 0) c
+                WHERE source_id = m.id AND store.claim_stands(evidence, c.traits, c.version_id, source_id)
+                OFFSET 0) e
+            WHERE (SELECT job_type FROM store.typed_jobs
+                   WHERE id = (SELECT job_id FROM store.job_versions WHERE id = e.version_id)) IS DISTINCT FROM 'TEST'
+        LOOP
+            CONTINUE WHEN edge.far = ANY (visited);
+            writes := store.current_writes(edge.far, as_of);
+            CONTINUE WHEN NOT store.is_among(writes, edge.version_id, edge.dataset_id, edge.pairs);
+            IF NOT writes ^@ '!' THEN
+                RETURN true;
+            END IF;
+            visited := visited || edge.far;
+        END LOOP;
+        place := place + 1;
+    END LOOP;
+    RETURN false;
+END $$;
+
+-- Whether an output's claims are current, or with `pairs` its edges from the inputs.
 CREATE FUNCTION store.is_current(version uuid, dataset uuid, pairs boolean, as_of timestamptz) RETURNS boolean
 LANGUAGE plpgsql STABLE COST 10000 AS $$
 DECLARE
-    wanted CONSTANT uuid := coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = dataset), dataset);
-    subject CONSTANT text := concat('current', extract(epoch FROM as_of));
-    answers text := store.recall(subject, wanted);
-    writes bigint;
-    is_dropped boolean;
+    node CONSTANT uuid := coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = dataset), dataset);
+    writes CONSTANT text := store.current_writes(node, as_of);
 BEGIN
-    IF answers IS NULL THEN
-        SELECT count(*), bool_or(dropped_at IS NOT NULL),
-               coalesce(string_agg(concat(version_id, dataset_id, CASE WHEN pairs_current THEN '+' END), ' ')
-                            FILTER (WHERE is_current), '')
-        INTO writes, is_dropped, answers
-        FROM store.writes_into(ARRAY[wanted], as_of, true);
-        IF (is_dropped OR EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = wanted))
-           AND answers <> '' AND NOT store.leads_on(wanted, as_of) THEN
-            answers := '';
-        END IF;
-        IF writes > 8 THEN
-            PERFORM store.remember(subject, wanted, answers);
-        END IF;
-    END IF;
-    RETURN strpos(answers, concat(version, dataset, CASE WHEN pairs THEN '+' END)) > 0;
+    RETURN store.is_among(writes, version, dataset, pairs) AND (NOT writes ^@ '!' OR store.leads_on(node, as_of));
 END $$;
 
 CALL store.expose('store.is_current', 'store.last_undelegated');

@@ -80,66 +80,53 @@ BEGIN ATOMIC
     WHERE store.claim_stands(source ->> 2, traits, version_id, (source ->> 1)::uuid);
 END;
 
--- Whether current edges lead from this dropped or temporary node, through any others, to one that is neither.
-CREATE FUNCTION store.leads_on(node uuid, as_of timestamptz) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    o CONSTANT store.walk_options := store.walk_options(false, NULL, false, true, as_of);
-    frontier uuid[] := ARRAY[node];
-    visited uuid[] := frontier;
-    all_dropped boolean := true;
-BEGIN
-    WHILE all_dropped LOOP
-        SELECT array_agg(DISTINCT far),
-               bool_and(into_dropped OR (SELECT true FROM store.temporary_nodes WHERE node_id = far) IS TRUE)
-        INTO frontier, all_dropped
-        FROM store.steps_down(frontier, o) WHERE far <> ALL (visited);
-        visited := visited || frontier;
-    END LOOP;
-    RETURN all_dropped IS NOT NULL;
-END $$;
-
-CREATE FUNCTION store.direct_steps(nodes uuid[], o store.walk_options) RETURNS store.step[] LANGUAGE plpgsql STABLE AS $$
+-- An edge into a dropped node is current only if that leads on. So it is with `temporary` nodes.
+CREATE FUNCTION store.direct_steps(nodes uuid[], temporary uuid[], o store.walk_options) RETURNS store.step[]
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     steps store.step[];
-    has_dropped boolean;
+    dropped uuid[];
     dead_ends uuid[];
 BEGIN
     IF o.upward THEN
-        SELECT array_agg(s), bool_or(is_current AND into_dropped) INTO steps, has_dropped FROM store.steps_up(nodes, o) s;
+        SELECT array_agg(s), temporary || array_agg(near) FILTER (WHERE is_current AND into_dropped)
+        INTO steps, dropped FROM store.steps_up(nodes, o) s;
     ELSE
-        SELECT array_agg(s), bool_or(is_current AND into_dropped) INTO steps, has_dropped FROM store.steps_down(nodes, o) s;
+        SELECT array_agg(s), array_agg(far) FILTER (WHERE is_current AND into_dropped)
+        INTO steps, dropped FROM store.steps_down(nodes, o) s;
     END IF;
-    IF has_dropped IS NOT TRUE THEN
+    IF dropped IS NULL THEN
         RETURN steps;
     END IF;
-    dead_ends := ARRAY(
-        SELECT node FROM (SELECT DISTINCT CASE WHEN o.upward THEN near ELSE far END AS node FROM unnest(steps)
-                          WHERE is_current AND into_dropped OFFSET 0) AS dropped
-        WHERE NOT store.leads_on(node, o.as_of));
+    dead_ends := ARRAY(SELECT node FROM (SELECT DISTINCT unnest(dropped) OFFSET 0) AS each (node)
+                       WHERE NOT store.leads_on(node, o.as_of));
     RETURN ARRAY(
         SELECT (near, far, job, first_seen, last_seen, is_current AND is_live, evidence, into_dropped)::store.step
-        FROM unnest(steps), LATERAL (SELECT CASE WHEN o.upward THEN near ELSE far END <> ALL (dead_ends)) AS node (is_live)
+        FROM (SELECT *, CASE WHEN o.upward THEN near ELSE far END NOT IN (SELECT unnest(dead_ends)) AS is_live
+              FROM unnest(steps)) AS each
         WHERE is_live OR NOT o.only_current);
 END $$;
 
 -- Goes on through temporary nodes. Such an edge has the job that wrote its target, and is as old as its oldest part.
 CREATE FUNCTION store.steps(nodes uuid[], o store.walk_options) RETURNS store.step[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    steps CONSTANT store.step[] := store.direct_steps(nodes, o);
-    fresh store.step[] := steps;
+    steps store.step[];
+    fresh store.step[];
     beyond store.step[];
     frontier uuid[];
     passed uuid[] := '{}';
     onward jsonb;
 BEGIN
     IF NOT EXISTS (SELECT FROM store.temporary_nodes) THEN
-        RETURN steps;
+        RETURN store.direct_steps(nodes, NULL, o);
     END IF;
+    steps := store.direct_steps(nodes, (SELECT array_agg(node_id) FROM store.temporary_nodes WHERE node_id = ANY (nodes)), o);
+    fresh := steps;
     LOOP
         frontier := ARRAY(SELECT far FROM unnest(fresh) WHERE (SELECT true FROM store.temporary_nodes WHERE node_id = far)
                           EXCEPT SELECT unnest(passed));
         EXIT WHEN frontier = '{}';
-        fresh := store.direct_steps(frontier, o);
+        fresh := store.direct_steps(frontier, NULL, o);
         beyond := beyond || fresh;
         passed := passed || frontier;
     END LOOP;

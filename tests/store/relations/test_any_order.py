@@ -82,7 +82,8 @@ async def test_the_functions_find_what_the_model_finds(store, seeds, field, minu
             expected = edges.walk(history, start, None, upward, *options)
             assert sorted(map(tuple, found)) == sorted(expected)
 
-            columns = f"SELECT namespace, name, field, depth FROM lineage.column_{way}($1, $2, $3, NULL, $4, $5, $6)"
+            call = f"column_{way}($1, $2, $3, NULL, $4, $5, $6)"
+            columns = f"SELECT namespace, name, field, depth FROM lineage.{call}"
             found = await store.connection.fetch(columns, *start, field, *options)
             expected = edges.walk(history, start, field, upward, *options)
             assert sorted(map(tuple, found), key=repr) == sorted(expected, key=repr)

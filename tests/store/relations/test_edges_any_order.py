@@ -1,5 +1,6 @@
 """Edges, and which are current, depend only on the set of events and the rules."""
 
+from collections import Counter
 from random import Random
 
 import pytest
@@ -33,7 +34,7 @@ LIVES = [
 
 
 def pipeline(seed):
-    """A few jobs that keep to their habits for the most part, so that runs repeat, retire and rival each other."""
+    """A few jobs with two habits each, so that runs repeat, retire and rival each other."""
     dice = Random(seed)
 
     def output():
@@ -82,7 +83,7 @@ async def assert_walks_as_modelled(store, history, dice):
                 found = await ask(
                     store, f"SELECT {columns} FROM lineage.{call} NULL, $3, $4, $5)", *start, *options
                 )
-                assert sorted(found) == sorted(edges.walk(history, start, field, upward, *options))
+                assert Counter(found) == Counter(edges.walk(history, start, field, upward, *options))
 
             far = "source" if upward else "target"
             ends = f"SELECT {far}_name FROM lineage.{way}_edges($1, $2, NULL, $3, $4, $5)"

@@ -39,14 +39,15 @@ async def test_column_lineage_is_read_in_its_old_and_new_forms(store):
     assert await ask(store, "SELECT name FROM lineage.datasets") == ["t"]
 
 
-async def test_explicit_lineage_hides_the_guesses_for_its_own_job_and_target_only(store):
+async def test_explicit_lineage_hides_the_guesses_of_its_own_run_only(store):
     guessed = table("x", columnLineage={"fields": {"id": {"inputFields": [mention("b", field="id")]}}})
     fields = {"id": {"inputs": [mention("a", type="DATASET", field="key")]}}
     entries = [mention("x", type="DATASET", fields=fields), mention("y", type="DATASET", inputs=[])]
     await backwards(
         store,
         copy("", "", 1, job_facets={"lineage": facet(entries=entries)}),
-        copy("ab", [guessed, "y", "z"], 2, minute=1),
+        copy("ab", [guessed, "y", "z"], 1, minute=1),
+        copy("ab", "z", 2, minute=2),
         copy("c", "x", 3, job="deliver"),
     )
     edges = await ask(
