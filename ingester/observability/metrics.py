@@ -8,8 +8,6 @@ from importlib.metadata import PackageNotFoundError, version
 from confluent_kafka import libversion
 from prometheus_client import Counter, Gauge, Histogram, Info, disable_created_metrics
 
-from ingester.observability.histogram import BulkHistogram
-
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 OUTCOMES = ("stored", "duplicate", "redelivered", "forwarded", "dead_letter", "ignored", "tombstone")
@@ -34,11 +32,11 @@ LAG = Gauge(
     "Offsets from the group's commit to the end, in each partition that this worker owns.",
     ["group", "topic", "partition"],
 )
-COMMIT_SECONDS = BulkHistogram(
+COMMIT_SECONDS = Histogram(
     "ingester_commit_latency_seconds",
     "Time from a message's Kafka timestamp until all that comes of it is durable.",
-    "group",
-    _SECONDS,
+    ["group"],
+    buckets=_SECONDS,
 )
 BATCH_MESSAGES = Histogram("ingester_batch_messages", "Messages in a batch.", ["group"], buckets=_MESSAGES)
 BATCH_BYTES = Histogram("ingester_batch_bytes", "Bytes in a batch.", ["group"], buckets=_BYTES)
@@ -74,7 +72,7 @@ def start_series(groups: Sequence[str]) -> None:
     for change in ("assigned", "revoked"):
         REBALANCES.labels(change)
     for group in groups:
-        COMMIT_SECONDS.observe(group, ())
+        COMMIT_SECONDS.labels(group)
         BATCH_MESSAGES.labels(group)
         BATCH_BYTES.labels(group)
 
@@ -83,8 +81,9 @@ def observe_batch(group: str, timestamps: Sequence[float | None], size: int) -> 
     """Call it as the batch is acknowledged."""
     if not timestamps:  # it only moves offsets past commit markers
         return
-    now = time.time()
-    # A producer's clock may be ahead of ours, and Kafka's "no timestamp" is negative.
-    COMMIT_SECONDS.observe(group, [now - t if t < now else 0.0 for t in timestamps if t and t > 0])
+    now, observe = time.time(), COMMIT_SECONDS.labels(group).observe
+    for each in timestamps:
+        if each and each > 0:  # Kafka's "no timestamp" is negative
+            observe(max(now - each, 0.0))  # a producer's clock may be ahead of ours
     BATCH_MESSAGES.labels(group).observe(len(timestamps))
     BATCH_BYTES.labels(group).observe(size)

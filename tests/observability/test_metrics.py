@@ -2,10 +2,9 @@ import re
 import time
 from pathlib import Path
 
-from prometheus_client import REGISTRY, CollectorRegistry, Histogram, generate_latest
+from prometheus_client import REGISTRY
 
 from ingester.observability import metrics
-from ingester.observability.histogram import BulkHistogram
 
 PAGE = (Path(__file__).parents[2] / "docs" / "reference/monitoring.md").read_text()
 
@@ -19,18 +18,6 @@ def documented():
 def test_the_page_lists_every_outcome():
     section = PAGE.partition("| Outcome |")[2].partition("\n\n")[0]
     assert tuple(re.findall(r"^\| `(\w+)`", section, re.MULTILINE)) == metrics.OUTCOMES
-
-
-def test_a_bulk_histogram_agrees_with_the_library():
-    ours, theirs = CollectorRegistry(), CollectorRegistry()
-    bulk = BulkHistogram("wait_seconds", "Waits.", "group", (0.5, 1, 60), ours)
-    plain = Histogram("wait_seconds", "Waits.", ["group"], buckets=(0.5, 1, 60), registry=theirs)
-    for group, values in [("a", [61, 0, 1, 0.5]), ("b", [0.75]), ("a", []), ("a", [1.25, 0.25])]:
-        bulk.observe(group, values)
-        for value in values:
-            plain.labels(group).observe(value)
-
-    assert generate_latest(ours) == generate_latest(theirs)
 
 
 def test_latency_bears_odd_timestamps(prefix):
