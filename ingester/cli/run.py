@@ -15,6 +15,10 @@ def run(
     until_idle: Annotated[bool, typer.Option("--until-idle", help="Exit once the group has no lag.")] = False,
 ) -> None:
     """Run a worker: read events from Kafka, write rows to Postgres and publish the streams."""
-    from ingester.worker.worker import Worker  # Faust takes a while to import
+    from ingester.worker.supervisor import run_processes  # Faust takes a while to import
+    from ingester.worker.worker import Worker
 
-    uvloop.run(Worker(settings, until_idle=until_idle).run_until_signalled())
+    if settings.processes > 1:
+        run_processes(settings, until_idle=until_idle)
+    else:
+        uvloop.run(Worker(settings, until_idle=until_idle).run_until_signalled())
