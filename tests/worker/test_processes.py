@@ -11,7 +11,7 @@ from ingester.worker.combined_metrics import CombinedMetrics
 from tests.support.events import run_event, run_id
 from tests.support.waiting import wait_until
 
-QUICK = json.dumps({"heartbeat.interval.ms": "200"})
+QUICK = {"kafka_heartbeat_interval_ms": 200}
 
 
 def events(first, count):
@@ -19,7 +19,7 @@ def events(first, count):
 
 
 def started(rig, **settings):
-    unit = rig.start("run", "--processes", "2", **{"kafka": QUICK} | settings)
+    unit = rig.start("run", "--processes", "2", **QUICK, **settings)
     wait_until(lambda: unit.get("/readyz")[0] == 200, "both processes to join")
     return unit, psutil.Process(unit.popen.pid).children()
 
@@ -35,8 +35,7 @@ def gone(processes):
 
 
 def test_processes_share_the_work_and_are_watched_and_stopped_as_one(rig):
-    static = json.dumps({"heartbeat.interval.ms": "200", "group.instance.id": "oven"})
-    unit, children = started(rig, kafka=static)
+    unit, children = started(rig, kafka_group_instance_id="oven")
     wait_until(lambda: unit.log.count("now has 1 here") >= 2, "a partition each")
 
     rig.produce(*events(1, 3), partition=0)
@@ -84,7 +83,7 @@ def test_until_idle_ends_once_all_is_stored(rig):
     rig.produce(*events(1, 3), partition=0)
     rig.produce(*events(4, 4), partition=1)
 
-    result = rig.command("run", "--processes", "2", "--until-idle", kafka=QUICK)
+    result = rig.command("run", "--processes", "2", "--until-idle", **QUICK)
 
     assert (result.returncode, rig.count("events"), rig.lag()) == (0, 7, 0), result.stderr
 
