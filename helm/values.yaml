@@ -50,7 +50,7 @@ worker:
   port: 6066
   maxUnavailable: 1 # the disruption budget
   settings: {} # over those above
-  resources: # a worker uses about one core at most, so give it no CPU limit and add workers
+  resources: # for one process, which uses a core at most; multiply them if you raise settings.processes
     requests: { cpu: 500m, memory: 512Mi }
     limits: { memory: 2Gi }
 

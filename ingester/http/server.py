@@ -9,6 +9,7 @@ from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from prometheus_client import REGISTRY, CollectorRegistry
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from ingester.observability.errors import UserError
@@ -20,9 +21,11 @@ Problems = Callable[[], list[str]]
 DEFAULT_PORT = 6066
 
 
-def observable(*, health: Problems, readiness: Problems) -> web.Application:
+def observable(
+    *, health: Problems, readiness: Problems, registry: CollectorRegistry = REGISTRY
+) -> web.Application:
     app = web.Application()
-    app.router.add_get("/metrics", make_aiohttp_handler())
+    app.router.add_get("/metrics", make_aiohttp_handler(registry))
     app.router.add_get("/healthz", _probe(health))
     app.router.add_get("/readyz", _probe(readiness))
     return app

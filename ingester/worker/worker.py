@@ -5,12 +5,12 @@ import gc
 import logging
 import signal
 from collections import Counter
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 
 from confluent_kafka import KafkaException
 
-from ingester.http.server import observable, serving
+from ingester.http.server import Problems, observable, serving
 from ingester.kafka.admin import Admin
 from ingester.kafka.publisher import Publisher
 from ingester.kafka.source import Source
@@ -55,20 +55,24 @@ class Worker:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Returns once `stop` is set or, if asked, the group is idle. Raises what an agent raises."""
-        routes = observable(
+        observed = self.observed(
             health=lambda: health.needs_restart(self._sources, self._settings.stuck_timeout),
             readiness=lambda: health.missing(self._sources, draining=stop.is_set()),
         )
         stopped = asyncio.ensure_future(stop.wait())
         preparing = asyncio.ensure_future(self._prepare())
         try:
-            async with serving(routes, self._settings.listen):
+            async with observed:
                 await _first_of(preparing, stopped)
                 if preparing.done():
                     await self._work(Publisher(self._settings, preparing.result()), stopped)
         finally:
             preparing.cancel()
             stopped.cancel()
+
+    def observed(self, health: Problems, readiness: Problems) -> AbstractAsyncContextManager[object]:
+        """Serves the probes and metrics while it is entered."""
+        return serving(observable(health=health, readiness=readiness), self._settings.listen)
 
     async def _prepare(self) -> dict[str, int]:
         await prepare_database(self._settings, patient=not self._until_idle)
