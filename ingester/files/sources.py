@@ -45,7 +45,7 @@ class Sources:
         for path in self.files:
             name = "<stdin>" if path == STDIN else str(path)
             try:
-                file = io.BufferedReader(_Input(self, path))
+                file: io.BufferedReader = io.BufferedReader(_Input(self, path))
             except OSError as error:
                 yield _cannot_read(name, error)
                 continue
