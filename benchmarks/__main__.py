@@ -1,4 +1,4 @@
-"""The command line: `python -m benchmarks [compare|growth|latency|workers] [FILE]`, or `queries`."""
+"""The command line: `python -m benchmarks [compare|revision|growth|latency|workers] [FILE]`, or `queries`."""
 
 import argparse
 import logging
@@ -13,17 +13,21 @@ from benchmarks.growth import growth
 from benchmarks.latency import latency
 from benchmarks.queries.timing import queries
 from benchmarks.queries.world import AREA
+from benchmarks.revision import install, revision
 from benchmarks.rig import start_rig
 from benchmarks.workers import workers
 from ingester.observability.errors import UserError
 
 _COMMANDS = {
     "compare": "this ingester, the peer and a bare COPY, taking turns (the default)",
+    "revision": "this checkout and a git revision, taking turns",
     "growth": "rate and memory as the database fills",
     "latency": "from Kafka to a visible row, at a steady rate",
     "workers": "1, 2 and 4 workers on the same jobs and datasets",
 }
 _EVENTS = 100_000
+_EVENTS_WITH_PEER = 30_000  # it must read them all, three times over
+_RELEASED = "399f707"
 _STEPS = 11  # the last one begins with ten times as many events stored as the second
 
 
@@ -42,8 +46,10 @@ def main(arguments: list[str]) -> None:
     if options.command == "growth":
         count = count or _STEPS * options.step
     elif options.command == "latency" or not options.file:
-        count = count or _EVENTS
+        with_peer = options.command == "compare" and not options.no_peer
+        count = count or (_EVENTS_WITH_PEER if with_peer else _EVENTS)
     events = read(options.file, count, options.only)
+    python = install(options.against) if options.command == "revision" else None
 
     settings = {"worker_settings": dict(options.set), "postgres_settings": dict(options.postgres)}
     with start_rig(options.directory, **settings) as rig:
@@ -53,7 +59,9 @@ def main(arguments: list[str]) -> None:
             return
         turns = {"rounds": options.rounds, "partitions": options.partitions}
         if options.command == "compare":
-            compare(rig, events, **turns, peer_seconds=None if options.no_peer else options.peer_seconds)
+            compare(rig, events, **turns, with_peer=not options.no_peer)
+        elif python:
+            revision(rig, events, **turns, against=options.against, python=python)
         elif options.command == "latency":
             latency(rig, events, **turns, rate=options.rate, seconds=options.seconds)
         else:
@@ -65,7 +73,12 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command")
     for name, summary in _COMMANDS.items():
         add = commands.add_parser(name, help=summary, description=summary).add_argument
-        add("file", nargs="?", type=Path, help="events as JSON Lines, or - for stdin (default: generated)")
+        add(
+            "file",
+            nargs="?",
+            type=Path,
+            help="events as JSON Lines, or - for stdin (default: the platform's)",
+        )
         add("--count", type=_positive, help="use only this many events")
         add("--only", metavar="INTEGRATION", help="use only the events of one integration, such as spark")
         add(
@@ -82,13 +95,9 @@ def _parser() -> argparse.ArgumentParser:
             add("--rounds", type=_positive, default=3, help="(default: %(default)s)")
             add("--partitions", type=_positive, default=12, help="(default: %(default)s)")
         if name == "compare":
-            add(
-                "--peer-seconds",
-                type=_positive,
-                default=60,
-                help="its time in a round (default: %(default)s)",
-            )
             add("--no-peer", action="store_true", help="leave the peer out")
+        if name == "revision":
+            add("--against", default=_RELEASED, metavar="REVISION", help="(default: %(default)s)")
         if name == "latency":
             add("--rate", type=_positive, help="events/s (default: a fifth of the top rate, measured first)")
             add("--seconds", type=_positive, default=30, help="of sending in a round (default: %(default)s)")

@@ -15,11 +15,13 @@ Launch = tuple[Command, Mapping[str, str]]
 
 
 class Consumers:
-    def __init__(self, rig: Rig, database: Database, group: str, children: list[Child], log: Path) -> None:
+    def __init__(
+        self, rig: Rig, database: Database, group: str, children: list[Child], log: Path, members: int
+    ) -> None:
         self.log = log
         self.meter = Meter(rig, database, [child.pid for child in children])
         self._children = children
-        self.wait(lambda: rig.broker.members_at_work(group) == len(children), "partitions", 120, 0.01)
+        self.wait(lambda: rig.broker.members_at_work(group) == members, "partitions", 120, 0.01)
         self.began = self.meter.read()
 
     def wait(
@@ -39,7 +41,7 @@ class Consumers:
 
 @contextmanager
 def start_consumers(
-    rig: Rig, database: Database, group: str, launches: Sequence[Launch]
+    rig: Rig, database: Database, group: str, launches: Sequence[Launch], processes: int = 1
 ) -> Iterator[Consumers]:
     """Enters when start-up is over: the broker has given each its partitions, and no event has been read."""
     log = rig.folder / f"{group}.log"
@@ -49,7 +51,7 @@ def start_consumers(
             children.append(Child(command, log, env=environment(settings), cwd=rig.folder))
             stack.callback(children[-1].end)
         try:
-            yield Consumers(rig, database, group, children, log)
+            yield Consumers(rig, database, group, children, log, len(children) * processes)
         except Failed as error:
             raise Failed(f"{error}\n{last_lines(log)}") from error
 

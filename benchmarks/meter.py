@@ -14,6 +14,11 @@ from benchmarks.database import Database
 from benchmarks.report import MB
 from benchmarks.rig import Rig
 
+COLUMNS = (
+    *("Events", "Events/s", "Slowest to fastest", "Worker µs", "Postgres µs", "Broker µs"),
+    *("Peak MB", "Stored bytes", "Stored / raw"),
+)
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -74,6 +79,20 @@ class Turn:
             f"Postgres {self.postgres:,.0f}, broker {self.broker:,.0f}; "
             f"{memory}other processes took {self.other_cores:.2f} cores"
         )
+
+
+def summary(turns: Sequence[Turn]) -> list[str]:
+    """One contender's figures, under `COLUMNS`."""
+    median, rates = Turn.median(turns), [turn.rate for turn in turns]
+    return [
+        f"{median.events:,.0f}",
+        f"{median.rate:,.0f}",
+        f"{min(rates):,.0f} to {max(rates):,.0f}",
+        *(f"{cpu:,.0f}" for cpu in (median.worker, median.postgres, median.broker)),
+        f"{median.peak_bytes / MB:,.0f}" if median.peak_bytes else "",
+        f"{median.stored_per_event:,.0f}",
+        f"{median.stored_to_raw:.2f}",
+    ]
 
 
 def noise(turns: Iterable[Turn]) -> str:

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import time
 from pathlib import Path
 
 from benchmarks.consumers import environment, last_lines, start_consumers
@@ -41,8 +40,8 @@ def install() -> Path:
     return cached("data-rentgen", [_REQUIREMENT], fill) / "bin" / "python"
 
 
-def turn(rig: Rig, topic: Topic, python: Path, seconds: float) -> Turn:
-    """Lasts until the first batch that it saves after `seconds`, or the end of the topic."""
+def turn(rig: Rig, topic: Topic, python: Path) -> Turn:
+    """Lasts until it has saved the whole topic, as every contender must."""
     group = rig.new_name()
     with rig.fresh_database() as database:
         settings = {
@@ -61,10 +60,9 @@ def turn(rig: Rig, topic: Topic, python: Path, seconds: float) -> Turn:
             saved = _Saved(consumers.log)
 
             def finished() -> bool:
-                late = time.monotonic() - consumers.began.seconds >= seconds
-                return saved.advance() and (late or saved.events >= topic.tally.messages)
+                return saved.advance() and saved.events >= topic.tally.messages
 
-            consumers.wait(finished, f"{NAME} to save a batch", seconds + 300)
+            consumers.wait(finished, f"{NAME} to save every event", 300 + topic.tally.messages / 20)
             result = Turn.of(
                 consumers.meter.read() - consumers.began,
                 saved.events,

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchmarks.consumers import Consumers, Launch, start_consumers
 from benchmarks.database import Database
@@ -15,7 +16,7 @@ from benchmarks.rig import Rig, wait
 from benchmarks.topic import Topic
 from ingester.local.server import HOST, free_port
 
-_INGESTER = (sys.executable, "-m", "ingester")
+CHECKOUT = Path(__file__).resolve().parents[1]
 _MAY_BE_MORE = {"jobs", "datasets"}  # facets can name others
 
 
@@ -36,15 +37,19 @@ class Product:
 
 
 @contextmanager
-def start_product(rig: Rig, topic: Topic, topology: str = "default", workers: int = 1) -> Iterator[Product]:
+def start_product(
+    rig: Rig, topic: Topic, topology: str = "default", workers: int = 1, python: Path | None = None
+) -> Iterator[Product]:
     """Workers on an empty database. At the end it must hold exactly the topic's events.
 
     The workers are killed, not stopped, so nothing that they write after the clock has stopped can count.
+    `python` is that of another installation, to run in place of this checkout.
     """
-    prefix = rig.new_name()
+    prefix, processes = rig.new_name(), int(rig.worker_settings.get("INGESTER_PROCESSES", 1))
     with rig.fresh_database() as database:
         settings = {
             **rig.worker_settings,
+            "PYTHONPATH": "" if python else str(CHECKOUT),
             "INGESTER_BROKERS": rig.broker.address,
             "INGESTER_DATABASE_URL": database.url,
             "INGESTER_PREFIX": prefix,
@@ -52,12 +57,12 @@ def start_product(rig: Rig, topic: Topic, topology: str = "default", workers: in
         }
         launches: list[Launch] = [
             (
-                [*_INGESTER, "run", "--topology", topology],
+                [python or sys.executable, "-m", "ingester", "run", "--topology", topology],
                 settings | {"INGESTER_LISTEN": f"{HOST}:{free_port()}"},
             )
             for _ in range(workers)
         ]
-        with start_consumers(rig, database, prefix, launches) as consumers:
+        with start_consumers(rig, database, prefix, launches, processes) as consumers:
             product = Product(database, consumers, prefix)
             yield product
         check_rows(database, topic.tally)
@@ -66,10 +71,12 @@ def start_product(rig: Rig, topic: Topic, topology: str = "default", workers: in
     rig.broker.delete_topics(prefix)
 
 
-def drain(rig: Rig, topic: Topic, topology: str = "default", workers: int = 1) -> tuple[Turn, int]:
+def drain(
+    rig: Rig, topic: Topic, topology: str = "default", workers: int = 1, python: Path | None = None
+) -> tuple[Turn, int]:
     """One turn at a full topic, and the deadlocks that Postgres counted."""
     tally = topic.tally
-    with start_product(rig, topic, topology, workers) as product:
+    with start_product(rig, topic, topology, workers, python) as product:
         consumers = product.consumers
         product.wait_for(topic.markers, tally.messages)
         if topology == "default":

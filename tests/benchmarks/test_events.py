@@ -34,6 +34,24 @@ def test_keys_are_those_of_the_official_clients(file):
     assert keys == ["run:n/own", "run:n/parent", "run:n/root", "job:n/own", "dataset:n/table"]
 
 
+def test_the_workload_repeats_jobs_but_no_event_and_keeps_its_parents():
+    events = list(read(None, 3000, None))
+    tally, bodies = Tally(), [json.loads(event.raw) for event in events]
+    for event in events:
+        tally.add(event)
+
+    assert tally.expected("events") == 3000
+    assert tally.expected("jobs") < tally.expected("runs") < 3000
+    assert {event.integration for event in events} == {"spark", "dbt", "airflow"}
+    jobs = {body["run"]["runId"]: body["job"]["name"] for body in bodies}
+    parents = [parent for body in bodies if (parent := body["run"].get("facets", {}).get("parent"))]
+    known = [parent for parent in parents if parent["run"]["runId"] in jobs]
+    assert len(known) > 2000
+    assert all(
+        jobs[each["run"]["runId"]].split("_")[0] == each["job"]["name"].split("_")[0] for each in known
+    )
+
+
 def test_a_duplicate_is_a_message_but_no_row(file):
     start = {"eventType": "START", "run": RUN, "job": named("j"), "inputs": [named("a")]}
     tally = Tally()

@@ -13,8 +13,9 @@ from benchmarks import peer
 from benchmarks.events import read
 from benchmarks.growth import growth
 from benchmarks.latency import latency
-from benchmarks.product import drain, start_product
+from benchmarks.product import CHECKOUT, drain, start_product
 from benchmarks.report import Failed
+from benchmarks.revision import install, revision
 from benchmarks.rig import start_rig
 from benchmarks.topic import Topic
 from tests.support.servers import skip_if_unavailable
@@ -54,7 +55,25 @@ def test_the_comparison_measures_every_contender():
         assert number(row["Events"]) >= 3000
         for figure in ("Events/s", "Worker µs", "Postgres µs", "Stored bytes"):
             assert number(row[figure]) > 0, (contender, figure)
-    assert "`sink-only` at least 0.45 of the rate of bare `COPY`" in rows
+    assert all(number(ratio) > 0 for ratio in rows["against bare `COPY`"])
+
+
+def test_a_revision_is_run_in_turn_with_this_checkout(rig, tmp_path, capsys):
+    used, other = tmp_path / "used", tmp_path / "python"
+    other.write_text(f'#!/bin/sh\necho >> {used}\nPYTHONPATH={CHECKOUT} exec {sys.executable} "$@"\n')
+    other.chmod(0o755)
+
+    revision(rig, read(None, 1000, None), against="old", python=other, rounds=1, partitions=1)
+
+    rows = tables(capsys.readouterr().out)
+    ours, theirs = (number(rows[name][1]) for name in ("this checkout", "old"))
+    assert number(rows["Events/s"][0]) == pytest.approx(ours / theirs, abs=0.02)
+    assert used.read_text() == "\n"
+
+
+def test_an_unknown_revision_is_named():
+    with pytest.raises(Failed, match="no-such-tag is no commit"):
+        install("no-such-tag")
 
 
 def test_a_run_that_misses_one_event_fails(rig):
