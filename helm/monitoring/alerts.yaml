@@ -1,5 +1,6 @@
 # Each alert becomes a rule for each of its components that is installed, with $pods picking that
 # component's series. $lagMessages, $latencySeconds and $deadLetterShare come from monitoring.alerts.
+# The prune job is not scraped: $cronjob picks its series among those of kube-state-metrics.
 
 IngesterDown:
   components: [worker, gateway, forwarder]
@@ -57,6 +58,34 @@ IngesterEventsExpired:
       or (ingester_expired_offsets_total{$pods} > 0 and time() - process_start_time_seconds{$pods} < 3600)
     )
   summary: Kafka deleted events before a $component read them.
+
+IngesterGapOpen:
+  components: [worker, forwarder]
+  severity: critical
+  expr: max by (group) (ingester_open_gaps{$pods}) > 0
+  summary: Group {{ $labels.group }} has missed events, and nobody has acknowledged it.
+
+IngesterDatabaseWentBack:
+  components: [worker]
+  severity: warning
+  expr: >-
+    sum(
+      increase(ingester_rereads_total{$pods, reason="database_went_back"}[1h]) > 0
+      or (
+        ingester_rereads_total{$pods, reason="database_went_back"} > 0
+        and ignoring (reason) time() - process_start_time_seconds{$pods} < 3600
+      )
+    )
+  summary: Postgres lost commits, and the workers are reading those events again.
+
+IngesterPruneFailing:
+  components: [prune]
+  severity: warning
+  expr: >-
+    max(kube_cronjob_status_last_schedule_time{$cronjob})
+    > (max(kube_cronjob_status_last_successful_time{$cronjob}) or vector(0))
+  for: $pruneSeconds
+  summary: The last prune failed, or did not end by its deadline.
 
 IngesterDeadLetters:
   components: [worker, forwarder]

@@ -9,12 +9,14 @@ kind: PrometheusRule
 metadata: {{- include "ingester.metadata" (dict "root" . "component" "alerts" "labels" $alerts.labels) | nindent 2 }}
 spec:
   groups:
-    {{- range $component := include "ingester.servers" . | splitList " " }}
+    {{- range $component := print (include "ingester.servers" .) (ternary " prune" "" .Values.prune.enabled) | splitList " " }}
     {{- $it := dict "root" $ "component" $component }}
     {{- $chosen := list }}
     {{- range $name, $rule := $rules }}
     {{- if and (has $component $rule.components) (not (has $name $alerts.disabled)) }}
       {{- $expr := replace "$pods" (include "ingester.series" $it) $rule.expr }}
+      {{- $expr = replace "$cronjob" (printf "namespace=%q, cronjob=%q" $.Release.Namespace (include "ingester.nameOf" $it)) $expr }}
+      {{- if eq (get $rule "for") "$pruneSeconds" }}{{ $_ := set $rule "for" (printf "%ds" (add ($.Values.prune.deadlineSeconds | default 21600 | int) 600)) }}{{ end }}
       {{- range $limit := list "lagMessages" "latencySeconds" "deadLetterShare" }}
         {{- $expr = replace (print "$" $limit) (get $alerts $limit | toJson) $expr }}
       {{- end }}

@@ -10,5 +10,7 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 2
+      # One that hung would keep every later one from starting.
+      activeDeadlineSeconds: {{ .Values.prune.deadlineSeconds | default 21600 | int }}
       template: {{- include "ingester.pod" $it | nindent 8 }}
 {{- end }}

@@ -22,7 +22,7 @@ from ingester.settings import Settings
 _PARTITIONS_SHOWN = 12
 
 
-@with_settings(*KAFKA, "group", *DATABASE)
+@with_settings(*KAFKA, "group", "streams", *DATABASE)
 def status(
     settings: Settings,
     watch: Annotated[bool, typer.Option("--watch", help="Keep looking, until Ctrl-C.")] = False,
@@ -56,7 +56,9 @@ def _for_json(report: Report) -> dict[str, object]:
             {"reason": each.reason, "letters": each.letters, "latest": each.latest.isoformat()}
             for each in facts.recent_dead_letters
         ]
-        database = facts._asdict() | {"recent_dead_letters": recent}
+        gaps = [each._asdict() | {"found_at": each.found_at.isoformat()} for each in facts.gaps]
+        database = facts._asdict() | {"recent_dead_letters": recent, "gaps": gaps}
+        del database["positions"]
     return {
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "ok": not report.problems,

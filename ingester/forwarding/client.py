@@ -17,6 +17,8 @@ from ingester.settings.targets import Target
 _READ_BYTES = 4096
 _QUOTED_CHARACTERS = 200
 _LONGEST_RETRY_AFTER = 300.0
+# These speak of the URL, the method, the headers or the connection, which are the same for every event.
+_ABOUT_THE_TARGET = (401, 402, 403, 404, 405, 406, 407, 410, 411, 414, 415, 417, 421, 426, 428, 431)
 
 
 class Verdict(Enum):
@@ -97,11 +99,11 @@ class Client:
 def _verdict(status: int) -> Verdict:
     if 200 <= status < 300:
         return Verdict.DELIVERED
-    if status < 400 or status in (401, 403, 404):
+    if status < 400 or status in _ABOUT_THE_TARGET:
         return Verdict.MISCONFIGURED
     if status == 500:
         return Verdict.FAULT
-    return Verdict.AWAY if status > 500 or status in (408, 429) else Verdict.REFUSED
+    return Verdict.AWAY if status > 500 or status in (408, 425, 429) else Verdict.REFUSED
 
 
 def _quote(body: bytes, secret: str) -> str:

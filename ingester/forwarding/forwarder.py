@@ -18,7 +18,7 @@ _BETWEEN_STRIKES = 0.2
 _UPCOMING = 32
 
 
-class Parcel(NamedTuple):
+class KeyedEvent(NamedTuple):
     key: Hashable  # events with the same key are sent one at a time, in order
     event: Event
 
@@ -27,25 +27,25 @@ class Forwarder:
     def __init__(self, name: str, target: Target) -> None:
         self.name = name
         self.concurrency = target.concurrency
-        self.upcoming: deque[Parcel] = deque(maxlen=_UPCOMING)
+        self.upcoming: deque[KeyedEvent] = deque(maxlen=_UPCOMING)
         self._client = Client(name, target)
         self._outage = Outage(f"target {name}")
         self._held = metrics.FORWARD_HELD.labels(name)
         self._turns: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
-        self._last_delivered: Parcel | None = None
+        self._last_delivered: KeyedEvent | None = None
         self._quiet_until = 0.0
 
-    async def deliver(self, parcel: Parcel, is_ours: Callable[[], bool]) -> Answer | None:
+    async def deliver(self, keyed: KeyedEvent, is_ours: Callable[[], bool]) -> Answer | None:
         """Returns the answer that settles it, or None once its partition has gone to another worker."""
         strikes = 0
         while is_ours():
-            async with self._turn(parcel.key):
-                answer = await self._post(parcel)
+            async with self._turn(keyed.key):
+                answer = await self._post(keyed)
             if answer.verdict in (Verdict.DELIVERED, Verdict.REFUSED) or (
                 answer.verdict is Verdict.FAULT and strikes == _STRIKES
             ):
                 return answer
-            if answer.verdict is Verdict.FAULT and await self._takes_others(parcel):
+            if answer.verdict is Verdict.FAULT and await self._takes_others(keyed):
                 strikes += 1
             else:
                 strikes = 0
@@ -56,7 +56,7 @@ class Forwarder:
         self._outage.over()
         await self._client.close()
 
-    async def _takes_others(self, suspect: Parcel) -> bool:
+    async def _takes_others(self, suspect: KeyedEvent) -> bool:
         """Whether the target is otherwise healthy. With no other traffic to tell by, we make some."""
         witness = repeated = self._last_delivered
         await asyncio.sleep(_BETWEEN_STRIKES)
@@ -73,13 +73,13 @@ class Forwarder:
         # A target that refuses a repeat has remembered the first, so it works.
         return verdict is Verdict.DELIVERED or (verdict is Verdict.REFUSED and repeated is not None)
 
-    async def _post(self, parcel: Parcel) -> Answer:
+    async def _post(self, keyed: KeyedEvent) -> Answer:
         while (wait := self._quiet_until - time.monotonic()) > 0:
             await asyncio.sleep(wait)
-        answer = await self._client.post(parcel.event.payload)
+        answer = await self._client.post(keyed.event.payload)
         metrics.FORWARD_REQUESTS.labels(self.name, answer.verdict.name.lower()).inc()
         if answer.verdict is Verdict.DELIVERED:
-            self._last_delivered = parcel
+            self._last_delivered = keyed
         if answer.verdict in (Verdict.DELIVERED, Verdict.REFUSED):
             self._held.set(0)
             self._outage.over()

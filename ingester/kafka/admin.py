@@ -10,14 +10,16 @@ from confluent_kafka import (
     IsolationLevel,
     KafkaError,
     KafkaException,
+    TopicCollection,
     TopicPartition,
 )
 from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec
-from confluent_kafka.cimpl import NewTopic
 
 from ingester.kafka.causes import Causes
 from ingester.kafka.clients import create
-from ingester.kafka.committed import Committed
+from ingester.kafka.committed import Committed, as_commit
+from ingester.kafka.creation import create_topics
+from ingester.model.positions import Commit, Log
 from ingester.observability.errors import UserError
 from ingester.settings import Settings, label
 
@@ -35,6 +37,7 @@ class Progress(NamedTuple):
     start: int
     committed: int | None
     end: int
+    commit: Commit | None = None
 
     @property
     def lag(self) -> int:
@@ -50,6 +53,7 @@ class Admin:
         self._settings = settings
         self._causes = Causes()
         self._committed: dict[str, Committed] = {}
+        self._has_controller = False
         self.client = create(AdminClient, settings, on_error=self._causes.note)
 
     def reach(self, timeout: float) -> None:
@@ -85,21 +89,7 @@ class Admin:
             raise UserError(
                 f"{label('create_topics')} is off, and these topics are missing: {', '.join(absent)}"
             )
-        futures = self.client.create_topics(
-            [self._new_topic(name) for name in absent], request_timeout=3 * TIMEOUT
-        )
-        for name, future in futures.items():
-            try:
-                future.result()
-                log.info("Created topic %s", name)
-            except KafkaException as error:
-                if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:  # another worker was quicker
-                    # Kafka does not let on that a topic exists to one who may not describe it.
-                    denied = error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED
-                    state = "missing or hidden by ACLs," if denied else "missing"
-                    raise UserError(
-                        f"topic {name} is {state} and cannot be created: {error.args[0].str()}"
-                    ) from None
+        create_topics(self.client, self._settings, absent)
         deadline = time.monotonic() + TIMEOUT
         while self.partitions(absent).keys() != set(absent) and time.monotonic() < deadline:
             time.sleep(0.05)  # brokers learn of a topic a moment after the controller
@@ -113,12 +103,18 @@ class Admin:
             if name in topics and topics[name].partitions
         }
 
+    def missing(self, names: Iterable[str], timeout: float = TIMEOUT) -> list[str]:
+        """The topics that are known not to exist, which those that ACLs hide are not."""
+        return [
+            name
+            for name, found in self._topic_ids(set(names), timeout).items()
+            if isinstance(found, KafkaException) and found.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART
+        ]
+
     def size_limits(self, names: Iterable[str]) -> dict[str, int]:
         """Each topic's `max.message.bytes`, or Kafka's default where we may not ask."""
         resources = [ConfigResource(ConfigResource.Type.TOPIC, name) for name in names]
-        cluster = self.client.list_topics(timeout=TIMEOUT)
-        # The demo's built-in broker names a controller that does not exist, so no answer would come.
-        patience = TIMEOUT if cluster.controller_id in (-1, *cluster.brokers) else 0.1
+        patience = TIMEOUT if self._controller_answers(TIMEOUT) else 0.1
         limits = {}
         for resource, future in self.client.describe_configs(resources, request_timeout=patience).items():
             try:
@@ -137,12 +133,8 @@ class Admin:
     def progress_in(
         self, group: str, wanted: Iterable[tuple[str, int]], timeout: float = TIMEOUT
     ) -> list[Progress]:
-        partitions = [TopicPartition(*each) for each in wanted]
-        if not partitions:
+        if not (committed := self._read_committed(group, wanted, timeout)):
             return []
-        if group not in self._committed:
-            self._committed[group] = Committed(self._settings, group)
-        committed = self._committed[group].read(partitions, timeout)
         try:
             found = self._with_bounds(committed, timeout)
         except KafkaException:  # after an election the client would go on asking the old leader for minutes
@@ -150,6 +142,72 @@ class Admin:
             found = self._with_bounds(committed, timeout)
         self._answered()
         return found
+
+    def commits(
+        self, group: str, wanted: Iterable[tuple[str, int]], timeout: float
+    ) -> dict[tuple[str, int], Commit | None]:
+        found = self._read_committed(group, wanted, timeout)
+        return {(each.topic, each.partition): as_commit(each) for each in found}
+
+    def logs(
+        self, wanted: list[tuple[str, int]], timeout: float
+    ) -> dict[tuple[str, int], Log | KafkaException]:
+        """Each partition is asked for alone, so that one with no leader holds up no other."""
+        ids = self._topic_ids({topic for topic, _ in wanted}, timeout)
+        asked = {
+            key: [
+                self.client.list_offsets(
+                    {TopicPartition(*key): which},
+                    isolation_level=IsolationLevel.READ_UNCOMMITTED,
+                    request_timeout=timeout,
+                )
+                for which in (OffsetSpec.earliest(), OffsetSpec.latest())
+            ]
+            for key in wanted
+            if isinstance(ids[key[0]], str)
+        }
+        logs: dict[tuple[str, int], Log | KafkaException] = {}
+        for key in wanted:
+            try:
+                if isinstance(topic_id := ids[key[0]], KafkaException):
+                    raise topic_id
+                start, end = (future.result() for each in asked[key] for future in each.values())
+                logs[key] = Log(topic_id, start.offset, end.offset, end.leader_epoch)
+            except KafkaException as error:
+                logs[key] = error
+        if any(isinstance(logs[key], KafkaException) for key in asked):
+            self.client.list_topics(timeout=timeout)  # to hear of a new leader
+        self.client.poll(0)
+        return logs
+
+    def _read_committed(
+        self, group: str, wanted: Iterable[tuple[str, int]], timeout: float
+    ) -> list[TopicPartition]:
+        if not (partitions := [TopicPartition(*each) for each in wanted]):
+            return []
+        if group not in self._committed:
+            self._committed.setdefault(group, Committed(self._settings, group))
+        return self._committed[group].read(partitions, timeout)
+
+    def _topic_ids(self, names: set[str], timeout: float) -> dict[str, str | KafkaException]:
+        """Brokers before Kafka 2.8, and some that only speak its protocol, have none."""
+        found: dict[str, str | KafkaException] = dict.fromkeys(sorted(names), "")
+        if names and self._controller_answers(timeout):
+            asked = self.client.describe_topics(TopicCollection(list(found)), request_timeout=timeout)
+            for name, future in asked.items():
+                try:
+                    id = future.result().topic_id
+                    found[name] = str(id) if id and id.get_least_significant_bits() else ""
+                except KafkaException as error:
+                    found[name] = error
+        return found
+
+    def _controller_answers(self, timeout: float) -> bool:
+        """The demo's built-in broker names a controller that does not exist."""
+        if not self._has_controller:
+            cluster = self.client.list_topics(timeout=timeout)
+            self._has_controller = cluster.controller_id in (-1, *cluster.brokers)
+        return self._has_controller
 
     def _with_bounds(self, committed: list[TopicPartition], timeout: float) -> list[Progress]:
         partitions = [TopicPartition(each.topic, each.partition) for each in committed]
@@ -162,6 +220,7 @@ class Admin:
                 starts[each].result().offset,
                 each.offset if each.offset >= 0 else None,
                 ends[each].result().offset,
+                as_commit(each),
             )
             for each in committed
         ]
@@ -174,15 +233,6 @@ class Admin:
             isolation_level=IsolationLevel.READ_COMMITTED,
             request_timeout=timeout,
         )
-
-    def _new_topic(self, name: str) -> NewTopic:
-        settings = self._settings
-        hours = settings.topic_retention_hours
-        config = {
-            "retention.ms": str(hours * 3_600_000 if hours >= 0 else -1),
-            "max.message.bytes": str(settings.topic_max_bytes),
-        }
-        return NewTopic(name, settings.topic_partitions, settings.topic_replication, config=config)
 
     def _answered(self) -> None:
         """Errors and log lines queue up in the client until it is polled."""

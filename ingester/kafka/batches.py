@@ -1,70 +1,107 @@
-"""Cuts records into batches that are bounded in count, bytes and age."""
+"""Cuts messages into batches that are bounded in count, bytes and age."""
 
 import time
 from collections import deque
 
 import confluent_kafka
 
-from ingester.kafka.offsets import Claim
+from ingester.kafka.assignments import Assignment
 from ingester.model.events import Headers, Message
+from ingester.model.positions import Span
 from ingester.settings import Settings
 
 
-class Fetched:
-    """Messages, and the offsets to commit once all of them are dealt with."""
+class MessageBatch:
+    """Messages, and the span of each partition that is finished once all of them are."""
 
     def __init__(self) -> None:
         self.messages: list[Message] = []
         self.size = 0
-        self.next_offsets: dict[Claim, int] = {}
+        self.spans: dict[Assignment, Span] = {}
         self.opened_at = 0.0
+        self._jumps: dict[Assignment, int] = {}
+
+    def owns(self, message: Message) -> bool:
+        """Whether the message's partition is still this worker's."""
+        here = (message.topic, message.partition)
+        return any(not each.revoked and (each.topic, each.partition) == here for each in self.spans)
+
+    def finish(self) -> None:
+        for each, span in self.spans.items():
+            each.finished = (self._jumps[each], span.end)
+
+    def read_again(self, spans: list[Span]) -> None:
+        """The database has lost what came before these."""
+        for each, span in self.spans.items():
+            if span in spans:
+                each.behind = self._jumps[each]
+
+    def open_span(self, assignment: Assignment, span: Span) -> None:
+        if not self.spans:
+            self.opened_at = time.monotonic()
+        self.spans[assignment], self._jumps[assignment] = span, assignment.jumps
 
 
-class Batches:
+class Batcher:
+    """Moves each assignment on as its messages are added."""
+
     def __init__(self, settings: Settings) -> None:
         self._most_events, self._most_bytes = settings.batch_events, settings.batch_bytes
         self._linger = settings.batch_linger
-        self._closed: deque[Fetched] = deque()
-        self._open = Fetched()
+        self._closed: deque[MessageBatch] = deque()
+        self._open = MessageBatch()
 
     @property
     def space(self) -> int:
         """For how many more messages the open batch has room."""
         return self._most_events - len(self._open.messages)
 
-    def add(self, claim: Claim, record: confluent_kafka.Message, offset: int) -> int:
-        """Returns the record's size."""
-        message, batch = _message(record, claim, offset), self._open
+    def add(self, assignment: Assignment, record: confluent_kafka.Message, offset: int) -> int:
+        """Returns the message's size."""
+        message, batch = _message(record, assignment, offset), self._open
         size = _size(message)
         batch.messages.append(message)
         batch.size += size
-        self.advance(claim, offset + 1)
+        self.advance(assignment, offset + 1)
+        assignment.epoch = record.leader_epoch()
         if len(batch.messages) >= self._most_events or batch.size >= self._most_bytes:
             self._close()
         return size
 
-    def advance(self, claim: Claim, next_offset: int) -> None:
-        if not self._open.next_offsets:
-            self._open.opened_at = time.monotonic()
-        claim.expected = self._open.next_offsets[claim] = next_offset
+    def advance(self, assignment: Assignment, offset: int) -> None:
+        if assignment not in self._open.spans:
+            start = assignment.position
+            self._open.open_span(assignment, Span(assignment.topic, assignment.partition, start, start))
+        assignment.offset = offset
+
+    def jump(self, assignment: Assignment, span: Span) -> None:
+        """A jump goes through the agents like any span, so that it is stored and committed in its turn."""
+        if assignment in self._open.spans:
+            self._close()
+        assignment.jumps, assignment.met_epoch = assignment.jumps + 1, None
+        to = span.end
+        assignment.topic_id, assignment.offset, assignment.epoch = to.topic_id, to.offset, to.epoch
+        self._open.open_span(assignment, span)
 
     def has_due(self, *, busy: bool) -> bool:
         """While the agents are busy a batch fills up, since a larger one costs less for each event."""
         lingered = time.monotonic() - self._open.opened_at >= self._linger
-        return bool(self._closed) or (bool(self._open.next_offsets) and lingered and not busy)
+        return bool(self._closed) or (bool(self._open.spans) and lingered and not busy)
 
-    def take(self) -> Fetched:
+    def take(self) -> MessageBatch:
         """The oldest."""
         if not self._closed:
             self._close()
         return self._closed.popleft()
 
     def _close(self) -> None:
+        for assignment, span in self._open.spans.items():
+            span.end = assignment.position
         self._closed.append(self._open)
-        self._open = Fetched()
+        self._open = MessageBatch()
 
 
-def _message(record: confluent_kafka.Message, claim: Claim, offset: int) -> Message:
+def _message(record: confluent_kafka.Message, assignment: Assignment, offset: int) -> Message:
     kind, milliseconds = record.timestamp()
     headers: Headers | None
     try:
@@ -72,7 +109,9 @@ def _message(record: confluent_kafka.Message, claim: Claim, offset: int) -> Mess
     except (UnicodeDecodeError, SystemError):  # a header's name is not UTF-8
         headers = None
     timestamp = milliseconds / 1000 if kind else None
-    return Message(claim.topic, claim.partition, offset, record.key(), record.value(), headers, timestamp)
+    return Message(
+        assignment.topic, assignment.partition, offset, record.key(), record.value(), headers, timestamp
+    )
 
 
 def _size(message: Message) -> int:

@@ -25,12 +25,18 @@ CONSUMER_GUARANTEES = {
     "enable.auto.commit": "true",  # and librdkafka commits what is stored
     "enable.partition.eof": "true",  # tells us of offsets that hold no message, such as commit markers
 }
+# Means nothing to a consumer, but librdkafka wants `fetch.max.bytes` to be no less, whatever producers get.
+ANY_FETCH_SIZE = {"message.max.bytes": 1000}
+READ_LITTLE = {**ANY_FETCH_SIZE, "fetch.max.bytes": 1000, "queued.min.messages": 1}
 PRODUCER_GUARANTEES = {"acks": "all", "enable.idempotence": "true"}
 _FIXED = (
     CONSUMER_GUARANTEES | PRODUCER_GUARANTEES | {"request.required.acks": "all", "auto.commit.enable": "true"}
 )
 _NEVER = ("transactional.id", "offset.store.method", "delivery.report.only.error")
 _HAVE_SETTINGS = {"group.id": "group", "bootstrap.servers": "brokers", "metadata.broker.list": "brokers"}
+_OWN_FILES = tuple(  # librdkafka's properties that end as ours do
+    f"sasl.oauthbearer.assertion.{name}" for name in ("file", "private.key.file", "jwt.template.file")
+)
 _REPEAT_AFTER = 60.0
 # A new broker refuses the first request for a producer id, and one that is stopping names no leaders.
 _ROUTINE = ("FAIL", "CONFWARN", "GETPID", "METADATAUPDATE")
@@ -74,7 +80,7 @@ def passed_through(settings: Settings) -> dict[str, str]:
     properties = {}
     for name, value in settings.kafka.items():
         setting = f"INGESTER_KAFKA_{name.upper().replace('.', '_')} (--kafka {name})"
-        if name.endswith(".file"):
+        if name.endswith(".file") and name not in _OWN_FILES:
             name, value = name.removesuffix(".file"), read_secret(Path(value), setting)
         bare = name.removeprefix("topic.")  # librdkafka takes either spelling
         if bare in _HAVE_SETTINGS:

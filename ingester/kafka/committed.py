@@ -7,9 +7,11 @@ https://github.com/confluentinc/librdkafka/issues/4605 and 5040.
 import threading
 import time
 
+import msgspec
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from ingester.kafka.clients import create
+from ingester.model.positions import Commit, Position
 from ingester.settings import Settings
 
 COORDINATOR_MOVING = (
@@ -17,6 +19,28 @@ COORDINATOR_MOVING = (
     KafkaError.COORDINATOR_NOT_AVAILABLE,
     KafkaError.NOT_COORDINATOR,
 )
+
+
+class _Metadata(msgspec.Struct, tag_field="by", tag="lineage-ingester"):
+    """What we commit beside an offset. It also marks the commit as one that the database has reached."""
+
+    topic_id: str
+    epoch: int | None
+
+
+def as_offset(topic: str, partition: int, position: Position) -> TopicPartition:
+    metadata = msgspec.json.encode(_Metadata(position.topic_id, position.epoch)).decode()
+    return TopicPartition(topic, partition, position.offset, metadata)
+
+
+def as_commit(found: TopicPartition) -> Commit | None:
+    if found.offset < 0:
+        return None
+    try:
+        metadata = msgspec.json.decode(found.metadata or "", type=_Metadata)
+    except msgspec.DecodeError:
+        return Commit(Position("", found.offset), is_ours=False)
+    return Commit(Position(metadata.topic_id, found.offset, metadata.epoch), is_ours=True)
 
 
 class Committed:

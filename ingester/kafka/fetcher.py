@@ -7,13 +7,13 @@ the group, so changing between them causes no rebalance, and leaving them unpoll
 """
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 
-from confluent_kafka import OFFSET_STORED, Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
-from ingester.kafka.clients import CONSUMER_GUARANTEES, create
-from ingester.kafka.offsets import Claim
+from ingester.kafka.assignments import Assignment, Assignments, State
+from ingester.kafka.clients import ANY_FETCH_SIZE, CONSUMER_GUARANTEES, create
 from ingester.settings import Settings
 
 NARROW, WIDE = 16 * 1024, 384 * 1024  # the broker still sends a larger record batch, alone
@@ -29,27 +29,26 @@ _TUNING = {
     "fetch.wait.max.ms": 100,
     "receive.message.max.bytes": 1_000_000_000,
 }
-# Means nothing to a consumer, but librdkafka wants `fetch.max.bytes` to be no less, whatever producers get.
-ANY_FETCH_SIZE = {"message.max.bytes": 1000}
 
 
 class Fetcher:
-    """For one thread. `claims` is a live view; call `restart` whenever it has changed."""
+    """For one thread. Call `restart` whenever an assignment has begun or ceased to be read."""
 
     def __init__(
         self,
         settings: Settings,
         group: str,
-        claims: Collection[Claim],
+        assignments: Assignments,
         on_error: Callable[[KafkaError], None],
     ) -> None:
         self.width = NARROW
         self._settings = settings
         self._group = group
-        self._claims = claims
+        self._assignments = assignments
         self._on_error = on_error
         self._clients = {width: self._open(width) for width in (NARROW, WIDE)}
-        self._looked_up: set[tuple[int, str]] = set()
+        self._looked_up: set[tuple[int, str, int]] = set()
+        self._topic_ids: dict[str, str] = {}
         self._count = self._bytes = 0
         self._since = time.monotonic()
 
@@ -57,23 +56,24 @@ class Fetcher:
         return self._clients[self.width].consume(count, wait)
 
     def restart(self) -> None:
-        """Drops what was fetched ahead, and goes on from where each claim stands."""
+        """Drops what was fetched ahead, and goes on from where each assignment stands."""
+        reading = [each for each in self._assignments.all() if each.state is State.READING]
+        ids = {each.topic: each.topic_id for each in reading}
+        if any(self._topic_ids.get(topic, id) != id for topic, id in ids.items()):
+            self.close()  # a client keeps the old topic's leaders and offsets
+            self._clients = {width: self._open(width) for width in self._clients}
+            self._looked_up.clear()
+        self._topic_ids |= ids
         client = self._clients[self.width]
-        for width, topic in {(self.width, each.topic) for each in self._claims} - self._looked_up:
-            self._looked_up.add((width, topic))
+        new = {(self.width, each.topic, each.partition) for each in reading} - self._looked_up
+        self._looked_up |= new
+        for topic in {topic for _, topic, _ in new}:
             with suppress(KafkaException):  # left to itself, the client would look a second later
                 client.list_topics(topic, timeout=1)
-        client.assign(
-            [
-                TopicPartition(
-                    each.topic, each.partition, OFFSET_STORED if each.expected is None else each.expected
-                )
-                for each in self._claims
-            ]
-        )
+        client.assign([TopicPartition(each.topic, each.partition, each.offset) for each in reading])
 
     def adapt(self, count: int, size: int) -> None:
-        """Takes note of the records that were fetched since the last call, once the claims have moved on."""
+        """Takes note of the records that were fetched since the last call, once they are in a batch."""
         self._count += count
         self._bytes += size
         if self._bytes >= _ALARMING_BYTES or time.monotonic() - self._since >= _SLOW_SECONDS:
@@ -81,11 +81,11 @@ class Fetcher:
         elif self._count >= _SAMPLE:
             self._use(WIDE if self._bytes <= self._count * _ORDINARY_BYTES else self.width)
 
-    def log_start(self, claim: Claim) -> int | None:
-        """The partition's first offset, as of the last response."""
-        partition = TopicPartition(claim.topic, claim.partition)
+    def has_expired(self, assignment: Assignment) -> bool:
+        """Whether the log began after the assignment's offset, as of the last response."""
+        partition = TopicPartition(assignment.topic, assignment.partition)
         marks = self._clients[self.width].get_watermark_offsets(partition, cached=True)
-        return marks[0] if marks else None
+        return bool(marks) and marks[0] > assignment.offset
 
     def tend(self) -> None:
         """Empties the resting client's queue of log lines."""

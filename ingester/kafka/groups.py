@@ -8,6 +8,8 @@ from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaExcep
 from confluent_kafka.admin import OffsetSpec
 
 from ingester.kafka.admin import TIMEOUT, Admin, Progress
+from ingester.kafka.committed import as_offset
+from ingester.model.positions import Position
 from ingester.observability.errors import UserError
 
 _HAS_MEMBERS = (KafkaError.UNKNOWN_MEMBER_ID, KafkaError.REBALANCE_IN_PROGRESS, KafkaError.NON_EMPTY_GROUP)
@@ -71,7 +73,15 @@ def plan_rewind(admin: Admin, progress: Sequence[Progress], to: datetime | None)
 
 def rewind(admin: Admin, group: str, moves: Sequence[Move]) -> None:
     """The broker itself refuses if a worker has joined meanwhile."""
-    offsets = [TopicPartition(each.topic, each.partition, each.to) for each in moves]
+    offsets = []
+    for key, commit in admin.commits(group, [each[:2] for each in moves], TIMEOUT).items():
+        to = next(each.to for each in moves if each[:2] == key)
+        # Still marked as ours, so that workers go further back if the database lacks more.
+        offsets.append(
+            as_offset(*key, Position(commit.position.topic_id, to))
+            if commit and commit.is_ours
+            else TopicPartition(*key, to)
+        )
     request = [ConsumerGroupTopicPartitions(group, offsets)]
     try:
         result = admin.client.alter_consumer_group_offsets(request, request_timeout=TIMEOUT)[group].result()

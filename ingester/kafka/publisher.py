@@ -19,6 +19,8 @@ _POLL_EVERY = 0.005
 _RECORDS_PER_TURN = 8192  # pauses would spread a batch over many small requests, which cost the broker
 _FRAMING_BYTES = 200  # what Kafka adds to a record that is alone in its batch
 _TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+# Event Hubs gives the second for a codec that it lacks.
+_NO_SUCH_CODEC = (KafkaError.UNSUPPORTED_COMPRESSION_TYPE, KafkaError.UNSUPPORTED_FOR_MESSAGE_FORMAT)
 
 
 class Outgoing(Struct, gc=False):
@@ -76,18 +78,16 @@ class Publisher:
             "compression.type": "lz4",
             "linger.ms": 50,
             "message.timeout.ms": 30_000,  # then the cause is logged, and `publish` tries again
-            "topic.metadata.refresh.interval.ms": 15_000,  # how soon we see that a deleted topic is back
+            "topic.metadata.refresh.interval.ms": 5_000,  # how soon we see that a deleted topic is back
+            "topic.metadata.propagation.max.ms": 5_000,
             "message.max.bytes": min(max(*limits.values(), 1000), 1_000_000_000),
             "batch.size": min(*limits.values(), 1_000_000) - _FRAMING_BYTES,
             "queue.buffering.max.kbytes": 2 * max(*limits.values(), 2**25) // 1024,
         }
-        self._producer = create(
-            Producer,
-            settings,
-            defaults=tuning | (defaults or {}),
-            fixed=PRODUCER_GUARANTEES,
-            on_error=self._note,
-        )
+        self._settings, self._defaults = settings, tuning | (defaults or {})
+        self._producer = self._create({})
+        self._producers = [self._producer]  # a replaced one may still owe reports
+        self._codec_is_ours = not any("compression." in name for name in settings.kafka)
 
     async def publish(self, records: Sequence[Outgoing]) -> None:
         """Returns once all are published, however long that takes."""
@@ -106,7 +106,7 @@ class Publisher:
         """Makes one attempt, and returns what failed. Calls may overlap."""
         if not records:
             return []
-        attempt = _Attempt(len(records))
+        attempt, producer = _Attempt(len(records)), self._producer
         for count, record in enumerate(records, 1):
             while not self._enqueue(record, attempt):
                 await asyncio.sleep(_POLL_EVERY)
@@ -115,12 +115,30 @@ class Publisher:
         await attempt.done.wait()
         if self._fatal:
             raise KafkaException(self._fatal)
+        refused = [each.record for each in attempt.failures if each.error.code() in _NO_SUCH_CODEC]
+        if refused and self._codec_is_ours and producer is self._producers[0]:
+            self._stop_compressing()
+            others = [each for each in attempt.failures if each.error.code() not in _NO_SUCH_CODEC]
+            return others + await self.deliver(refused)
         return attempt.failures
 
     def close(self) -> None:
         """Drops what is unconfirmed; whoever waits for it is told so."""
-        self._producer.purge()
-        self._producer.poll(0)
+        for producer in self._producers:
+            producer.purge()
+            producer.poll(0)
+
+    def _create(self, changes: Properties) -> Producer:
+        defaults = self._defaults | changes
+        return create(
+            Producer, self._settings, defaults=defaults, fixed=PRODUCER_GUARANTEES, on_error=self._note
+        )
+
+    def _stop_compressing(self) -> None:
+        if len(self._producers) == 1:
+            log.warning("Kafka refuses lz4, so records go out uncompressed; compression.type chooses another")
+            self._producer = self._create({"compression.type": "none"})
+            self._producers.append(self._producer)
 
     def _enqueue(self, record: Outgoing, attempt: _Attempt) -> bool:
         """False if the buffer is full."""
@@ -153,10 +171,11 @@ class Publisher:
         return failures[0] if failures else None
 
     async def _poll(self) -> None:
-        while len(self._producer):
+        while any(map(len, self._producers)):
             await asyncio.sleep(_POLL_EVERY)
             try:
-                self._producer.poll(0)
+                for producer in self._producers:
+                    producer.poll(0)
             except KafkaException as error:
                 self._note(error.args[0])
 

@@ -1,7 +1,7 @@
 """Reads Kafka on a thread of its own and hands over whole batches, no faster than they are finished.
 
-One client is the member of the group: it is given partitions and commits their offsets, but reads nothing.
-It is polled however far behind the agents are, so the worker stays in its group. `Fetcher` reads.
+`Member` is polled however far behind the agents are, so the worker stays in its group. `Locator` says where
+to read from, `Fetcher` reads, and `Batcher` cuts.
 """
 
 import asyncio
@@ -11,12 +11,14 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException
 
-from ingester.kafka.batches import Batches, Fetched
-from ingester.kafka.clients import CONSUMER_GUARANTEES, create
-from ingester.kafka.fetcher import ANY_FETCH_SIZE, Fetcher
-from ingester.kafka.offsets import Offsets
+from ingester.kafka.admin import Admin
+from ingester.kafka.assignments import Assignments, Located, State
+from ingester.kafka.batches import Batcher, MessageBatch
+from ingester.kafka.fetcher import Fetcher
+from ingester.kafka.locator import Locator, ReadStored
+from ingester.kafka.member import Member
 from ingester.observability import metrics
 from ingester.observability.errors import UserError
 from ingester.observability.outage import Outage
@@ -28,8 +30,6 @@ _MAX_BATCHES = 4
 _BUSY_BATCHES = 2  # with this many in flight, another would only queue
 _MESSAGES_PER_POLL = 200
 _TURN = 0.05  # seconds between polls of the group, and so the longest wait for anything else
-_TUNING = {"partition.assignment.strategy": "cooperative-sticky", "auto.commit.interval.ms": 500}
-_READ_LITTLE = {**ANY_FETCH_SIZE, "fetch.max.bytes": 1000, "queued.min.messages": 1}  # until it is paused
 _NOT_ALLOWED = (KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError.TOPIC_AUTHORIZATION_FAILED)
 _HARMLESS = (
     KafkaError._TRANSPORT,  # one broker of several
@@ -39,28 +39,39 @@ _HARMLESS = (
 
 
 class Source:
-    def __init__(self, settings: Settings, group: str) -> None:
+    def __init__(
+        self, settings: Settings, admin: Admin, group: str, read_stored: ReadStored | None = None
+    ) -> None:
         self.group = group
-        self.joined = False
         self.polled_at = time.monotonic()
         self._settings = settings
         self._outage = Outage("kafka")
-        fixed = {"group.id": group, **CONSUMER_GUARANTEES, **_READ_LITTLE}
-        self._member = create(Consumer, settings, defaults=_TUNING, fixed=fixed, on_error=self._on_error)
-        self._offsets = Offsets(self._member)
-        self._fetcher = Fetcher(settings, group, self._offsets.claims.values(), self._on_error)
-        self._waiting = Batches(settings)
+        self._assignments = Assignments()
+        self._member = Member(settings, group, self._assignments, self._on_error)
+        self._locator = Locator(settings, admin, group, self._assignments, read_stored)
+        self._locating: asyncio.Task[None] | None = None
+        self._fetcher = Fetcher(settings, group, self._assignments, self._on_error)
+        self._batcher = Batcher(settings)
         self._appetite = 1  # how many messages of the size last seen would fill a batch
         self._loop = asyncio.get_running_loop()
-        self._ready: asyncio.Queue[Fetched | Exception] = asyncio.Queue()
+        self._ready: asyncio.Queue[MessageBatch | Exception] = asyncio.Queue()
         self._room = threading.Condition()
         self._batches = self._bytes = 0  # in flight
-        self._reassigned = self._draining = self._closing = False
+        self._draining = self._closing = False
         self._thread = threading.Thread(target=self._run, name=f"source {group}", daemon=True)
+
+    @property
+    def joined(self) -> bool:
+        return self._member.joined
 
     @property
     def idle(self) -> bool:
         return not self._batches
+
+    @property
+    def settled(self) -> bool:
+        """Whether the group's offsets tell the truth about this worker's partitions."""
+        return self.joined and self.idle and all(each.is_settled for each in self._assignments.all())
 
     @property
     def died(self) -> bool:
@@ -68,9 +79,10 @@ class Source:
 
     @property
     def partitions(self) -> list[tuple[str, int]]:
-        return list(self._offsets.claims)
+        return list(self._assignments.owned)
 
-    async def batches(self) -> AsyncIterator[Fetched]:
+    async def batches(self) -> AsyncIterator[MessageBatch]:
+        self._locating = asyncio.create_task(self._locate())
         self._thread.start()
         while True:
             ready = await self._ready.get()
@@ -78,16 +90,16 @@ class Source:
                 raise ready
             yield ready
 
-    def acknowledge(self, fetched: Fetched) -> None:
+    def acknowledge(self, batch: MessageBatch) -> None:
         """Call it for each batch, in order, once nothing in it can be lost."""
-        self._offsets.finish(fetched.next_offsets)
-        metrics.observe_batch(self.group, [each.timestamp for each in fetched.messages], fetched.size)
-        fetched.messages = []
+        batch.finish()
+        metrics.observe_batch(self.group, [each.timestamp for each in batch.messages], batch.size)
+        batch.messages = []
         with self._room:
             self._batches -= 1
-            self._bytes -= fetched.size
+            self._bytes -= batch.size
             self._room.notify()
-        metrics.BYTES_IN_FLIGHT.dec(fetched.size)
+        metrics.BYTES_IN_FLIGHT.dec(batch.size)
 
     def drain(self) -> None:
         """Hands over no more batches, but stays in the group."""
@@ -96,64 +108,92 @@ class Source:
 
     async def close(self, timeout: float) -> None:
         """Commits what was acknowledged and leaves the group."""
+        if self._locating:
+            self._locating.cancel()
         with self._room:
             self._closing = True
             self._room.notify()
         if self._thread.is_alive():
             await asyncio.to_thread(self._thread.join, timeout)
 
+    async def _locate(self) -> None:
+        try:
+            await self._locator.run()
+        except Exception as error:
+            self._ready.put_nowait(error)
+
     def _run(self) -> None:
         try:
-            self._member.subscribe(
-                list(self._settings.source_topics), on_assign=self._on_assign, on_revoke=self._on_revoke
-            )
+            self._member.join()
             while not self._closing:
                 self._tend_group()
-                if self._waiting.has_due(busy=self._batches >= _BUSY_BATCHES):
+                self._tend_assignments()
+                if self._batcher.has_due(busy=self._batches >= _BUSY_BATCHES):
                     self._hand_over()
                 else:
                     self._read()
         except Exception as error:
             self._loop.call_soon_threadsafe(self._ready.put_nowait, error)
-        finally:  # a member that is collected unclosed hangs the process
+        finally:
             with suppress(KafkaException):  # at worst, some events are delivered again
-                self._offsets.store()
-                self._member.close()
+                self._member.leave()
             with suppress(KafkaException):
                 self._fetcher.close()
 
     def _tend_group(self) -> None:
-        self._offsets.store()
+        self._member.store_offsets()
         if time.monotonic() - self.polled_at < _TURN:  # each call into librdkafka costs a wait for the GIL
             return
-        if (event := self._member.poll(0)) and (error := event.error()):
-            self._on_error(error)
-        if self._reassigned:
-            self._reassigned = False
-            self._member.pause(self._member.assignment())
-            self._fetcher.restart()
+        if self._member.poll():
+            self._outage.over()
+            self._restart()
         self._fetcher.tend()
         self.polled_at = time.monotonic()
 
+    def _tend_assignments(self) -> None:
+        changed = False
+        for each in self._assignments.all():
+            if isinstance(state := each.state, Located):
+                if state.jump:
+                    self._batcher.jump(each, state.jump)
+                each.leader_epoch, each.changed, each.went_back = state.leader_epoch, False, False
+                each.state, changed = State.READING, True
+            elif state is State.READING and (each.changed or each.behind == each.jumps):
+                each.state, changed = State.LOCATING, True
+        if changed:
+            self._restart()
+
+    def _restart(self) -> None:
+        self._loop.call_soon_threadsafe(self._locator.wanted.set)
+        self._fetcher.restart()
+
     def _read(self) -> None:
-        claims, waiting = self._offsets.claims, self._waiting
+        owned, batcher = self._assignments.owned, self._batcher
         wait = min(_TURN, max(self._settings.batch_linger / 2, 0.002))
         count = size = 0
-        for record in self._fetcher.fetch(min(_MESSAGES_PER_POLL, self._appetite, waiting.space), wait):
+        stopped = False
+        for record in self._fetcher.fetch(min(_MESSAGES_PER_POLL, self._appetite, batcher.space), wait):
             error = record.error()
             if error is not None and error.code() != KafkaError._PARTITION_EOF:
                 self._on_error(error)
                 continue
-            claim, offset = claims.get((record.topic() or "", record.partition() or 0)), record.offset() or 0
-            if claim is None:  # its new owner reads it
+            each, offset = owned.get((record.topic() or "", record.partition() or 0)), record.offset() or 0
+            if each is None or each.state is not State.READING:  # it will be fetched again
                 continue
-            if offset != claim.expected:
-                claim.check_gap(offset, self._fetcher.log_start(claim))
-            if error is None:
+            # Transactions and compaction leave holes too; only one below the log's start is a loss.
+            in_step = offset == each.offset or (offset > each.offset and not self._fetcher.has_expired(each))
+            if error is None and (epoch := record.leader_epoch()) != each.epoch and not each.expects(epoch):
+                in_step, each.met_epoch = False, epoch
+            if not in_step:
+                each.went_back, each.state = offset < each.offset, State.LOCATING
+                stopped = True
+            elif error is None:
                 count += 1
-                size += waiting.add(claim, record, offset)
-            elif offset != claim.expected:  # the end, past offsets that hold no message for us
-                waiting.advance(claim, offset)
+                size += batcher.add(each, record, offset)
+            elif offset != each.offset:  # the end, past offsets that hold no message for us
+                batcher.advance(each, offset)
+        if stopped:
+            self._restart()
         if count:
             self._appetite = max(1, self._settings.batch_bytes * count // max(size, 1))
             self._outage.over()
@@ -165,39 +205,17 @@ class Source:
         with self._room:
             self._room.wait_for(lambda: self._has_room() or self._closing, _TURN)
             if self._has_room():
-                fetched = self._waiting.take()
+                batch = self._batcher.take()
                 self._batches += 1
-                self._bytes += fetched.size
-                metrics.BYTES_IN_FLIGHT.inc(fetched.size)
-                self._loop.call_soon_threadsafe(self._ready.put_nowait, fetched)
+                self._bytes += batch.size
+                metrics.BYTES_IN_FLIGHT.inc(batch.size)
+                self._loop.call_soon_threadsafe(self._ready.put_nowait, batch)
         metrics.PAUSED.inc(time.monotonic() - began)
         self._fetcher.adapt(0, 0)
 
     def _has_room(self) -> bool:
         full = self._batches >= _MAX_BATCHES or self._bytes >= self._settings.max_bytes_in_flight
         return not (full or self._draining or self._closing)
-
-    def _on_assign(self, _: Consumer, partitions: list[TopicPartition]) -> None:
-        self.joined = True
-        self._outage.over()
-        self._offsets.claim(partitions)
-        self._note_rebalance("assigned", partitions)
-
-    def _on_revoke(self, _: Consumer, partitions: list[TopicPartition]) -> None:
-        self._offsets.release(partitions)
-        self._note_rebalance("revoked", partitions)
-
-    def _note_rebalance(self, change: str, partitions: list[TopicPartition]) -> None:
-        if partitions and not self._closing:
-            self._reassigned = True
-            metrics.REBALANCES.labels(change).inc()
-            log.info(
-                "%d partitions %s; %s now has %d here",
-                len(partitions),
-                change,
-                self.group,
-                len(self.partitions),
-            )
 
     def _on_error(self, error: KafkaError) -> None:
         if error.fatal() or error.code() == KafkaError._FATAL:

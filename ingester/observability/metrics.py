@@ -22,6 +22,9 @@ FUTURE_EVENTS = Counter("ingester_future_events", "Stored events dated over an h
 RETRIES = Counter("ingester_retries", "Failed attempts that will be made again.", ["dependency"])
 REBALANCES = Counter("ingester_rebalances", "Changes to this worker's partitions.", ["change"])
 EXPIRED = Counter("ingester_expired_offsets", "Offsets that Kafka deleted before they were read.")
+REREADS = Counter("ingester_rereads", "Times that a partition was read again from further back.", ["reason"])
+OPEN_GAPS = Gauge("ingester_open_gaps", "Gaps that nobody has acknowledged.", ["group"])
+SLOW_STATEMENTS = Counter("ingester_slow_statements", "Times that Postgres worked on past a time limit.")
 PAUSED = Counter("ingester_paused_seconds", "Time for which backpressure stopped reading.")
 BYTES_IN_FLIGHT = Gauge("ingester_in_flight_bytes", "Bytes read from Kafka and not yet acknowledged.")
 STAGE_SECONDS = Histogram(
@@ -71,6 +74,8 @@ def start_series(groups: Sequence[str]) -> None:
         EVENTS.labels(outcome)
     for change in ("assigned", "revoked"):
         REBALANCES.labels(change)
+    for reason in ("database_went_back", "topic_recreated", "truncated"):
+        REREADS.labels(reason)
     for group in groups:
         COMMIT_SECONDS.labels(group)
         BATCH_MESSAGES.labels(group)

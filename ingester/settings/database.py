@@ -16,6 +16,6 @@ class DatabaseSettings(BaseModel):
     database_timeout: float = Field(
         60,
         gt=0,
-        description="Seconds before a silent connection to Postgres is given up; doubled on each retry.",
+        description="Seconds before a Postgres statement is logged as slow, or a dead connection replaced.",
     )
     migrate: bool = Field(True, description="Bring the database's schema up to date at start.")

@@ -4,21 +4,19 @@ import re
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
-from urllib.parse import parse_qsl, urlsplit
 
 import asyncpg
 
 from ingester.observability.errors import UserError
 from ingester.settings import Settings, label, missing, read_secret
+from ingester.store.url import ConnectionUrl
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.Connection[asyncpg.Record]
 else:
     Connection = asyncpg.Connection
 
-_CONNECT_TIMEOUT = 10
 _FAILURES = (
     *(OSError, ValueError, OverflowError),
     *(asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError),
@@ -38,21 +36,16 @@ class _PoolerSafe(Connection):
             return await super()._introspect_types(*arguments)  # type: ignore[misc]
 
 
-async def connect(settings: Settings) -> Connection:
-    """Reads the files of secrets each time, since a cloud's tokens expire."""
+async def connect(settings: Settings, *, writable: bool = False) -> Connection:
+    """Reads the files of secrets each time, since a cloud's tokens expire.
+
+    With `writable`, a host that takes writes is preferred, where the URL lists several.
+    """
     url, setting = _url(settings)
     file = settings.database_password_file
     password = read_secret(file, label("database_password_file")) if file else None
     try:
-        _check_tls_files(url, setting)
-        return await asyncpg.connect(
-            url,
-            password=password,
-            connection_class=_PoolerSafe,
-            timeout=_CONNECT_TIMEOUT,
-            statement_cache_size=0,  # a named statement would not survive PgBouncer's transaction mode
-            server_settings={"application_name": "lineage-ingester"},
-        )
+        return await _first_host(ConnectionUrl(url, setting), password, writable)
     except _FAILURES as error:
         if isinstance(error, asyncpg.InvalidPasswordError) or _pooler_says(error, "authentication failed"):
             setting = label("database_password_file") if file else setting
@@ -63,9 +56,9 @@ async def connect(settings: Settings) -> Connection:
 
 
 @asynccontextmanager
-async def connected(settings: Settings) -> AsyncIterator[Connection]:
+async def connected(settings: Settings, *, writable: bool = False) -> AsyncIterator[Connection]:
     """One connection, for a command that runs once."""
-    connection = await connect(settings)
+    connection = await connect(settings, writable=writable)
     try:
         yield connection
     except _FAILURES as error:
@@ -97,14 +90,35 @@ def _url(settings: Settings) -> tuple[str, str]:
     raise UserError(f"{setting}: {settings.database_url_file} is empty")
 
 
-def _check_tls_files(url: str, setting: str) -> None:
-    """asyncpg's error names no file, and would pass for an outage."""
-    for name, path in parse_qsl(urlsplit(url).query):
-        if name in ("sslrootcert", "sslcert", "sslkey", "sslcrl"):
+async def _first_host(url: ConnectionUrl, password: str | None, writable: bool) -> Connection:
+    """asyncpg has one time limit for all hosts together, which a silent one uses up."""
+    failures: list[Exception] = []
+    hosts = url.hosts
+    for kind in url.kinds_of_session(writable=writable):
+        of_other_kinds = []
+        for host in hosts:
             try:
-                Path(path).open("rb").close()
-            except OSError as error:
-                raise UserError(f"{setting}: cannot read {name} {path}: {error.strerror}") from None
+                connection = await asyncpg.connect(
+                    host,
+                    password=password,
+                    connection_class=_PoolerSafe,
+                    timeout=url.timeout,
+                    target_session_attrs=kind,
+                    statement_cache_size=0,  # PgBouncer's transaction mode loses named statements
+                    server_settings={"application_name": url.application_name},
+                )
+            except asyncpg.TargetServerAttributeNotMatched as error:
+                failures.append(error)
+                of_other_kinds.append(host)
+            except _FAILURES as error:
+                if _mistake(error) or _pooler_says(error, "authentication failed"):
+                    raise
+                failures.append(error)
+            else:
+                url.tune(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
+                return connection
+        hosts = of_other_kinds
+    raise failures[-1]
 
 
 def _mistake(error: Exception) -> str | None:

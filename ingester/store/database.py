@@ -1,22 +1,34 @@
 """A connection that outlasts outages: each call is repeated until Postgres accepts or refuses it."""
 
 import asyncio
+import logging
+import re
+import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import asyncpg
 
+from ingester.observability import metrics
 from ingester.observability.errors import UserError
 from ingester.observability.outage import Outage
 from ingester.settings import Settings
-from ingester.store.connection import Connection, connect, describe
+from ingester.store import sql
+from ingester.store.connection import Connection, connect, connected, describe
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 _BAD_DATA = ("22", "54")  # SQLSTATE classes: data exception, limit exceeded
 _BUGS = ("21", "23", "3F", "42", "LI")  # no wait mends these; LI is our own
 _NO_PRIVILEGE = "42501"  # but a GRANT mends this
-_LONGEST_TIMEOUT = 1800
+_TOO_SLOW = ("57014", "55P03")  # statement_timeout, lock_timeout
+_LONGEST_TIMEOUT, _LOOK_TIMEOUT = 1800, 5
+# The limits of a whole server or table share their SQLSTATEs with those of one value: transaction ids,
+# multixacts, a table's size, a sequence's end. The file that raised one tells, in any language.
+_SERVER_LIMITS = ("varsup.c", "multixact.c", "md.c", "bufmgr.c", "sequence.c")
+_WRAPAROUND = re.compile("wraparound|not accepting commands")  # as a fork of Postgres might say it
 
 
 class Refused(Exception):
@@ -24,30 +36,46 @@ class Refused(Exception):
 
 
 class Database:
+    """One connection. Calls take turns."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._connection: Connection | None = None
+        self._turn = asyncio.Lock()
         self._outage = Outage("postgres")
 
     async def call(self, work: Callable[[Connection], Awaitable[T]]) -> T:
         """`work` must be safe to repeat: a connection can break after the commit."""
+        async with self._turn:
+            return await self._repeat(work)
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.terminate()
+            self._connection = None
+
+    async def _repeat(self, work: Callable[[Connection], Awaitable[T]]) -> T:
         timeout = self._settings.database_timeout
         while True:
+            began = time.monotonic()
             try:
-                self._connection = self._connection or await connect(self._settings)
-                async with asyncio.timeout(timeout):
-                    result = await work(self._connection)
+                self._connection = self._connection or await connect(self._settings, writable=True)
+                result = await self._while_alive(self._connection, work, timeout)
             except asyncpg.PostgresError as error:
                 state = error.sqlstate or ""
-                if state.startswith(_BAD_DATA):
+                if state.startswith(_BAD_DATA) and not _is_the_servers_limit(error):
                     self._outage.over()
                     raise Refused(f"SQLSTATE {state}, {type(error).__name__}") from None
                 if state.startswith(_BUGS) and state != _NO_PRIVILEGE:
                     self._outage.over()
                     raise
-                await self._start_over(error)
+                if state in _TOO_SLOW:
+                    self._report_slow(time.monotonic() - began, f"{describe(error)}; trying again")
+                    await asyncio.sleep(1)
+                else:
+                    await self._start_over(error)
             except TimeoutError as error:
-                timeout = max(timeout, min(timeout * 2, _LONGEST_TIMEOUT))  # it may be slow rather than hung
+                timeout = max(timeout, min(timeout * 2, _LONGEST_TIMEOUT))  # a pooler hides a slow statement
                 await self._start_over(error)
             except (OSError, UserError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
                 await self._start_over(error)
@@ -55,11 +83,46 @@ class Database:
                 self._outage.over()
                 return result
 
-    def close(self) -> None:
-        if self._connection:
-            self._connection.terminate()
-            self._connection = None
+    async def _while_alive(
+        self, connection: Connection, work: Callable[[Connection], Awaitable[T]], timeout: float
+    ) -> T:
+        """Gives up on silence only if Postgres is not at work: a second try would just add to its load."""
+        began = time.monotonic()
+
+        async def watch() -> None:
+            await asyncio.sleep(timeout)
+            while activity := await self._activity(connection.get_server_pid(), timeout / 2):
+                self._report_slow(time.monotonic() - began, f"it is {activity}; still waiting")
+                await asyncio.sleep(timeout)
+            deadline.reschedule(0)
+
+        async with asyncio.timeout(None) as deadline:
+            watching = asyncio.create_task(watch())
+            try:
+                return await work(connection)
+            finally:
+                watching.cancel()
+
+    async def _activity(self, pid: int, age: float) -> str | None:
+        try:
+            async with asyncio.timeout(_LOOK_TIMEOUT), connected(self._settings, writable=True) as other:
+                activity: str | None = await other.fetchval(sql("activity"), pid, age)
+                return activity
+        except Exception:  # whatever the cause, the next try will meet and report it
+            return None
+
+    def _report_slow(self, seconds: float, detail: str) -> None:
+        self._outage.over()
+        metrics.SLOW_STATEMENTS.inc()
+        log.warning("Postgres is up, but a statement is slow: after %.0f s, %s", seconds, detail)
 
     async def _start_over(self, error: Exception) -> None:
         self.close()  # after a failover the same address leads to another server
         await self._outage.back_off(describe(error))
+
+
+def _is_the_servers_limit(error: asyncpg.PostgresError) -> bool:
+    source = getattr(error, "server_source_filename", None)
+    return source in _SERVER_LIMITS or (
+        error.sqlstate == "54000" and bool(_WRAPAROUND.search(describe(error)))
+    )

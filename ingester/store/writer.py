@@ -1,5 +1,7 @@
 """Writes batches, and tells for each event whether it was new."""
 
+from collections.abc import Sequence
+
 import asyncpg
 from msgspec import Struct, field
 
@@ -9,14 +11,15 @@ from ingester.model.merge import Changes
 from ingester.parsing.parser import rejected
 from ingester.store import call, sql
 from ingester.store.database import Database, Refused
-from ingester.store.rows import Arguments, batch_rows, letter_rows
+from ingester.store.positions import Checkpoint
+from ingester.store.rows import batch_rows, letter_rows
 
 _FACETS_ARE_GONE = "LI001"
 _BROKEN_ROWS = ("21", "23")  # SQLSTATE classes: cardinality, integrity. Our bug, but met by one event
 _MOST_LETTER_BYTES = 16 * 2**20
 _MOST_STORED_FACETS = 200_000
 
-Position = tuple[str, int, int]
+Origin = tuple[str, int, int]  # topic, partition, offset
 
 
 class Written(Struct):
@@ -31,12 +34,30 @@ class Writer:
         self._database = database
         self._stored_facets: set[str] = set()  # only a hint: Postgres checks it with every batch
 
-    async def write(self, arrivals: list[Arrival], changes: Changes) -> Written:
-        """Returns once every event is committed or refused. `changes` is the merge of `arrivals`."""
-        known: dict[str, Position] = {}
+    async def write(
+        self,
+        arrivals: list[Arrival],
+        changes: Changes,
+        checkpoint: Checkpoint | None = None,
+        *,
+        is_last: bool = True,
+    ) -> Written:
+        """Returns once every event is committed or refused. `changes` is the merge of `arrivals`.
+
+        `is_last` says that the batch has no dead letters so far, so its positions may move with its events.
+        """
+        known: dict[str, Origin] = {}
         refused: dict[str, Exception] = {}
-        if arrivals:
-            await self._write_or_halve(changes, known, refused)
+        parts = [changes] if arrivals else []
+        while parts:
+            part = parts.pop()
+            if (error := await self._commit(part, known, checkpoint, is_last and part is changes)) is None:
+                continue
+            some = list(part.arrivals.values())
+            if len(some) == 1:
+                refused[some[0].event.id] = error
+            else:
+                parts += [Changes(some[len(some) // 2 :]), Changes(some[: len(some) // 2])]
 
         written, met = Written(), set()
         for arrival in arrivals:
@@ -54,41 +75,32 @@ class Writer:
                 (written.redelivered if origin else written.stored).append(arrival)
         return written
 
-    async def write_letters(self, letters: list[Letter]) -> None:
-        """In portions: each element of an array is a letter that repeats its message's key and headers."""
+    async def write_letters(self, letters: list[Letter], checkpoint: Checkpoint | None = None) -> None:
+        """In portions: each element of an array is a letter that repeats its message's key and headers.
+
+        They are a batch's last writes, so its positions have moved by the time this returns.
+        """
         start = size = 0
         for end, letter in enumerate(letters, 1):
             size += len(letter.value) + letter.message.bytes_beside_value
             if size >= _MOST_LETTER_BYTES or end == len(letters):
-                await self._commit_letters(letters[start:end])
+                rows = letter_rows(letters[start:end])
+                await self._run(sql("write_letters"), [rows], checkpoint, end == len(letters))
                 start, size = end, 0
+        if checkpoint:
+            await checkpoint.close(self._database)
 
-    async def _commit_letters(self, letters: list[Letter]) -> None:
-        rows = letter_rows(letters)
-        await self._database.call(lambda connection: connection.execute(sql("write_letters"), rows))
-
-    async def _write_or_halve(
-        self, changes: Changes, known: dict[str, Position], refused: dict[str, Exception]
-    ) -> None:
-        error = await self._commit(changes, known)
-        if error is None:
-            return
-        arrivals = list(changes.arrivals.values())
-        if len(arrivals) == 1:
-            refused[arrivals[0].event.id] = error
-            return
-        middle = len(arrivals) // 2
-        for half in (arrivals[:middle], arrivals[middle:]):
-            await self._write_or_halve(Changes(half), known, refused)
-
-    async def _commit(self, changes: Changes, known: dict[str, Position]) -> Exception | None:
+    async def _commit(
+        self, changes: Changes, known: dict[str, Origin], checkpoint: Checkpoint | None, is_last: bool
+    ) -> Exception | None:
         """Returns an error that one of the events is to blame for, and raises any other."""
         try:
             rows = batch_rows(changes, self._stored_facets)
         except Exception as error:
             return error
         try:
-            found = await self._call(rows)
+            statement = f"SELECT * FROM {call('write_batch_v2', rows)}"
+            found = await self._run(statement, list(rows.values()), checkpoint, is_last)
         except Refused as error:
             return Rejection("refused_by_postgres", f"$ holds something that Postgres refuses ({error})")
         except asyncpg.PostgresError as error:
@@ -97,14 +109,17 @@ class Writer:
             if error.sqlstate != _FACETS_ARE_GONE or not rows["stored_facets"]:
                 raise
             self._stored_facets.clear()  # pruned, or the database was restored
-            return await self._commit(changes, known)
+            return await self._commit(changes, known, checkpoint, is_last)
         if len(self._stored_facets) > _MOST_STORED_FACETS:
             self._stored_facets.clear()
         self._stored_facets.update(changes.facets)
-        for event_id, topic, partition, offset in found:
-            known[event_id.hex] = (topic, partition, offset)
+        for row in found:
+            known[row["event_id"].hex] = (row["topic"], row["partition"], row["offset"])
         return None
 
-    async def _call(self, arguments: Arguments) -> list[asyncpg.Record]:
-        statement = f"SELECT * FROM {call('write_batch_v2', arguments)}"
-        return await self._database.call(lambda connection: connection.fetch(statement, *arguments.values()))
+    async def _run(
+        self, statement: str, arguments: Sequence[object], checkpoint: Checkpoint | None, is_last: bool
+    ) -> list[asyncpg.Record]:
+        if checkpoint:
+            return await checkpoint.write(self._database, statement, arguments, is_last=is_last)
+        return await self._database.call(lambda connection: connection.fetch(statement, *arguments))

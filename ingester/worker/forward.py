@@ -8,16 +8,18 @@ from ingester.forwarding.client import Verdict
 from ingester.forwarding.forwarder import Forwarder
 from ingester.model.events import Arrival, Rejected
 from ingester.model.letters import Letter
+from ingester.store.database import Database
+from ingester.store.positions import write_gaps
 from ingester.store.writer import Writer
 from ingester.worker.batch import Batch
-from ingester.worker.route import parcel
+from ingester.worker.route import with_key
 
 
-async def forward(forwarder: Forwarder, writer: Writer, batch: Batch) -> None:
-    lanes: dict[Hashable, list[Arrival]] = defaultdict(list)
+async def forward(forwarder: Forwarder, database: Database, group: str, batch: Batch) -> None:
+    by_key: dict[Hashable, list[Arrival]] = defaultdict(list)
     for arrival in batch.arrivals:
-        lanes[parcel(arrival).key].append(arrival)
-    waiting = sorted(lanes.values(), key=len)  # the longest decides when the batch ends, so it starts first
+        by_key[with_key(arrival).key].append(arrival)
+    waiting = sorted(by_key.values(), key=len)  # the longest decides when the batch ends, so it starts first
 
     async def sender() -> None:
         while waiting:
@@ -27,21 +29,15 @@ async def forward(forwarder: Forwarder, writer: Writer, batch: Batch) -> None:
     async with asyncio.TaskGroup() as senders:
         for _ in range(min(forwarder.concurrency, len(waiting))):
             senders.create_task(sender())
-    await writer.write_letters(batch.letters)
+    await Writer(database).write_letters(batch.letters)
+    await write_gaps(database, group, list(batch.fetched.spans.values()))
 
 
 async def _send(forwarder: Forwarder, arrival: Arrival, batch: Batch) -> None:
     event, message = arrival.event, arrival.message
 
-    def is_ours() -> bool:
-        """Once it is not, the new owner sends the event; sending it too would mix up the order."""
-        here = (message.topic, message.partition)
-        return any(
-            not claim.revoked and (claim.topic, claim.partition) == here
-            for claim in batch.fetched.next_offsets
-        )
-
-    answer = await forwarder.deliver(parcel(arrival), is_ours)
+    # Once the partition has a new owner, that sends the event; sending it too would mix up the order.
+    answer = await forwarder.deliver(with_key(arrival), lambda: batch.fetched.owns(message))
     if answer is None:
         return
     if answer.verdict is Verdict.DELIVERED:

@@ -1,19 +1,24 @@
 """Looks at Kafka and Postgres on a clock of its own, so an idle or paused worker still tells the truth."""
 
 import asyncio
+import logging
 import time
+from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 
 from confluent_kafka import KafkaException
 
 from ingester.kafka.admin import Admin
 from ingester.kafka.source import Source
 from ingester.observability import metrics, outage
+from ingester.observability.errors import UserError
 from ingester.observability.outage import Outage
 from ingester.settings import Settings
-from ingester.store import sql
+from ingester.store import gaps
 from ingester.store.database import Database
+
+log = logging.getLogger(__name__)
 
 _TIMEOUT = 5.0
 
@@ -29,14 +34,38 @@ class Monitor:
         """Runs until it is cancelled."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._watch_kafka())
+            tasks.create_task(self._watch_topics())
             tasks.create_task(self._watch_postgres())
 
     async def _watch_postgres(self) -> None:
         impatient = self._settings.model_copy(update={"database_timeout": _TIMEOUT})
         with closing(Database(impatient)) as database:  # which reports an outage, and its end
             while True:
-                await database.call(lambda connection: connection.fetchval(sql("ping")))
+                counts = Counter(each.consumer_group for each in await database.call(gaps.find))
+                for source in self._sources:
+                    metrics.OPEN_GAPS.labels(source.group).set(counts[source.group])
                 await asyncio.sleep(self._settings.check_interval)
+
+    async def _watch_topics(self) -> None:
+        """Creates a topic that is missing at two looks in a row: whoever deleted it may be about to."""
+        away, suspects = Outage("kafka"), set[str]()
+        topics = [*self._settings.source_topics, *self._settings.written_topics]
+        try:
+            while True:
+                await asyncio.sleep(self._settings.check_interval)
+                with suppress(KafkaException):  # the lag's look reports it
+                    missing = set(await asyncio.to_thread(self._admin.missing, topics, _TIMEOUT))
+                    gone, suspects = missing & suspects, missing
+                    try:
+                        if gone:
+                            await asyncio.to_thread(self._admin.ensure_topics, gone)
+                            log.warning("Created again, after being deleted: %s", ", ".join(sorted(gone)))
+                    except UserError as error:
+                        away.failed(str(error))
+                    else:
+                        away.over()
+        finally:
+            away.over()
 
     async def _watch_kafka(self) -> None:
         away = Outage("kafka")

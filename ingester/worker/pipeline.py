@@ -8,13 +8,16 @@ from functools import partial
 
 from ingester.facets import parser_for
 from ingester.forwarding.forwarder import Forwarder
+from ingester.kafka.admin import Admin
 from ingester.kafka.avro.reading import AvroReader
 from ingester.kafka.avro.registry import registry_for
 from ingester.kafka.publisher import Publisher
 from ingester.kafka.source import Source
+from ingester.model.positions import Position
 from ingester.observability import metrics
 from ingester.settings import Settings
 from ingester.store.database import Database
+from ingester.store.positions import read_positions
 from ingester.store.writer import Writer
 from ingester.worker.app import App, Step
 from ingester.worker.batch import Batch
@@ -29,8 +32,9 @@ from ingester.worker.validate import validate
 
 
 class Pipeline:
-    def __init__(self, app: App, settings: Settings, publisher: Publisher, group: str) -> None:
-        self.source = Source(settings, group)
+    def __init__(self, app: App, settings: Settings, admin: Admin, publisher: Publisher, group: str) -> None:
+        stores = "sink" in settings.agents
+        self.source = Source(settings, admin, group, self._read_positions if stores else None)
         self.outcomes: Counter[str] = Counter()
         self._writes, self._reads = Database(settings), Database(settings)
         self._forwarder: Forwarder | None = None
@@ -38,7 +42,7 @@ class Pipeline:
         agents: dict[str, Step] = {
             "validate": partial(validate, parser_for(settings), AvroReader(settings, registry)),
             "merge": merge,
-            "sink": partial(sink, writer),
+            "sink": partial(sink, writer, group),
             "split": partial(
                 split, self._reads, publisher, stream_topics(settings), Formats(settings, registry)
             ),
@@ -47,9 +51,12 @@ class Pipeline:
         if target := settings.groups[group]:
             self._forwarder = Forwarder(target, settings.targets[target])
             agents["route"] = partial(route, self._forwarder)
-            agents["forward"] = partial(forward, self._forwarder, writer)
+            agents["forward"] = partial(forward, self._forwarder, self._writes, group)
         steps = {name: agents[name] for name in settings.agents} | {"acknowledge": self._acknowledge}
         app.chain(self.source.group, (Batch(fetched) async for fetched in self.source.batches()), steps)
+
+    async def _read_positions(self) -> dict[tuple[str, int], list[Position]]:
+        return await self._reads.call(partial(read_positions, group=self.source.group))
 
     async def _acknowledge(self, batch: Batch) -> None:
         """The only place where offsets move, and it comes after the commit and the delivery reports."""

@@ -1,21 +1,24 @@
-"""Changes and dead letters are committed to Postgres."""
+"""Changes and dead letters are committed to Postgres, and with them the batch's positions."""
 
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from ingester.model.times import write_time
 from ingester.observability import metrics
+from ingester.store.positions import Checkpoint
 from ingester.store.writer import Writer
 from ingester.worker.batch import Batch
 
 _FAR_AHEAD = timedelta(hours=1)
 
 
-async def sink(writer: Writer, batch: Batch) -> None:
+async def sink(writer: Writer, group: str, batch: Batch) -> None:
     assert batch.changes is not None, "the merge agent comes first"
-    written = await writer.write(batch.arrivals, batch.changes)
+    checkpoint = Checkpoint(group, list(batch.fetched.spans.values()))
+    written = await writer.write(batch.arrivals, batch.changes, checkpoint, is_last=not batch.letters)
     batch.letters += written.refused
-    await writer.write_letters(batch.letters)
+    await writer.write_letters(batch.letters, checkpoint)
+    batch.fetched.read_again(checkpoint.behind)
 
     # A redelivery means that a worker died after this commit, perhaps before it published.
     batch.arrivals, batch.changes = written.stored + written.redelivered, None

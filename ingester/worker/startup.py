@@ -6,14 +6,13 @@ from ingester.observability.outage import Outage
 from ingester.settings import Settings
 from ingester.store.connection import Unreachable, connected
 from ingester.store.migrations import migrate, require_current
-from ingester.worker.pipeline import stream_topics
 
 
 async def prepare_database(settings: Settings, *, patient: bool) -> None:
     outage = Outage("postgres")
     while True:
         try:
-            async with connected(settings) as connection:
+            async with connected(settings, writable=True) as connection:
                 await (migrate if settings.migrate else require_current)(connection)
             return outage.over()
         except Unreachable as error:
@@ -24,5 +23,4 @@ async def prepare_database(settings: Settings, *, patient: bool) -> None:
 
 async def prepare_topics(settings: Settings, admin: Admin) -> dict[str, int]:
     """Returns the size limit of each topic that the worker writes."""
-    written = [*stream_topics(settings).values(), settings.topic("dead-letters")]
-    return await open_topics(settings, admin, read=settings.source_topics, written=written)
+    return await open_topics(settings, admin, read=settings.source_topics, written=settings.written_topics)

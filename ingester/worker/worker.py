@@ -12,6 +12,7 @@ from confluent_kafka import KafkaException
 
 from ingester.http.server import Problems, observable, serving
 from ingester.kafka.admin import Admin
+from ingester.kafka.groups import membership
 from ingester.kafka.publisher import Publisher
 from ingester.kafka.source import Source
 from ingester.observability import metrics
@@ -80,7 +81,9 @@ class Worker:
 
     async def _work(self, publisher: Publisher, stopped: asyncio.Future[Any]) -> None:
         app = App()
-        self._pipelines = [Pipeline(app, self._settings, publisher, group) for group in self._settings.groups]
+        self._pipelines = [
+            Pipeline(app, self._settings, self._admin, publisher, group) for group in self._settings.groups
+        ]
         metrics.start_series([source.group for source in self._sources])
         monitor = asyncio.ensure_future(Monitor(self._settings, self._admin, self._sources).run())
         idle = asyncio.ensure_future(self._group_is_idle() if self._until_idle else asyncio.Event().wait())
@@ -116,13 +119,19 @@ class Worker:
         while True:
             await asyncio.sleep(_CHECK_EVERY)
             sources = self._sources
-            if all(source.idle for source in sources):
+            if all(source.settled for source in sources):
                 with suppress(KafkaException):
-                    if not any([await asyncio.to_thread(self._has_lag, source.group) for source in sources]):
+                    if not any([await asyncio.to_thread(self._has_work, source) for source in sources]):
                         return
 
-    def _has_lag(self, group: str) -> bool:
-        return any(each.lag for each in self._admin.progress(group, self._settings.source_topics))
+    def _has_work(self, source: Source) -> bool:
+        """An offset counts only once the partition's owner has held it against the database."""
+        progress = self._admin.progress(source.group, self._settings.source_topics)
+        if any(each.lag for each in progress) or not source.settled:
+            return True
+        if len(source.partitions) >= len(progress):
+            return False
+        return len(membership(self._admin, source.group).members) < 2
 
 
 async def _first_of(*futures: asyncio.Future[Any], timeout: float | None = None) -> None:

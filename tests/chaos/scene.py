@@ -13,7 +13,7 @@ from ingester.local.kafka import Kafka
 from ingester.local.postgres import Postgres
 from tests.chaos.feeder import Feeder
 from tests.chaos.fleet import Fleet
-from tests.chaos.proxy import Proxy
+from tests.support.proxy import Proxy
 from tests.support.rig import Rig
 from tests.support.servers import query
 from tests.support.waiting import wait_until

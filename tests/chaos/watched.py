@@ -60,10 +60,10 @@ def commit_early():
     batches = Source.batches
 
     async def early(source):
-        async for fetched in batches(source):
-            source._offsets.finish(fetched.next_offsets)
-            fetched.next_offsets = {}
-            yield fetched
+        async for batch in batches(source):
+            batch.finish()
+            batch.finish = lambda: None
+            yield batch
 
     Source.batches = early
 

@@ -9,7 +9,7 @@ import pytest
 
 from ingester.facets import parser_for
 from ingester.forwarding.client import Verdict
-from ingester.forwarding.forwarder import Forwarder, Parcel
+from ingester.forwarding.forwarder import Forwarder, KeyedEvent
 from ingester.observability import metrics
 from ingester.observability.errors import UserError
 from ingester.settings.loading import load_settings
@@ -20,9 +20,9 @@ from tests.support.events import encode, run_event
 from tests.support.waiting import eventually
 
 
-def parcel(job, key="key"):
+def keyed(job, key="key"):
     (event,) = parser_for(ParsingSettings()).parse(encode(run_event(job=job)))
-    return Parcel(key, event)
+    return KeyedEvent(key, event)
 
 
 def in_turn(*answers):
@@ -44,7 +44,7 @@ async def forwarder_to(backend, **target):
 
 
 async def deliver(forwarder, job):
-    return await forwarder.deliver(parcel(job), lambda: True)
+    return await forwarder.deliver(keyed(job), lambda: True)
 
 
 def held():
@@ -82,7 +82,7 @@ async def test_retry_after_is_honoured():
     assert second.at - first.at >= 1
 
 
-@pytest.mark.parametrize("status", [307, 401, 403, 404])
+@pytest.mark.parametrize("status", [307, 401, 403, 404, 405, 407, 410, 415, 421, 426])
 async def test_a_fault_in_the_configuration_holds_until_it_is_mended(status):
     with Backend() as elsewhere, Backend(lambda event: (status, {"Location": elsewhere.url}, b"")) as backend:
         async with forwarder_to(backend) as forwarder:
@@ -119,7 +119,7 @@ async def test_a_500_for_one_event_alone_settles_it(witness):
             if witness == "delivered":
                 await deliver(forwarder, "bake")
             else:
-                forwarder.upcoming.extend([parcel("poison"), parcel("bake")])
+                forwarder.upcoming.extend([keyed("poison"), keyed("bake")])
             assert (await deliver(forwarder, "poison")).verdict is Verdict.FAULT
 
 
@@ -129,7 +129,7 @@ async def test_a_target_that_refuses_repeats_is_healthy(monkeypatch):
         async with forwarder_to(backend) as forwarder:
             await deliver(forwarder, "bake")
             backend.answer = lambda event: 500 if event["job"]["name"] == "poison" else 409
-            answer = await forwarder.deliver(parcel("poison"), lambda: len(backend.requests) < 20)
+            answer = await forwarder.deliver(keyed("poison"), lambda: len(backend.requests) < 20)
     assert answer and answer.verdict is Verdict.FAULT
 
 
@@ -150,7 +150,7 @@ async def test_a_500_for_every_event_is_an_outage(monkeypatch):
 async def test_an_event_whose_partition_was_revoked_is_let_go():
     with Backend(lambda event: 503) as backend:
         async with forwarder_to(backend) as forwarder:
-            assert await forwarder.deliver(parcel("bake"), lambda: not backend.requests) is None
+            assert await forwarder.deliver(keyed("bake"), lambda: not backend.requests) is None
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,33 @@ IngesterEventsExpired:
     fires: false
     series: { "ingester_expired_offsets_total{}": 0+0x10, "process_start_time_seconds{}": 0+0x10 }
 
+IngesterGapOpen:
+  - { at: 200, fires: true, series: { 'ingester_open_gaps{group="g"}': 0 1x200 } }
+  - { at: 10, fires: false, series: { 'ingester_open_gaps{group="g"}': 1x7 0+0x3 } }
+
+IngesterDatabaseWentBack:
+  - { at: 10, fires: true, series: { 'ingester_rereads_total{reason="database_went_back"}': 0+0x5 2x5 } }
+  - at: 10 # before the first scrape
+    fires: true
+    series:
+      'ingester_rereads_total{reason="database_went_back"}': 2x10
+      "process_start_time_seconds{}": 0+0x10
+  - { at: 10, fires: false, series: { 'ingester_rereads_total{reason="truncated"}': 0+0x5 2x5 } }
+  - { at: 90, fires: false, series: { 'ingester_rereads_total{reason="database_went_back"}': 0 2x90 } }
+
+IngesterPruneFailing:
+  - { at: 400, fires: true, series: { 'kube_cronjob_status_last_schedule_time{cronjob="lineage-ingester-prune"}': 5x400 } }
+  - at: 400
+    fires: true
+    series:
+      'kube_cronjob_status_last_schedule_time{cronjob="lineage-ingester-prune"}': 5x400
+      'kube_cronjob_status_last_successful_time{cronjob="lineage-ingester-prune"}': 4x400
+  - at: 400 # it took five hours
+    fires: false
+    series:
+      'kube_cronjob_status_last_schedule_time{cronjob="lineage-ingester-prune"}': 5x400
+      'kube_cronjob_status_last_successful_time{cronjob="lineage-ingester-prune"}': 4x300 6x100
+
 IngesterDeadLetters:
   - at: 20
     fires: true

@@ -24,7 +24,7 @@ def send(rig, values, compression="none"):
 
 @asynccontextmanager
 async def reading(rig, **settings):
-    source = Source(rig.settings(**settings), rig.prefix)
+    source = Source(rig.settings(**settings), rig.admin, rig.prefix)
     try:
         yield source, source.batches()
     finally:
@@ -35,9 +35,9 @@ async def read(source, batches, count):
     """The offsets and the size of each batch, until this many messages are read and acknowledged."""
     found = []
     while sum(len(offsets) for offsets, _ in found) < count:
-        fetched = await asyncio.wait_for(anext(batches), 120)
-        found.append(([message.offset for message in fetched.messages], fetched.size))
-        source.acknowledge(fetched)
+        batch = await asyncio.wait_for(anext(batches), 120)
+        found.append(([message.offset for message in batch.messages], batch.size))
+        source.acknowledge(batch)
     return found
 
 
@@ -78,10 +78,10 @@ async def test_a_size_limit_meant_for_the_producer_does_not_trouble_the_consumer
 async def test_only_what_is_acknowledged_is_committed(rig, acknowledged):
     send(rig, [b"one"])
     async with reading(rig) as (source, batches):
-        while not (fetched := await asyncio.wait_for(anext(batches), 120)).messages:
-            source.acknowledge(fetched)
+        while not (batch := await asyncio.wait_for(anext(batches), 120)).messages:
+            source.acknowledge(batch)
         if acknowledged:
-            source.acknowledge(fetched)
+            source.acknowledge(batch)
 
     assert rig.lag() == (0 if acknowledged else 1)
 

@@ -4,7 +4,7 @@ import pytest
 
 from ingester.facets import parser_for
 from ingester.kafka.avro.reading import AvroReader
-from ingester.kafka.batches import Fetched
+from ingester.kafka.batches import MessageBatch
 from ingester.kafka.publisher import Publisher
 from ingester.model.events import Message
 from ingester.model.letters import Letter
@@ -64,7 +64,7 @@ async def test_runs_are_read_back_in_portions(store, monkeypatch):
 
 @pytest.mark.parametrize(("count", "letters"), [(200, [("not_an_event", b"0")] * 200), (300, None)])
 async def test_a_key_too_large_to_repeat_makes_one_letter_of_an_array(count, letters):
-    array, batch = b"[%b]" % b",".join([b"0"] * count), Batch(Fetched())
+    array, batch = b"[%b]" % b",".join([b"0"] * count), Batch(MessageBatch())
     batch.fetched.messages = [Message("events", 0, 0, b"k" * 500_000, array, [("h", b"v" * 500_000)])]
 
     await validate(parser_for(ParsingSettings()), AvroReader(ParsingSettings(), None), batch)

@@ -12,7 +12,7 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from ingester.kafka.offsets import Offsets
+from ingester.kafka.assignments import Assignments
 from ingester.local.kafka import Kafka
 from ingester.local.postgres import Postgres
 from ingester.local.server import free_port
@@ -25,14 +25,14 @@ from tests.support.waiting import eventually, wait_until
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 async def test_a_stuck_or_dead_source_thread_fails_healthz(rig, monkeypatch):
-    running, doomed, store = threading.Event(), threading.Event(), Offsets.store
+    running, doomed, store = threading.Event(), threading.Event(), Assignments.store_offsets
 
-    def store_or_misbehave(offsets):
+    def store_or_misbehave(*arguments):
         running.wait()
         if doomed.is_set():
             doomed.clear()
             raise SystemExit  # ends the thread, and tells no one
-        store(offsets)
+        store(*arguments)
 
     async def says(status, words=""):
         try:
@@ -41,7 +41,7 @@ async def test_a_stuck_or_dead_source_thread_fails_healthz(rig, monkeypatch):
         except aiohttp.ClientConnectionError:
             return False
 
-    monkeypatch.setattr(Offsets, "store", store_or_misbehave)
+    monkeypatch.setattr(Assignments, "store_offsets", store_or_misbehave)
     listen, stop = f"127.0.0.1:{free_port()}", asyncio.Event()
     work = asyncio.create_task(Worker(rig.settings(listen=listen, stuck_timeout=0.3, streams=())).run(stop))
     try:

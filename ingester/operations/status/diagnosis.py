@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 
 from ingester.kafka.admin import Progress
+from ingester.model.positions import database_is_behind
 from ingester.operations.status.survey import DatabaseFacts, Sample
 from ingester.settings import Settings
+from ingester.store.gaps import StoredGap
 from ingester.store.migrations import LATEST
 
 _HOT = 3.0  # times the other partitions' mean
@@ -69,7 +71,9 @@ def diagnose(
             earlier = sample if isinstance(before, str) else before[name]
             report.groups.append(group := _measure(name, earlier, sample))
             _judge_flow(report, group, earlier, sample, settings.batch_events)
+            _judge_offsets(report, group, sample, database)
             _judge_spread(report, group, settings.batch_events)
+        _judge_topics(report, now)
     if isinstance(database, str):
         report.problems.append(database)
     else:
@@ -128,12 +132,43 @@ def _judge_flow(report: Report, group: Group, before: Sample, now: Sample, batch
         behind = group.lag > 4 * batch * len(group.workers)  # more than is in flight
         if behind and 0 < group.consumed_per_second < group.produced_per_second:
             report.warnings.append(f"group {group.name} is falling behind; add workers, or look at Postgres")
+
+
+def _judge_offsets(report: Report, group: Group, now: Sample, database: DatabaseFacts | str) -> None:
     if lost := [e for e in group.partitions if e.committed is not None and e.committed < e.start]:
         count = sum(each.start - (each.committed or 0) for each in lost)
         report.problems.append(
             f"Kafka deleted {count:,} offsets of {_names(lost)} before group {group.name} committed them; "
             "raise the topic's retention"
         )
+    if beyond := [each for each in group.partitions if (each.committed or 0) > each.end and not each.worker]:
+        report.problems.append(
+            f"group {group.name} is past the end of {_names(beyond)}; Kafka has gone back in time"
+        )
+    if isinstance(database, str) or database.positions is None:
+        return
+    behind = {
+        each[:2]
+        for each in now.progress
+        if each.commit
+        and each.commit.is_ours
+        and each.committed
+        and database_is_behind(each.commit.position, database.positions.get(each[:2], ()))
+    }
+    if behind:
+        names = _names([each for each in group.partitions if (each.topic, each.partition) in behind])
+        report.problems.append(
+            f"the database lacks what group {group.name} has read of {names}; a running worker reads it again"
+        )
+
+
+def _judge_topics(report: Report, now: dict[str, Sample]) -> None:
+    """A worker that starts creates them. One that runs may have been told to write fewer than we were."""
+    missing = {name for each in now.values() if each.membership.members for name in each.missing_topics}
+    (report.problems if report.problems else report.warnings).extend(
+        f"topic {name} does not exist; a worker that writes to it waits until it is created"
+        for name in sorted(missing)
+    )
 
 
 def _judge_spread(report: Report, group: Group, batch: int) -> None:
@@ -157,10 +192,22 @@ def _judge_database(report: Report, database: DatabaseFacts) -> None:
         report.problems.append(f"the schema is at version {database.schema_version}, not {LATEST}; {remedy}")
     if database.read_only:
         report.problems.append("the database is read-only; is it a replica?")
+    for gap in database.gaps:
+        (report.warnings if gap.offsets is None else report.problems).append(
+            f"{_loss(gap)}; once that is dealt with, run `ingester gaps acknowledge {gap.gap_id}`"
+        )
     if count := sum(each.letters for each in database.recent_dead_letters):
         report.warnings.append(
             f"{count:,} dead letter{'s' * (count > 1)} in the last hour; see `ingester dlq list --since 1h`"
         )
+
+
+def _loss(gap: StoredGap) -> str:
+    where, group = f"{gap.kafka_topic}[{gap.kafka_partition}]", gap.consumer_group
+    if gap.offsets is not None:
+        return f"Kafka deleted {gap.offsets:,} offsets of {where} before group {group} read them"
+    how = "truncated" if gap.reason == "truncated" else "deleted and created again"
+    return f"{where} was {how}, and group {group} missed whatever it held from offset {gap.first_offset} on"
 
 
 def _names(partitions: list[Partition]) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -10,11 +11,14 @@ from confluent_kafka import KafkaException
 
 from ingester.kafka.admin import Admin, Progress
 from ingester.kafka.groups import Membership, membership
+from ingester.model.positions import Position
 from ingester.observability.errors import UserError
 from ingester.settings import Settings, label
-from ingester.store import letters, sql
+from ingester.store import gaps, letters, sql
 from ingester.store.connection import connected, describe
+from ingester.store.gaps import StoredGap
 from ingester.store.migrations import LATEST, schema_version
+from ingester.store.positions import read_positions
 
 RECENT = timedelta(hours=1)
 _DATABASE_TIMEOUT = 20
@@ -26,6 +30,7 @@ class Sample(NamedTuple):
     at: float
     progress: list[Progress]
     membership: Membership
+    missing_topics: Sequence[str] = ()  # of those that its workers write
 
 
 class DatabaseFacts(NamedTuple):
@@ -33,6 +38,8 @@ class DatabaseFacts(NamedTuple):
     bytes: int
     read_only: bool
     recent_dead_letters: list[letters.ReasonCount]
+    gaps: Sequence[StoredGap] = ()
+    positions: Mapping[tuple[str, int], Sequence[Position]] | None = None  # of the group that writes rows
 
 
 class Survey:
@@ -46,8 +53,11 @@ class Survey:
         admin, topics = self._admin, self._settings.source_topics
         try:
             admin.reach(self._settings.startup_timeout or 15)  # a report must not wait for ever
+            missing = admin.missing(self._settings.written_topics)
             return {
-                group: Sample(time.monotonic(), admin.progress(group, topics), membership(admin, group))
+                group: Sample(
+                    time.monotonic(), admin.progress(group, topics), membership(admin, group), missing
+                )
                 for group in self._groups
             }
         except UserError as error:
@@ -66,9 +76,13 @@ class Survey:
             return f"{label('database_url')}: cannot read the database: {describe(error)}"
 
     async def _read_database(self) -> DatabaseFacts:
-        async with connected(self._settings) as connection:
+        async with connected(self._settings, writable=True) as connection:
             version = await schema_version(connection)
             ((size, read_only),) = await connection.fetch(sql("database_facts"))
+            if version != LATEST:
+                return DatabaseFacts(version, size, read_only, [])
             wanted = letters.Filter(since=datetime.now(UTC) - RECENT, replayed=False)
-            recent = await letters.count_by_reason(connection, wanted) if version == LATEST else []
-            return DatabaseFacts(version, size, read_only, recent)
+            recent, positions = await letters.count_by_reason(connection, wanted), None
+            if "sink" in self._settings.agents and not read_only:
+                positions = await read_positions(connection, self._settings.consumer_group)
+            return DatabaseFacts(version, size, read_only, recent, await gaps.find(connection), positions)

@@ -8,8 +8,11 @@ HOST = "127.0.0.1"
 
 
 class Proxy:
-    def __init__(self, port):
-        self._target = (HOST, port)
+    def __init__(self, port, replace=None):
+        """`replace` maps bytes to those that go in their place, in either direction."""
+        self.target = port
+        self.is_silent = False  # while it is, new connections hang too
+        self._replace = replace or {}
         self._listener = socket.create_server((HOST, 0))
         self.port = self._listener.getsockname()[1]
         self._links = set()
@@ -37,14 +40,16 @@ class Proxy:
             while True:
                 client, _ = self._listener.accept()
                 try:
-                    _Link(client, socket.create_connection(self._target), self._links)
+                    server = socket.create_connection((HOST, self.target))
+                    _Link(client, server, self._links, self._replace, hung=self.is_silent)
                 except OSError:
                     client.close()
 
 
 class _Link:
-    def __init__(self, client, server, links):
-        self.hung = False
+    def __init__(self, client, server, links, replace, *, hung):
+        self.hung = hung
+        self._replace = replace
         self._ends = (client, server)
         self._links = links
         links.add(self)
@@ -61,6 +66,8 @@ class _Link:
     def _carry(self, source, sink):
         with suppress(OSError):
             while data := source.recv(2**18):
+                for old, new in self._replace.items():
+                    data = data.replace(old, new)
                 if not self.hung:
                     sink.sendall(data)
         if not self.hung:

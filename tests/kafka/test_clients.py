@@ -1,0 +1,28 @@
+"""librdkafka's properties pass through."""
+
+import pytest
+
+from ingester.kafka.clients import passed_through
+from ingester.settings import Settings
+from tests.worker.test_going_back import events
+
+
+@pytest.mark.parametrize("name", ["file", "private.key.file", "jwt.template.file"])
+def test_its_own_properties_that_name_a_file_are_left_alone(tmp_path, name):
+    (secret := tmp_path / "secret").write_text("s3cret\n")
+    own, passphrase = (
+        f"sasl.oauthbearer.assertion.{name}",
+        "sasl.oauthbearer.assertion.private.key.passphrase",
+    )
+    settings = Settings(kafka={own: str(secret), f"{passphrase}.file": str(secret)})
+
+    assert passed_through(settings) == {own: str(secret), passphrase: "s3cret"}
+
+
+def test_the_new_group_protocol(rig):
+    for first in (0, 5):
+        rig.produce(*events(first, first + 5))
+        assert rig.ingest(kafka={"group.protocol": "consumer"}, streams=()) == {"stored": 5}
+
+    group = rig.admin.client.describe_consumer_groups([rig.prefix])[rig.prefix].result()
+    assert (group.type.name, rig.lag()) == ("CONSUMER", 0)

@@ -1,0 +1,77 @@
+"""A broker that allows less than ours ask for, and one that loses the end of a log."""
+
+import os
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from ingester.kafka.admin import Admin
+from ingester.local.java import classpath
+from ingester.local.kafka import VERSION
+from ingester.local.programs import find_program
+from tests.support.brokers import Broker
+from tests.support.rig import Rig
+from tests.support.servers import skip_if_unavailable
+from tests.worker.test_going_back import QUICK, caught_up, events, found_gaps, frozen
+
+pytestmark = pytest.mark.slow
+
+# No Apache Kafka can be told to refuse a codec. So lz4's magic number is spoilt on the way to the broker, and
+# its answer, CORRUPT_MESSAGE before an offset of -1, becomes UNSUPPORTED_FOR_MESSAGE_FORMAT on the way back.
+NO_LZ4 = {b"\x04\x22\x4d\x18": b"\x04\x22\x4d\x19", b"\x00\x02" + b"\xff" * 8: b"\x00\x2b" + b"\xff" * 8}
+
+
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("broker")
+    with skip_if_unavailable():
+        libraries = classpath(f"org.apache.kafka:kafka_2.13:{VERSION}", "org.slf4j:slf4j-simple:1.7.36")
+        javac = find_program("javac", "openjdk=17")
+    policy = Path(__file__).with_name("SmallRecords.java")
+    subprocess.run([javac, "--release", "17", "-cp", libraries, "-d", folder, policy], check=True)
+    properties = {"create.topic.policy.class.name": policy.stem, "message.max.bytes": "2000000"}
+    with closing(Broker(folder / "kafka", properties=properties, replace=NO_LZ4, classes=folder)) as broker:
+        yield broker.start()
+
+
+@pytest.fixture
+def rig(broker, database_url, prefix, tmp_path):
+    with closing(Rig(broker.brokers, database_url, prefix, tmp_path, partitions=1)) as rig:
+        yield rig
+
+
+def test_a_worker_falls_back_to_what_the_broker_allows_and_says_so(rig, broker, caplog):
+    rig.produce(*events(0, 20))
+
+    assert rig.ingest(brokers=broker.proxied, streams=["runs"]) == {"stored": 20}
+    assert len(rig.records("runs")) == 20
+    limits = rig.admin.size_limits(map(rig.topic, ["runs", "dead-letters"]))
+    assert limits == {rig.topic("runs"): 8 * 2**20, rig.topic("dead-letters"): 2_000_000}
+    assert f"{rig.topic('runs')} has a size limit of 8388608, since Kafka refused" in caplog.text
+    assert caplog.text.count("Kafka refuses lz4") == 1
+
+
+def test_a_truncated_log_is_read_from_where_it_parts(rig, broker):
+    """One group's worker lives through it, and another's comes later. The new end is just the old one."""
+    other = {"group": f"{rig.prefix}.other", "streams": ()}
+    segment = broker.data / f"{rig.topic('events')}-0" / f"{0:020}.log"
+    rig.produce(*events(0, 7))
+    flushed = segment.stat().st_size
+    rig.produce(*events(7, 20))
+    worker = rig.start(**QUICK)
+    caught_up(rig, 20)
+    rig.ingest(**other)
+
+    with frozen(worker):
+        broker.kill()
+        os.truncate(segment, flushed)  # as a power cut would leave it
+        broker.start()
+        rig.admin = Admin(rig.settings())
+        rig.produce(*events(20, 33))
+    caught_up(rig, 33)
+
+    assert rig.ingest(**other) == {"redelivered": 13}
+    assert found_gaps(rig) == [("truncated", 0, 20, None)] * 2
+    assert worker.metric("ingester_events_total") == 33
