@@ -79,6 +79,7 @@ prune:
   olderThan: 90d
   schedule: "17 3 * * *"
   timeZone: Etc/UTC
+  deadlineSeconds: 21600
   resources:
     requests: { cpu: 100m, memory: 128Mi }
     limits: { memory: 512Mi }

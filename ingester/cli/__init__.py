@@ -14,6 +14,7 @@ from ingester.cli import (
     demo,
     dlq,
     export,
+    gaps,
     gateway,
     grant,
     lineage,
@@ -58,6 +59,7 @@ app.command()(gateway.gateway)
 app.command()(gateway.token)
 app.add_typer(names.app, name="names")
 app.add_typer(dlq.app, name="dlq")
+app.add_typer(gaps.app, name="gaps")
 app.add_typer(local.app, name="local")
 
 

@@ -53,6 +53,11 @@ class Settings(
         return self.topics or (self.topic("events"),)
 
     @property
+    def written_topics(self) -> tuple[str, ...]:
+        streams = self.streams if "split" in self.agents else ()
+        return tuple(self.topic(name) for name in (*streams, "dead-letters"))
+
+    @property
     def consumer_group(self) -> str:
         return self.group or self.prefix
 

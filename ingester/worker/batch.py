@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ingester.kafka.batches import Fetched
+from ingester.kafka.batches import MessageBatch
 from ingester.kafka.publisher import Outgoing
 from ingester.model.events import Arrival
 from ingester.model.letters import Letter
@@ -19,7 +19,7 @@ _ITEMS_PER_TURN = 32
 
 @dataclass
 class Batch:
-    fetched: Fetched
+    fetched: MessageBatch
     arrivals: list[Arrival] = field(default_factory=list)  # after the sink: only those that the streams need
     changes: Changes | None = None
     letters: list[Letter] = field(default_factory=list)

@@ -71,6 +71,18 @@ async def test_a_client_certificate(url, authority):
         )
 
 
+async def test_the_systems_authorities(url, authority, stranger, monkeypatch):
+    settings = Settings(database_url=url(sslrootcert="system").replace("sslmode=verify-full&", ""))
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority.certificate))
+    async with connected(settings) as link:
+        assert await link.fetchval("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
+
+    monkeypatch.setenv("SSL_CERT_FILE", str(stranger.certificate))
+    with pytest.raises(UserError, match="certificate is not trusted"):
+        async with connected(settings):
+            pass
+
+
 async def test_each_mistake_is_named_and_is_no_outage(url, stranger, postgres, tmp_path):
     (junk := tmp_path / "junk").write_text("s3cret")
     mistakes = [

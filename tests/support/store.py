@@ -77,7 +77,8 @@ def exact_json(text):
 async def fingerprints(connection):
     """For each relation that must not depend on order: how many rows it has, and a hash of them."""
     views = await connection.fetch(
-        "SELECT viewname FROM pg_views WHERE schemaname = 'lineage' AND viewname <> 'dead_letters'"
+        "SELECT viewname FROM pg_views WHERE schemaname = 'lineage' AND viewname <> ALL ($1)",
+        ["dead_letters", "gaps"],
     )
     return {
         name: tuple(

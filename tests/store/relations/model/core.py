@@ -42,6 +42,11 @@ def dead_letters(history):
 
 
 @relation
+def gaps(history):
+    return []
+
+
+@relation
 def runs(history):
     for run, sent in history.runs.items():
         started = min((event.time for event in sent if event.type == "START"), default=None)
