@@ -7,11 +7,14 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from ingester.observability.errors import UserError
+from ingester.queries.marquez.pages import TooLarge
 from ingester.queries.pool import Overloaded, Pool, Snapshot, TooSlow
+from ingester.settings import Settings
 
 log = logging.getLogger(__name__)
 
 POOL = web.AppKey("pool", Pool)
+SETTINGS = web.AppKey("settings", Settings)
 # The patterns that this reader is limited to; None is no limit. Unset, nothing can be read.
 NAMESPACES: web.RequestKey[Sequence[str] | None] = web.RequestKey("namespaces")
 
@@ -26,6 +29,8 @@ async def snapshot(request: web.Request) -> AsyncIterator[Snapshot]:
         async with request.config_dict[POOL].snapshot(request[NAMESPACES]) as reading:
             opened = True
             yield reading
+    except TooLarge as error:
+        raise web.HTTPBadRequest(text=str(error)) from None
     except TooSlow as error:
         raise web.HTTPServiceUnavailable(text=str(error)) from None
     except Overloaded as error:

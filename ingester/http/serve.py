@@ -13,8 +13,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import Counter, Histogram
 
+from ingester.http.api import marquez
 from ingester.http.api.answers import json_errors
-from ingester.http.reading import NAMESPACES, POOL
+from ingester.http.reading import NAMESPACES, POOL, SETTINGS
 from ingester.http.server import is_loopback, observable, serving
 from ingester.observability.errors import UserError
 from ingester.observability.outage import Outage
@@ -40,6 +41,8 @@ def application(settings: Settings) -> web.Application:
     problems = ["postgres: not reached yet"]
     app = observable(health=list, readiness=lambda: problems)
     app.middlewares.extend([_measure, json_errors, _anyone])
+    app.add_routes(marquez.routes())
+    app[SETTINGS] = settings
     app[POOL] = Pool(
         settings, size=settings.serve_connections, timeout=settings.serve_timeout, wait=settings.serve_wait
     )

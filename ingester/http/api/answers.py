@@ -23,7 +23,7 @@ def json_answer(body: object, status: int = 200) -> web.Response:
 
 @web.middleware
 async def json_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """The body is Marquez's: `{"code": 404, "message": "..."}`."""
+    """The body is Marquez's: `{"code": 404, "message": "..."}`, and for a 400 `errors` too."""
     if not request.path.startswith("/api/"):
         return await handler(request)
     try:
@@ -31,7 +31,8 @@ async def json_errors(request: web.Request, handler: Handler) -> web.StreamRespo
             raise web.HTTPMethodNotAllowed(request.method, ("GET", "HEAD"), text=_READ_ONLY)
         return await handler(request)
     except web.HTTPError as error:
-        answer = json_answer({"code": error.status, "message": error.text}, error.status)
+        listed = {"errors": [error.text]} if error.status == 400 else {}
+        answer = json_answer({"code": error.status, "message": error.text, **listed}, error.status)
         answer.headers.update({name: error.headers[name] for name in _KEPT_HEADERS if name in error.headers})
         return answer
     except Exception:

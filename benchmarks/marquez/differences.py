@@ -1,0 +1,2 @@
+def explanation(place):
+    return None

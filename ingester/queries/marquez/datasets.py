@@ -1,0 +1,126 @@
+"""Datasets under any of their names, and their versions. A version is one run's write."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from msgspec import Raw
+
+from ingester.queries.marquez.graphs import column_edges
+from ingester.queries.marquez.namespaces import Tag
+from ingester.queries.marquez.pages import NO_FACETS, Name, Page, Window, columns, documents, fetch
+from ingester.queries.marquez.runs import Run
+from ingester.queries.pool import Snapshot
+
+
+class Field(NamedTuple):
+    name: str
+    type: str | None
+    description: str | None
+
+
+class ColumnSource(NamedTuple):
+    namespace: str
+    dataset: str
+    field: str
+    type: str | None
+    subtype: str | None
+
+
+@dataclass(slots=True)
+class Dataset:
+    name: Name  # as it was asked for
+    canonical: Name
+    sent_as: list[Name]  # the latest few
+    first_seen: datetime | None  # None if only a facet names it
+    last_seen: datetime | None
+    description: str | None
+    lifecycle: str | None
+    fields: list[Field]
+    tags: dict[str | None, list[Tag]]  # by field
+    last_write: UUID | None
+    last_written_at: datetime | None
+    dropped: bool
+    facets: Raw = field(default_factory=NO_FACETS.copy)
+    column_sources: dict[str, list[ColumnSource]] = field(default_factory=dict)
+
+
+class Written(NamedTuple):
+    """What a run said of a dataset that it wrote."""
+
+    fields: list[Field]
+    facets: Raw
+
+
+async def datasets(snapshot: Snapshot, names: Sequence[Name], *, writes: bool = True) -> dict[Name, Dataset]:
+    """Those that exist, in order, without facets or column sources. Without `writes`, it is quicker."""
+    found = {}
+    for row in await fetch(snapshot, "datasets", *columns(names), writes) if names else ():
+        tags = defaultdict(list)
+        for tagged, *tag in row["tags"] or ():
+            tags[tagged].append(Tag(*tag))
+        name = names[row["place"] - 1]
+        found[name] = Dataset(
+            name,
+            Name(row["canonical_namespace"], row["canonical_name"]),
+            list(map(Name, row["namespaces"], row["names"])),
+            row["first_seen"],
+            row["last_seen"],
+            row["description"],
+            row["lifecycle"],
+            [Field(*each) for each in row["fields"] or ()],
+            tags,
+            row["last_write_run_id"],
+            row["last_written_at"],
+            row["dropped_at"] is not None,
+        )
+    return found
+
+
+async def add_facets(snapshot: Snapshot, some: Sequence[Dataset]) -> None:
+    """The latest of each name, under whichever spelling it came."""
+    places = [place for place, each in enumerate(some) for _ in each.sent_as]
+    names = columns(name for each in some for name in each.sent_as)
+    for place, body in await documents(snapshot, "dataset_facets", places, *names) if some else ():
+        some[place].facets = body
+
+
+async def add_column_sources(snapshot: Snapshot, some: Sequence[Dataset]) -> None:
+    if not some:
+        return
+    found: dict[Name, dict[str, list[ColumnSource]]] = defaultdict(lambda: defaultdict(list))
+    for source, target, *how in sorted(
+        (await column_edges(snapshot, [each.canonical for each in some])).items
+    ):
+        found[target.dataset][target.field].append(ColumnSource(*source.dataset, source.field, *how))
+    for each in some:
+        each.column_sources = found[each.canonical]
+
+
+async def names_in(snapshot: Snapshot, namespace: str, window: Window) -> Page[Name] | None:
+    """None if there is no such namespace."""
+    for total, names in await fetch(snapshot, "dataset_page", namespace, *window):
+        return Page([Name(namespace, each) for each in names], total)
+    return None
+
+
+async def as_written(snapshot: Snapshot, dataset: Dataset, runs: Sequence[Run]) -> list[Written]:
+    """The facets of each run's last event to name it, and the schema in force at the run's end."""
+    uses = [(run, use) for run in runs for use in run.outputs if use.dataset == dataset.canonical]
+    ids, names = [run.run_id for run, _ in uses], columns(use.sent for _, use in uses)
+    facets = dict(await documents(snapshot, "written_facets", ids, *names))
+    history = await fetch(snapshot, "schemas", *columns(dataset.sent_as))
+
+    def schema(run: Run) -> list[Field]:
+        known = [each for each in history if each["first_seen"] <= run.last_event_at]
+        # A schema that came back has one row, whose span holds the spans of those in between.
+        spanning = [each for each in known if each["last_seen"] >= run.first_event_at]
+        fields = (
+            (spanning or sorted(known, key=lambda each: each["last_seen"]))[-1]["fields"] if known else []
+        )
+        return [Field(each["field"], each["type"], each["description"]) for each in fields]
+
+    return [Written(schema(run), facets.get(run.run_id, NO_FACETS)) for run in runs]

@@ -1,0 +1,1 @@
+SELECT namespace, name FROM lineage.list_jobs($1, $2, $3)

@@ -1,0 +1,1 @@
+SELECT namespace, least(first_job_at, first_dataset_at), first_dataset_at FROM lineage.namespaces WHERE namespace = $1

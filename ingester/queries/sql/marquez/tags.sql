@@ -1,0 +1,1 @@
+SELECT DISTINCT key, value FROM lineage.tags

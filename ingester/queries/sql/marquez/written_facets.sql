@@ -1,0 +1,11 @@
+SELECT written.run_id AS key, (
+    SELECT facets
+    FROM (SELECT event_id FROM lineage.events WHERE run_id = written.run_id
+          ORDER BY event_time DESC, event_id LIMIT 5) AS latest
+    CROSS JOIN LATERAL (
+        SELECT jsonb_path_query_first(
+            payload, '$.outputs[*] ? (@.namespace == $namespace && @.name == $name).facets ? (@.type() == "object")',
+            jsonb_build_object('namespace', written.namespace, 'name', written.name), true) AS facets
+        FROM lineage.events WHERE event_id = latest.event_id OFFSET 0) e
+    WHERE facets <> '{}' LIMIT 1) AS body
+FROM unnest($1::uuid[], $2::text[], $3::text[]) AS written (run_id, namespace, name)

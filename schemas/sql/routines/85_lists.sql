@@ -1,0 +1,132 @@
+-- Lists, a page at a time, for servers. Each reads little more than the rows that it returns.
+
+-- The names that lists show: those that events have named, and canonical names that none has.
+CREATE VIEW store.listed_datasets AS
+SELECT * FROM store.datasets d
+WHERE first_seen IS NOT NULL OR (SELECT true FROM store.nodes WHERE node_id = d.id LIMIT 1);
+
+-- Steps from one namespace to the next in an index, rather than reading every job and dataset.
+CREATE VIEW store.namespace_keys AS
+WITH RECURSIVE keys (key) AS (
+    SELECT least((SELECT min(store.namespace_key(namespace)) FROM store.jobs),
+                 (SELECT min(store.namespace_key(namespace)) FROM store.datasets))
+    UNION ALL
+    SELECT least((SELECT min(store.namespace_key(namespace)) FROM store.jobs WHERE store.namespace_key(namespace) > key),
+                 (SELECT min(store.namespace_key(namespace)) FROM store.datasets WHERE store.namespace_key(namespace) > key))
+    FROM keys WHERE key IS NOT NULL
+)
+SELECT key FROM keys WHERE key IS NOT NULL;
+
+CREATE OR REPLACE VIEW lineage.namespaces AS
+SELECT coalesce(j.namespace, d.namespace) AS namespace, j.first_seen AS first_job_at,
+       coalesce(d.first_seen, (SELECT min((SELECT first_seen FROM store.datasets WHERE id = n.dataset_id))
+                               FROM store.nodes n WHERE n.node_id = d.id)) AS first_dataset_at,
+       (SELECT count(*) FROM store.jobs
+        WHERE store.namespace_key(namespace) = k.key AND j.namespace IS NOT NULL) AS jobs,
+       (SELECT count(*) FROM store.listed_datasets
+        WHERE store.namespace_key(namespace) = k.key AND d.namespace IS NOT NULL) AS datasets
+FROM store.namespace_keys k
+LEFT JOIN LATERAL (SELECT namespace, first_seen FROM store.jobs WHERE store.namespace_key(namespace) = k.key
+                   ORDER BY first_seen LIMIT 1) j ON true
+LEFT JOIN LATERAL (
+    (SELECT id, namespace, first_seen FROM store.datasets
+     WHERE store.namespace_key(namespace) = k.key AND first_seen IS NOT NULL ORDER BY first_seen LIMIT 1)
+    UNION ALL
+    (SELECT id, namespace, first_seen FROM store.listed_datasets
+     WHERE store.namespace_key(namespace) = k.key ORDER BY left(name, 400) COLLATE "C", id LIMIT 1)
+    LIMIT 1) d ON true
+WHERE coalesce(j.namespace, d.namespace) IS NOT NULL;
+CALL store.describe('namespaces', 'Every namespace that holds a job, or a dataset under a name that was sent or is canonical.',
+    'namespace', 'The namespace.',
+    'first_job_at', 'The earliest `first_seen` of its jobs; null if it has none.',
+    'first_dataset_at', 'The same for its datasets. If it has only canonical names that no event gave, that of the first by name.',
+    'jobs', 'How many jobs it has.',
+    'datasets', 'How many rows `list_datasets` has for it.');
+
+CREATE VIEW store.tagged AS
+SELECT DISTINCT namespace, facets ->> 'tags' AS winner FROM store.jobs WHERE facets ? 'tags'
+UNION ALL
+SELECT DISTINCT namespace, facets ->> 'tags' FROM store.datasets WHERE facets ? 'tags';
+
+CREATE OR REPLACE VIEW lineage.tags AS
+SELECT DISTINCT used.namespace, t.key, t.value
+FROM (SELECT DISTINCT namespace, store.facet_id(winner) AS id FROM store.tagged) AS used
+CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.facets WHERE id = used.id)) AS t (key text, value text);
+CALL store.describe('tags', 'The distinct tags of `job_tags` and `dataset_tags`.',
+    'namespace', 'The namespace of a job or dataset that has the tag.',
+    'key', 'The key of the tag.',
+    'value', 'Its value.');
+
+CREATE OR REPLACE FUNCTION lineage.list_datasets(namespace text, max_rows integer DEFAULT 100, skip integer DEFAULT 0)
+RETURNS SETOF lineage.listed STABLE
+BEGIN ATOMIC
+    SELECT d.namespace, d.name, d.last_seen FROM store.listed_datasets d
+    WHERE store.namespace_key(d.namespace) = store.namespace_key(list_datasets.namespace)
+    ORDER BY left(d.name, 400) COLLATE "C", d.id LIMIT max_rows OFFSET skip;
+END;
+COMMENT ON FUNCTION lineage.list_datasets IS 'The datasets of a namespace, by name: those that events have named, and canonical names that none has, whose `last_seen` is null.';
+
+-- `last_seen` changes with every event, so an index on it would cost each batch more than this scan costs.
+CREATE OR REPLACE FUNCTION lineage.list_jobs(
+    namespace text DEFAULT NULL, max_rows integer DEFAULT 100, skip integer DEFAULT 0, ever_failed boolean DEFAULT false
+) RETURNS SETOF lineage.listed LANGUAGE plpgsql STABLE SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan
+AS $$
+BEGIN
+    RETURN QUERY
+    SELECT j.namespace, j.name, j.last_seen FROM store.jobs j
+    WHERE (list_jobs.namespace IS NULL OR store.namespace_key(j.namespace) = store.namespace_key(list_jobs.namespace))
+      AND (NOT ever_failed OR j.id = ANY (ARRAY(
+          SELECT job_id FROM store.events WHERE event_type IN ('FAIL', 'ABORT')
+          UNION
+          SELECT job_id FROM store.runs WHERE job_conflict AND store.state(types) IN ('FAIL', 'ABORT'))))
+    ORDER BY j.last_seen DESC, j.id LIMIT max_rows OFFSET skip;
+END $$;
+COMMENT ON FUNCTION lineage.list_jobs IS 'The jobs of a namespace, or of all, the latest seen first. With `ever_failed`, only those of which a FAIL or ABORT event is kept.';
+
+-- The job that has this name, and those that have it as their canonical name.
+CREATE FUNCTION store.jobs_named(id uuid) RETURNS TABLE (job_id uuid) STABLE
+BEGIN ATOMIC
+    SELECT jobs_named.id
+    UNION ALL
+    SELECT n.job_id FROM store.job_nodes n WHERE node_id = jobs_named.id AND n.job_id <> node_id;
+END;
+
+CREATE OR REPLACE FUNCTION lineage.list_runs(namespaces text[], names text[], max_each integer DEFAULT 10)
+RETURNS SETOF lineage.listed_run STABLE
+BEGIN ATOMIC
+    SELECT asked.place, r.id, r.first_event_at
+    FROM (SELECT place, store.name_id(namespace, name) AS id
+          FROM unnest(namespaces, names) WITH ORDINALITY AS each (namespace, name, place) OFFSET 0) AS asked
+    CROSS JOIN LATERAL (
+        SELECT own.* FROM store.jobs_named(asked.id) m CROSS JOIN LATERAL (
+            SELECT id, first_event_at FROM store.runs WHERE job_id = m.job_id
+            ORDER BY first_event_at DESC FETCH FIRST (coalesce(max_each, 2147483647)) ROWS WITH TIES) AS own
+        ORDER BY first_event_at DESC, id DESC LIMIT max_each) r;
+END;
+COMMENT ON FUNCTION lineage.list_runs IS 'The latest runs of each of several jobs, the latest first. A canonical name stands for all the jobs that have it.';
+
+-- The one node that a name stands for. Most names are their own, which is quick to tell.
+CREATE FUNCTION store.node_named(namespace text, name text) RETURNS TABLE (id uuid) STABLE
+BEGIN ATOMIC
+    SELECT coalesce((SELECT d.id FROM store.datasets d
+                     WHERE d.id = sent.id AND d.first_seen IS NOT NULL
+                       AND coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = d.id), d.id) = d.id),
+                    (store.nodes_named(node_named.namespace, node_named.name))[1])
+    FROM (SELECT store.name_id(namespace, name) AS id OFFSET 0) AS sent OFFSET 0;
+END;
+
+CREATE OR REPLACE FUNCTION lineage.list_writes(namespace text, name text, max_rows integer DEFAULT 100)
+RETURNS SETOF lineage.listed_run STABLE
+BEGIN ATOMIC
+    SELECT 1, w.run_id, max(w.first_seen)
+    FROM store.node_named(namespace, name) node
+    CROSS JOIN store.members(node.id) m
+    CROSS JOIN LATERAL (
+        SELECT run_id, first_seen FROM store.run_datasets WHERE dataset_id = m.id AND is_output
+        ORDER BY first_seen DESC FETCH FIRST (coalesce(max_rows, 2147483647)) ROWS WITH TIES) w
+    GROUP BY w.run_id ORDER BY 3 DESC, 2 DESC LIMIT max_rows;
+END;
+COMMENT ON FUNCTION lineage.list_writes IS 'The runs that have a dataset as an output, under any of its names and however they ended, the latest first.';
+
+CALL store.expose('lineage.list_datasets', 'lineage.list_runs', 'lineage.list_writes');
