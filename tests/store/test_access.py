@@ -23,6 +23,11 @@ ARGUMENTS = {
     "field": "'weight'",
     "run_id": f"'{run_id(1)}'",
     "text": "'loaves'",
+    "pattern": "'path'",
+    "kind": "'dataset'",
+    "namespaces": "ARRAY['warehouse']",
+    "names": "ARRAY['a/path']",
+    "run_ids": f"ARRAY['{run_id(1)}'::uuid]",
 }
 
 
