@@ -52,9 +52,15 @@ CREATE TABLE store.job_nodes (
 );
 CREATE INDEX job_nodes_by_node ON store.job_nodes (node_id);
 
-CREATE INDEX jobs_beyond_ascii ON store.jobs ((true)) WHERE octet_length(name) > length(name);
-CREATE INDEX datasets_beyond_ascii ON store.datasets ((true)) WHERE octet_length(name) > length(name);
-CREATE INDEX fields_beyond_ascii ON store.fields ((true)) WHERE octet_length(field) > length(field);
-CREATE INDEX field_descriptions_beyond_ascii ON store.fields ((true)) WHERE octet_length(description) > length(description);
+CREATE FUNCTION store.is_beyond_ascii(text text) RETURNS boolean IMMUTABLE PARALLEL SAFE
+RETURN sign(octet_length(text) - length(text)) = 1;
+
+CREATE INDEX jobs_beyond_ascii ON store.jobs ((true)) WHERE store.is_beyond_ascii(name);
+CREATE INDEX datasets_beyond_ascii ON store.datasets ((true)) WHERE store.is_beyond_ascii(name);
+CREATE INDEX fields_beyond_ascii ON store.fields ((true)) WHERE store.is_beyond_ascii(field);
+CREATE INDEX field_descriptions_beyond_ascii ON store.fields ((true)) WHERE store.is_beyond_ascii(description);
 CREATE INDEX descriptions_beyond_ascii ON store.facets ((true))
-    WHERE name = 'documentation' AND octet_length(normal ->> 'description') > length(normal ->> 'description');
+    WHERE name = 'documentation' AND store.is_beyond_ascii(normal ->> 'description');
+
+DROP INDEX store.facets_that_document;
+CREATE INDEX facets_that_document ON store.facets (place, id) WHERE name = 'documentation';

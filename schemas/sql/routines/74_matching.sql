@@ -1,6 +1,6 @@
 -- How `search` tells that a text is in a name. The answer is the same with trigram indexes and without.
 
--- Two ways to write the text. `regex` is null unless ILIKE would be wrong, or could use no index.
+-- The text as a pattern for ILIKE, and as a `regex` if it has letters whose case ILIKE may not know.
 CREATE TYPE store.needle AS (text text, pattern text, regex text, is_pair boolean);
 
 -- A letter in each case. The database's own locale may know only ASCII, so this borrows one that knows more.
@@ -19,10 +19,7 @@ END $$;
 
 CREATE FUNCTION store.needle_for(wanted text) RETURNS store.needle STABLE
 RETURN (wanted, '%' || regexp_replace(wanted, E'([\\\\%_])', E'\\\\\\1', 'g') || '%',
-        CASE WHEN wanted COLLATE "C" ~ '^[A-Za-z0-9]{2}$'
-             -- Two letters have no trigram, but they do with whatever ASCII character follows them.
-             THEN wanted || E'(?:[\\x01-\\x7f]|$)'
-             WHEN octet_length(wanted) > length(wanted) AND length(wanted) <= 200 THEN (
+        CASE WHEN store.is_beyond_ascii(wanted) AND length(wanted) <= 200 THEN (
                  SELECT string_agg(CASE WHEN ascii(c) > 127 THEN store.both_cases(c)
                                         WHEN c COLLATE "C" ~ '[A-Za-z0-9]' THEN c ELSE E'\\' || c END, '' ORDER BY place)
                  FROM string_to_table(wanted, NULL) WITH ORDINALITY AS each (c, place)) END,
@@ -30,10 +27,12 @@ RETURN (wanted, '%' || regexp_replace(wanted, E'([\\\\%_])', E'\\\\\\1', 'g') ||
 
 -- Each search is planned for its own text, so only one of these cases is left to choose an index for.
 CREATE FUNCTION store.holds(haystack text, needle store.needle) RETURNS boolean IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN (needle).regex IS NULL THEN haystack ILIKE (needle).pattern
-            WHEN (needle).is_pair THEN haystack ~* (needle).regex
-                OR (octet_length(haystack) > length(haystack) AND haystack ILIKE (needle).pattern)
-            ELSE haystack ~* (needle).regex END;
+RETURN CASE WHEN (needle).regex IS NOT NULL THEN haystack ~* (needle).regex
+            WHEN NOT (needle).is_pair THEN haystack ILIKE (needle).pattern
+            -- Two letters have no trigram, but they do with whatever follows them. Only the first test decides.
+            ELSE strpos(lower(haystack COLLATE "C"), lower((needle).text COLLATE "C")) > 0 AND (
+                haystack ~* ((needle).text || '[a-z0-9]') OR haystack ~* ((needle).text || E'[\\x01-/:-@[-`{-\\x7f]')
+                OR haystack ILIKE '%' || (needle).text OR store.is_beyond_ascii(haystack)) END;
 
 -- 1 if the text is the whole name, 2 if it is its last part, 3 if it is any other, else 4.
 CREATE FUNCTION store.closeness(name text, needle store.needle) RETURNS integer IMMUTABLE PARALLEL SAFE

@@ -10,8 +10,7 @@ RETURN (SELECT true FROM store.job_edges WHERE job_id = job LIMIT 1)
    AND (SELECT job_type IN ('TEST', 'SQL') FROM store.typed_jobs WHERE id = job) IS NOT TRUE;
 
 -- Temporary, or written by TEST jobs and no others.
-CREATE FUNCTION store.is_minor_node(node uuid) RETURNS boolean LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+CREATE FUNCTION store.is_minor_node(node uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node) OR (
         WITH writers AS (
@@ -21,15 +20,31 @@ BEGIN
         SELECT EXISTS (SELECT FROM writers) AND NOT EXISTS (SELECT FROM writers WHERE NOT is_test));
 END $$;
 
+CREATE FUNCTION store.has_field(node uuid, field text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN field = ANY (store.field_names(node));
+END $$;
+
+-- These are called for each match, and must not be planned each time as the search itself is.
+CALL store.expose('store.is_minor_node', 'store.has_field', 'store.is_mere_alias');
+
 -- The next four do a bounded amount of work, however common the text is. Ranks 1 and 2 come from an index,
 -- shortest first. Of each later rank they consider `10 * most` matches, the first by id. Ids are hashes, so where
 -- matches are many a walk in that order soon has enough, and every database takes the same ones.
 
+-- Postgres has no statistics to tell a common word from a rare one here, so the first few are simply read.
 CREATE FUNCTION store.find_documents(needle store.needle, owner text, most bigint) RETURNS SETOF uuid STABLE
 BEGIN ATOMIC
-    SELECT id FROM (SELECT id FROM store.facets
-                    WHERE name = 'documentation' AND store.holds(normal ->> 'description', needle) AND place = owner
-                    ORDER BY id OFFSET 0) f
+    WITH head AS (
+        SELECT id, normal ->> 'description' AS description FROM store.facets
+        WHERE name = 'documentation' AND place = owner ORDER BY id LIMIT 20 * most
+    )
+    SELECT id FROM (SELECT id FROM head WHERE store.holds(description, needle)
+                    UNION ALL
+                    (SELECT id FROM store.facets
+                     WHERE name = 'documentation' AND store.holds(normal ->> 'description', needle) AND place = owner
+                       AND (SELECT count(*) FROM head) = 20 * most AND (id NOT IN (SELECT id FROM head)) IS TRUE
+                     ORDER BY id) OFFSET 0) f
     WHERE CASE owner WHEN 'job' THEN (SELECT true FROM store.jobs WHERE documentation_id = f.id LIMIT 1)
                      ELSE (SELECT true FROM store.datasets WHERE documentation_id = f.id LIMIT 1) END
     LIMIT 10 * most;
@@ -39,20 +54,23 @@ CREATE FUNCTION store.find_datasets(needle store.needle, most bigint) RETURNS SE
 BEGIN ATOMIC
     WITH sample AS MATERIALIZED (
         SELECT id, name FROM store.datasets WHERE store.holds(name, needle) ORDER BY id LIMIT 10 * most
+    ), others AS MATERIALIZED (  -- so that one table's partitions, or tests' outputs, cannot fill the sample
+        SELECT * FROM (SELECT id, name FROM store.datasets WHERE store.holds(name, needle) ORDER BY id OFFSET 0) d
+        WHERE (SELECT count(*) FROM sample) = 10 * most
+          AND CASE WHEN (SELECT true FROM store.nodes WHERE dataset_id = d.id) THEN false
+                   ELSE NOT store.is_minor_node(d.id) END LIMIT most
     ), considered AS (
         (SELECT id, name FROM store.datasets
          WHERE store.ending(name) = store.ending((needle).text) AND store.closeness(name, needle) < 3
          ORDER BY length(name), id LIMIT 10 * most)
         UNION
         SELECT * FROM sample
-        UNION  -- so that one table's partitions, or tests' outputs, cannot crowd the others out of a full sample
-        (SELECT * FROM (SELECT id, name FROM store.datasets WHERE store.holds(name, needle) ORDER BY id OFFSET 0) d
-         WHERE (SELECT count(*) FROM sample) = 10 * most
-           AND CASE WHEN (SELECT true FROM store.nodes WHERE dataset_id = d.id) THEN false
-                    ELSE NOT store.is_minor_node(d.id) END LIMIT most)
+        UNION
+        SELECT * FROM others
         UNION
         (SELECT d.* FROM store.find_documents(needle, 'dataset', most) AS document CROSS JOIN LATERAL (
              SELECT id, name FROM store.datasets WHERE documentation_id = document ORDER BY id OFFSET 0) d
+         WHERE (SELECT count(*) FROM others) IS DISTINCT FROM most  -- else there is no room for them
          LIMIT 10 * most)
     ), hits AS MATERIALIZED (
         SELECT node, min(store.closeness(name, needle)) AS rank, min(length(name)) AS length
@@ -101,7 +119,7 @@ BEGIN ATOMIC
           CROSS JOIN LATERAL (
               SELECT DISTINCT coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = h.dataset_id), h.dataset_id) AS node
               FROM store.facet_history h WHERE h.content_id = f.content_id ORDER BY 1 OFFSET 0) AS owner
-          WHERE f.field = ANY (store.field_names(owner.node))
+          WHERE store.has_field(owner.node, f.field)
           LIMIT 3 * most) AS hit  -- enough for several schemas of each dataset
     CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = hit.node OFFSET 0) d
     GROUP BY d.namespace, d.name, hit.field;

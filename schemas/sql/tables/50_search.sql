@@ -27,7 +27,7 @@ END $$;
 CALL store.index_for_search();
 
 -- Lets search find the descriptions without reading every facet, even with no trigram index.
-CREATE INDEX facets_that_document ON store.facets (id) WHERE name = 'documentation';
+CREATE INDEX facets_that_document ON store.facets (place, id) WHERE name = 'documentation';
 
 -- A name of rank 1 or 2 has the same ending as the text.
 CREATE FUNCTION store.ending(name text) RETURNS integer IMMUTABLE PARALLEL SAFE
@@ -37,10 +37,14 @@ CREATE INDEX jobs_by_ending ON store.jobs (store.ending(name), length(name), id)
 CREATE INDEX datasets_by_ending ON store.datasets (store.ending(name), length(name), id);
 CREATE INDEX fields_by_ending ON store.fields (store.ending(field), length(field), content_id, position);
 
+-- An equality, so that Postgres takes it to be rare.
+CREATE FUNCTION store.is_beyond_ascii(text text) RETURNS boolean IMMUTABLE PARALLEL SAFE
+RETURN sign(octet_length(text) - length(text)) = 1;
+
 -- A search for two letters goes by trigrams where the text is ASCII, and reads all of these.
-CREATE INDEX jobs_beyond_ascii ON store.jobs ((true)) WHERE octet_length(name) > length(name);
-CREATE INDEX datasets_beyond_ascii ON store.datasets ((true)) WHERE octet_length(name) > length(name);
-CREATE INDEX fields_beyond_ascii ON store.fields ((true)) WHERE octet_length(field) > length(field);
-CREATE INDEX field_descriptions_beyond_ascii ON store.fields ((true)) WHERE octet_length(description) > length(description);
+CREATE INDEX jobs_beyond_ascii ON store.jobs ((true)) WHERE store.is_beyond_ascii(name);
+CREATE INDEX datasets_beyond_ascii ON store.datasets ((true)) WHERE store.is_beyond_ascii(name);
+CREATE INDEX fields_beyond_ascii ON store.fields ((true)) WHERE store.is_beyond_ascii(field);
+CREATE INDEX field_descriptions_beyond_ascii ON store.fields ((true)) WHERE store.is_beyond_ascii(description);
 CREATE INDEX descriptions_beyond_ascii ON store.facets ((true))
-    WHERE name = 'documentation' AND octet_length(normal ->> 'description') > length(normal ->> 'description');
+    WHERE name = 'documentation' AND store.is_beyond_ascii(normal ->> 'description');

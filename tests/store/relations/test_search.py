@@ -2,7 +2,7 @@
 
 from ingester.store import migrations
 from tests.store.relations.build import ask, copy, links, table
-from tests.support.events import at, dataset_event, facet
+from tests.support.events import at, dataset, dataset_event, facet
 from tests.support.store import open_store
 
 SEARCH = "SELECT kind, coalesce(field, name), rank FROM lineage.search($1)"
@@ -68,3 +68,26 @@ async def test_it_works_where_pg_trgm_is_refused(database_url, monkeypatch, tmp_
         await fill(store)
         assert await ask(store, "SELECT extname FROM pg_extension") == ["plpgsql"]
         assert await ask(store, SEARCH, "loaf") == RANKED
+
+
+async def test_letter_case_is_ignored_beyond_ascii_whatever_the_locale(store):
+    await store.write(copy(["école", "x.École", "ecole", "école(1)", "ΟΔΟΣ"], ""))
+    assert await ask(store, SEARCH, "ÉCOLE") == [
+        ("dataset", "école", 1),
+        ("dataset", "x.École", 2),
+        ("dataset", "école(1)", 3),
+    ]
+    assert await ask(store, SEARCH, "École(") == [("dataset", "école(1)", 3)]
+    assert await ask(store, SEARCH, "οδος") == [("dataset", "ΟΔΟΣ", 1)]
+
+
+async def test_two_letters_are_found_whatever_follows_them(store):
+    names = [f"r{'oO'[n % 2]}w{chr(n)}" for n in (*range(1, 128), 233, 0x8868)] + ["row"]
+    await store.write(copy([*names, "o_w", "wo"], ""))
+    assert sorted(await ask(store, "SELECT name FROM lineage.search('oW', 500)")) == sorted(names)
+
+
+async def test_one_table_is_one_hit_and_its_partitions_hide_no_other(store):
+    paths = [*(f"rye/day={n}" for n in range(200)), "/rye/", "a/long/name/with_rye_in_it"]
+    await store.write(copy([dataset(path, "s3://silo") for path in paths], ""))
+    assert await ask(store, "SELECT name FROM lineage.search('rye', 3)") == ["rye", paths[-1]]
