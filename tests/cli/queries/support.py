@@ -23,6 +23,7 @@ app = typer.Typer()
 app.registered_commands = [
     each for each in cli.app.registered_commands if each.callback.__name__ in ("lineage", "search", "export")
 ]
+app.registered_groups = [each for each in cli.app.registered_groups if each.name == "names"]
 
 
 def invoke(database_url, *arguments):

@@ -73,14 +73,19 @@ async def test_postgres_matches_what_re2_matches(store):
     def pattern(depth):
         if not depth or dice.random() < 0.2:
             return dice.choice(atoms) + dice.choice(["", "", "*", "+?", "?", "{2}", "{1,2}"])
-        return dice.choice(["{}{}", "{}{}", "({}|{})", "(?:{}{})*"]).format(pattern(depth - 1), pattern(depth - 1))
+        return dice.choice(["{}{}", "{}{}", "({}|{})", "(?:{}{})*"]).format(
+            pattern(depth - 1), pattern(depth - 1)
+        )
 
     texts = ["".join(dice.choices("aAb1_-. {]é٣", k=dice.randrange(4))) for _ in range(200)]
     matched = 0
     for each in (dice.choice(["", "(?i)"]) + pattern(2) for _ in range(300)):
         try:
             found = await ask(
-                store, 'SELECT t FROM unnest($1::text[]) t WHERE t COLLATE "C" ~ $2', texts, postgres_regex(each)
+                store,
+                'SELECT t FROM unnest($1::text[]) t WHERE t COLLATE "C" ~ $2',
+                texts,
+                postgres_regex(each),
             )
         except (BadPattern, asyncpg.InvalidRegularExpressionError):
             continue
@@ -110,7 +115,9 @@ async def test_only_the_first_rule_is_used_and_a_canonical_name_means_its_datase
 
 async def test_a_case_sensitive_database_is_so_under_any_spelling_of_its_address(store):
     await apply(store, RULES)
-    await store.write(copy([dataset("Orders", "postgresql://OLD"), dataset("orders", "postgres://old:5432")], ""))
+    await store.write(
+        copy([dataset("Orders", "postgresql://OLD"), dataset("orders", "postgres://old:5432")], "")
+    )
     assert await ask(store, NAMES) == [("Orders", "Orders"), ("orders", "orders")]
     asked = "SELECT name, ignores_case FROM lineage.canonical('postgres://old', 'Orders')"
     assert await ask(store, asked) == [("Orders", False)]
@@ -139,7 +146,7 @@ async def test_rules_that_are_cut_off_leave_the_old_ones_whole(store, shared_url
         await store.connection.execute("LOCK store.job_nodes IN SHARE MODE")  # its last step waits for this
         pid = other.connection.get_server_pid()
         applying = asyncio.create_task(apply(other, "dataset = [{to_name = 'new'}]"))
-        await eventually(lambda: store.value("SELECT pg_blocking_pids($1) <> '{}'", pid))
+        await eventually(lambda: store.value("SELECT pg_blocking_pids($1) <> '{}'", pid), "it to wait")
         await store.value("SELECT pg_terminate_backend($1)", pid)
         with pytest.raises((asyncpg.PostgresError, asyncpg.InterfaceError)):
             await applying

@@ -1,5 +1,6 @@
 """Which spellings are one dataset, and which must stay apart."""
 
+from collections import Counter
 from random import Random
 
 import pytest
@@ -13,7 +14,11 @@ AZURE = "acme.dfs.core.windows.net"
 
 # Namespaces and names, every pair of which is one dataset, and then its normal form.
 ONE = [
-    (["s3://silo", "S3A://Silo/", "s3n://key:***@silo"], ["a/b", "/a//b/", "a/b/day=1/hour=2/"], "s3://silo a/b"),
+    (
+        ["s3://silo", "S3A://Silo/", "s3n://key:***@silo"],
+        ["a/b", "/a//b/", "a/b/day=1/hour=2/"],
+        "s3://silo a/b",
+    ),
     (["gs://silo", "gcs://silo"], ["a/*", "a/**/part-?.csv", "a/y={1,2}/[0-9]", "a/v=1.2"], "gs://silo a"),
     (["file", "file:", "file://", "FILE:///"], ["/a", "a", "//a/"], "file /a"),
     (["file:/lake/dw", "file:///lake//dw/"], ["dw.orders"], "file:/lake/dw dw.orders"),
@@ -22,7 +27,12 @@ ONE = [
     ([f"wasb://raw@{AZURE}", f"wasbs://raw@{AZURE}"], ["/a"], f"wasbs://raw@{AZURE} a"),
     (["s3://silo"], ["/", "//"], "s3://silo /"),
     (
-        ["postgres://127.0.0.1", "postgresql://[::1]:5432/", "postgres://ann@LOCALHOST", "postgres://a:b@[::1]"],
+        [
+            "postgres://127.0.0.1",
+            "postgresql://[::1]:5432/",
+            "postgres://ann@LOCALHOST",
+            "postgres://a:b@[::1]",
+        ],
         ["shop.LANDING.Revenue", "shop.landing.revenue"],
         "postgres://localhost:5432 shop.landing.revenue",
     ),
@@ -46,7 +56,10 @@ APART = [
     (["postgres://h", "postgres://h:5433", "postgres://h.example", "postgres://127.0.0.10"], ["t"]),
     (["postgres://h"], ["t", 's."T"', 's."t"', "t/day=1", "/t", "É", "é"]),
     (["kafka://h", "mysql://h", "bigquery", "odd://h", "warehouse"], ["t", "T", "t/", "t/day=1", "t/*"]),
-    (["warehouse", "Warehouse", "s3", "s3a", "odd://a@h", "odd://b@h", "duckdb://A.db", "duckdb://a.db"], ["t"]),
+    (
+        ["warehouse", "Warehouse", "s3", "s3a", "odd://a@h", "odd://b@h", "duckdb://A.db", "duckdb://a.db"],
+        ["t"],
+    ),
 ]
 
 
@@ -60,7 +73,9 @@ async def test_spellings_of_one_name_take_its_normal_form(store, namespaces, nam
     first, *others = [(namespace, name) for namespace in namespaces for name in names]
     await store.write(sent(*first))
     for never_sent in others:
-        assert await ask(store, "SELECT namespace, name FROM lineage.canonical($1, $2)", *never_sent) == [first]
+        assert await ask(store, "SELECT namespace, name FROM lineage.canonical($1, $2)", *never_sent) == [
+            first
+        ]
     await store.write(*(sent(*each) for each in others))
     assert await ask(store, CANONICAL) == [tuple(normal.split())]
 
@@ -103,7 +118,7 @@ async def test_two_tables_in_partitions_of_one_folder_stay_two(store, by):
 @pytest.mark.parametrize(
     ("case", "namespace", "name", "downstream"),
     [
-        ("s3a-in-column-lineage", "s3n://silo/", "//flour/raw", ["dough"]),
+        ("s3a-in-column-lineage", "s3n://silo/", "//flour/raw", ["flour/fine", "dough"]),
         ("partition-path-read", "hdfs://till", "receipts", ["sales", "takings"]),
     ],
 )
@@ -113,26 +128,20 @@ async def test_the_reported_cases_give_one_graph(store, test_data, case, namespa
 
 
 @pytest.mark.parametrize("link", [(), (("TABLE", "hive://meta", "db.t"),)])
-async def test_one_more_path_of_a_table_reads_no_more_rows_than_the_first_ones_did(store, link):
-    async def rows_read(n):
-        path = f"t/{n}" if link else f"t/hour={n}"
-        count = """SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
-                   WHERE relnamespace = 'store'::regnamespace"""
+async def test_one_more_path_of_a_table_reads_few_rows_however_many_it_has(store, link):
+    async def rows_read():
+        counts = """SELECT relname::text, pg_stat_get_xact_tuples_returned(oid) FROM pg_class
+                    WHERE relnamespace = 'store'::regnamespace"""
+        return Counter(dict(await store.database.call(lambda connection: connection.fetch(counts))))
 
-        async def on(work):
-            return await work(store.connection)
-
-        store.database.call = on  # so that the batch is written in our transaction
-        async with store.connection.transaction():
-            before = await store.value(count)
-            await store.write(sent("s3://silo", path, *link))
-            return await store.value(count) - before
-
-    await store.connection.reset_type_codec("jsonb", schema="pg_catalog")
-    few = [await rows_read(n) for n in range(4)][-1]
-    await store.write(*(sent("s3://silo", f"t/{n}" if link else f"t/hour={n}", *link) for n in range(4, 600)))
-    assert few > 0
-    assert await rows_read(600) < few + 100
+    *many, last = (sent("s3://silo", f"t/{n}" if link else f"t/hour={n}", *link) for n in range(600))
+    await store.write(*many)
+    await store.database.call(lambda connection: connection.execute("BEGIN"))  # the counts are its own
+    before = await rows_read()
+    await store.write(last)
+    read = await rows_read() - before
+    await store.database.call(lambda connection: connection.execute("COMMIT"))
+    assert 0 < read.total() < 100, read
     assert len(await ask(store, CANONICAL)) == 1
 
 
@@ -143,14 +152,18 @@ async def test_random_names_are_joined_as_the_model_joins_them_and_normal_forms_
     pieces = ["a", "A", "é", "/", "/", "//", "k=v", "*", ".csv", "=", '"', " ", "\\", "\n", "%"]
 
     def namespace():
-        rest = dice.choice(["", ":", ":/w/", *["://" + dice.choice(hosts) + dice.choice(["", "/", "//W"])] * 6])
+        rest = dice.choice(
+            ["", ":", ":/w/", *["://" + dice.choice(hosts) + dice.choice(["", "/", "//W"])] * 6]
+        )
         return dice.choice(schemes) + rest
 
-    names = {(namespace(), "".join(dice.choices(pieces, k=dice.randint(1, 5)))) for _ in range(1500)}
+    names = {(namespace(), "".join(dice.choices(pieces, k=dice.randint(1, 5)))) for _ in range(2000)}
     events = [copy([dataset(name, namespace) for namespace, name in sorted(names)], "")]
     await store.write(*events)
     history = History(events)
-    rows = await ask(store, "SELECT namespace, name, canonical_namespace, canonical_name FROM lineage.datasets")
+    rows = await ask(
+        store, "SELECT namespace, name, canonical_namespace, canonical_name FROM lineage.datasets"
+    )
     assert {row[:2]: row[2:] for row in rows} == {name: history.canonical(name) for name in names}
     assert sum(row[:2] != row[2:] for row in rows) > 100
 
