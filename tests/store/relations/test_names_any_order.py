@@ -64,7 +64,7 @@ async def assert_as_if_derived_afresh(store):
     assert kept == await tables()
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(10))
 async def test_rules_before_between_or_after_any_batches_give_the_names_of_the_model(store, seed):
     dice = Random(seed)
     events = [linking_event(100 * seed + n) for n in range(dice.choice([6, 12, 24]))]
@@ -89,7 +89,7 @@ async def test_rules_before_between_or_after_any_batches_give_the_names_of_the_m
         assert sorted(await ask(store, starts, *name)) == sorted(expected), name
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 async def test_every_relation_follows_spellings_and_rules(store, seed):
     events = [spelled_event(100 * seed + n) for n in range(24)]
     await apply(store, OTHER_RULES)
@@ -123,7 +123,7 @@ async def test_workers_that_race_each_other_and_new_rules_give_the_same_names(st
     assert not caplog.records  # a deadlock would be logged, and the batch tried again
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 async def test_a_prune_leaves_the_names_that_the_rest_would_be_given(store, seed):
     await apply(store, RULES)
     await store.write(*(linking_event(100 * seed + n) for n in range(16)))

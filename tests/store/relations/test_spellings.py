@@ -1,6 +1,7 @@
 """Which spellings are one dataset, and which must stay apart."""
 
 from collections import Counter
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -170,3 +171,19 @@ async def test_random_names_are_joined_as_the_model_joins_them_and_normal_forms_
     unstable = """SELECT s.normal_namespace, s.normal_name FROM store.spellings s WHERE s.whole <> (
         store.spell('{}', ARRAY[(s.whole, s.normal_namespace, s.normal_name)::store.sent_name]))[1].whole"""
     assert await ask(store, unstable) == []
+
+
+async def test_the_reference_lists_every_store_with_its_synonyms_and_port(store):
+    page = (Path(__file__).parents[3] / "docs/reference/names.md").read_text()
+    rows = dict(
+        zip(
+            ("file", "object", "folded", "exact"),
+            page.split("default port) |\n")[1].split("\n")[1:],
+            strict=False,
+        )
+    )
+    for scheme, synonyms, port, names in await ask(
+        store, "SELECT scheme, synonyms, port, names FROM store.systems"
+    ):
+        extras = "; ".join(filter(None, [", ".join(f"`{each}`" for each in synonyms), str(port or "")]))
+        assert f"`{scheme}`{f' ({extras})' if extras else ''}," in rows[names].removesuffix(" |") + ","
