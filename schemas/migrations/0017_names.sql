@@ -64,3 +64,5 @@ CREATE INDEX descriptions_beyond_ascii ON store.facets ((true))
 
 DROP INDEX store.facets_that_document;
 CREATE INDEX facets_that_document ON store.facets (place, id) WHERE name = 'documentation';
+
+COMMENT ON TYPE lineage.match IS 'A dataset, column or job. `rank` is 1 for the whole name, 2 for its last part, 3 for any part, 4 for the description, and 5 for a test or its output, a temporary dataset, a single SQL statement or a job with no dataset, unless the whole name matches.';

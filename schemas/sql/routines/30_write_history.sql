@@ -41,7 +41,7 @@ BEGIN
     UPDATE store.facet_history AS fresh
     SET (facet, detail) = (SELECT name, normal -> 'detail' FROM store.facets f WHERE f.id = n.facet_id)
     FROM unnest(history) n
-    WHERE fresh.id = n.id;
+    WHERE fresh.id = ANY (ARRAY[n.id]);  -- a plain = may become a merge join that reads the whole index
 
     INSERT INTO store.fields (content_id, position, field, type, description)
     SELECT content_id, place, item ->> 0, item ->> 1, item ->> 2

@@ -35,4 +35,4 @@ CREATE TYPE lineage.source_run AS (
 COMMENT ON TYPE lineage.source_run IS 'A run, a dataset that it wrote (canonical), and the run that read it. `versions` are those that both name; it is empty if they were matched by time.';
 
 CREATE TYPE lineage.match AS (kind text, namespace text, name text, field text, description text, rank integer);
-COMMENT ON TYPE lineage.match IS 'A dataset, column or job. `rank` is 1 for the whole name, 2 for its last part, 3 for any part, 4 for the description, and 5 for a test, a single SQL statement or a job with no dataset, unless the whole name matches.';
+COMMENT ON TYPE lineage.match IS 'A dataset, column or job. `rank` is 1 for the whole name, 2 for its last part, 3 for any part, 4 for the description, and 5 for a test or its output, a temporary dataset, a single SQL statement or a job with no dataset, unless the whole name matches.';
