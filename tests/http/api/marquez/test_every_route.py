@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from ingester.http.api import marquez
-from tests.chaos.proxy import Proxy
 from tests.http.api.marquez.support import asker, async_asker, examples, path
 from tests.http.support import served
+from tests.support.proxy import Proxy
 from tests.support.servers import query
 from tests.support.waiting import eventually
 
