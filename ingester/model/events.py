@@ -1,6 +1,6 @@
 """What a message becomes. Ids are hex text and times are sortable UTC text (see `ids` and `times`)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Raw, Struct
@@ -49,7 +49,6 @@ class Facet(Struct, gc=False, frozen=True):
     place: Place
     name: str
     body: bytes
-    raw: Raw  # `body`, ready to embed in a stream record
     normal: dict[str, Json] | None  # its typed values; None if it is custom, deleted or of the wrong shape
     deleted: bool
     warnings: tuple[str, ...]
@@ -57,19 +56,30 @@ class Facet(Struct, gc=False, frozen=True):
     counts: Counts | None = None
 
 
+class Facets(dict[str, Facet]):
+    """One owner's facets by name. Events that repeat them all share this object, so never change it."""
+
+    __slots__ = ("json",)
+    json: Raw  # their bodies as one object, ready to embed in a stream record
+
+
+NO_FACETS = Facets()
+NO_FACETS.json = Raw(b"{}")
+
+
 class Job(Struct, gc=False):
     id: str
     namespace: str
     name: str
-    facets: dict[str, Facet]
+    facets: Facets
 
 
 class Dataset(Struct, gc=False):
     id: str
     namespace: str
     name: str
-    facets: dict[str, Facet]
-    use_facets: dict[str, Facet]  # its `inputFacets` or `outputFacets`
+    facets: Facets
+    use_facets: Facets  # its `inputFacets` or `outputFacets`
 
 
 class Event(Struct, gc=False, kw_only=True):
@@ -80,7 +90,7 @@ class Event(Struct, gc=False, kw_only=True):
     stamp: str  # time, rank and id: the later of two events has the greater stamp
     producer: str | None
     run_id: str | None
-    run_facets: dict[str, Facet]
+    run_facets: Facets
     job: Job | None
     inputs: list[Dataset]
     outputs: list[Dataset]
@@ -130,7 +140,7 @@ class Rejection(Exception):
 HOLE = b"\x01"  # JSON text never holds a bare control character
 
 
-def fill(skeleton: bytes, facets: list[Facet]) -> bytes:
+def fill(skeleton: bytes, facets: Collection[Facet]) -> bytes:
     pieces = [b""] * (2 * len(facets) + 1)
     pieces[::2] = skeleton.split(HOLE)
     pieces[1::2] = [facet.body for facet in facets]

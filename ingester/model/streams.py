@@ -5,13 +5,11 @@ from datetime import datetime
 
 from msgspec import Raw, Struct
 
-from ingester.model.events import Dataset, Event, Facet
+from ingester.model.events import Event
 from ingester.model.ids import digest, hyphenated
 
 _MAX_KEY = 1024
 _MAX_BRIEF_NAME = 1024
-
-Facets = dict[str, Raw]
 
 
 class RunRecord(Struct, gc=False):
@@ -50,22 +48,22 @@ class EventRecord(Struct, gc=False):
 
 
 class RunFacetsRecord(EventRecord):
-    run_facets: Facets
-    job_facets: Facets
+    run_facets: Raw
+    job_facets: Raw
 
 
 class InputRecord(EventRecord):
     namespace: str
     name: str
-    facets: Facets
-    input_facets: Facets
+    facets: Raw
+    input_facets: Raw
 
 
 class OutputRecord(EventRecord):
     namespace: str
     name: str
-    facets: Facets
-    output_facets: Facets
+    facets: Raw
+    output_facets: Raw
 
 
 class DatasetRecord(Struct, gc=False):
@@ -73,7 +71,7 @@ class DatasetRecord(Struct, gc=False):
     event_time: str
     namespace: str
     name: str
-    facets: Facets
+    facets: Raw
 
 
 class Truncated(Struct, omit_defaults=True):
@@ -95,20 +93,19 @@ def split(event: Event) -> Iterator[tuple[str, str, Record]]:
     """The stream, key and body of each facet record that the event gives."""
     event_id = hyphenated(event.id)
     if one := event.dataset:
-        record = DatasetRecord(event_id, event.time, one.namespace, one.name, _bodies(one.facets))
-        yield "facets.dataset", _dataset_key(one), record
+        record = DatasetRecord(event_id, event.time, one.namespace, one.name, one.facets.json)
+        yield "facets.dataset", _key("dataset", one.namespace, one.name), record
     if not (job := event.job):
         return
     head = (event_id, event.type, event.time, event.run_id, job.namespace, job.name)
     key = event.run_id or _key("job", job.namespace, job.name)
-    yield "facets.run", key, RunFacetsRecord(*head, _bodies(event.run_facets), _bodies(job.facets))
-    for stream, shape, datasets in (
-        ("facets.input", InputRecord, event.inputs),
-        ("facets.output", OutputRecord, event.outputs),
-    ):
-        for one in datasets:
-            use = shape(*head, one.namespace, one.name, _bodies(one.facets), _bodies(one.use_facets))
-            yield stream, _dataset_key(one), use
+    yield "facets.run", key, RunFacetsRecord(*head, event.run_facets.json, job.facets.json)
+    for one in event.inputs:
+        read = InputRecord(*head, one.namespace, one.name, one.facets.json, one.use_facets.json)
+        yield "facets.input", _key("dataset", one.namespace, one.name), read
+    for one in event.outputs:
+        written = OutputRecord(*head, one.namespace, one.name, one.facets.json, one.use_facets.json)
+        yield "facets.output", _key("dataset", one.namespace, one.name), written
 
 
 def truncate(record: Record) -> Truncated:
@@ -116,14 +113,6 @@ def truncate(record: Record) -> Truncated:
     names = {name: getattr(record, name, None) for name in Truncated.__struct_fields__[2:]}
     short = {name: text for name, text in names.items() if text is not None and len(text) <= _MAX_BRIEF_NAME}
     return Truncated(True, record.event_id, **short)
-
-
-def _bodies(facets: dict[str, Facet]) -> Facets:
-    return {name: facet.raw for name, facet in facets.items()}
-
-
-def _dataset_key(dataset: Dataset) -> str:
-    return _key("dataset", dataset.namespace, dataset.name)
 
 
 def _key(kind: str, namespace: str, name: str) -> str:

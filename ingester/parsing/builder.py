@@ -1,6 +1,6 @@
 """Gathers the parts of one event, on either path, and gives it its id and its warnings."""
 
-from ingester.model.events import RANKS, Dataset, Event, Facet, Job, Json, Rejection, fill
+from ingester.model.events import NO_FACETS, RANKS, Dataset, Event, Facet, Facets, Job, Json, Rejection, fill
 from ingester.model.ids import as_uuid, derived_run_id, digest
 from ingester.model.times import read_time
 from ingester.parsing.counts import CountLimits
@@ -31,14 +31,14 @@ class EventBuilder:
         self.dataset: Dataset | None = None
         self.inputs: list[Dataset] = []
         self.outputs: list[Dataset] = []
-        self.run_facets: dict[str, Facet] = {}
+        self.run_facets = NO_FACETS
         self._run_id: str | None = None
         self._type: str | None = None
         self._facets: list[Facet] = []
         self._limits, self._datasets, self._room = limits, datasets, MAX_PARTS - datasets
         self.depth = self._fields = self._edges = 0
 
-    def add_facets(self, found: FacetMap) -> dict[str, Facet]:
+    def add_facets(self, found: FacetMap) -> Facets:
         """Call it in the order in which canonical JSON lists them, so that they match the holes."""
         self._facets += found.by_name.values()
         if found.warnings:
@@ -69,8 +69,8 @@ class EventBuilder:
         if self._type != event_type:
             self.warnings.add("event_type_case")
 
-    def build(self, skeleton: bytes, producer: Json) -> Event:
-        """Takes both masked."""
+    def build(self, skeleton: bytes, producer: Json, payload: bytes | None = None) -> Event:
+        """Takes them masked. The payload is the skeleton with its holes filled, if that is at hand."""
         if self._room < 0:
             raise too_many_parts()
         warnings, facets = self.warnings, self._facets
@@ -78,7 +78,7 @@ class EventBuilder:
             warnings.add("masked")
         if has_replacement(skeleton):
             warnings.add("replaced_character")
-        event_id = digest(fill(skeleton, facets))
+        event_id = digest(payload or fill(skeleton, facets))
         return Event(
             id=event_id,
             kind="run" if self._run_id else "job" if self.job else "dataset",

@@ -2,7 +2,7 @@
 
 from msgspec import Raw, Struct, json
 
-from ingester.model.events import HOLE, Facet, Json, Normalisers, Place
+from ingester.model.events import HOLE, Facet, Facets, Json, Normalisers, Place, fill
 from ingester.parsing.cache import Cache, weight
 from ingester.parsing.facet_schemas import BrokenFacet
 from ingester.parsing.facets import FacetParser
@@ -20,8 +20,9 @@ _split = json.Decoder(dict[str, Raw]).decode
 class FacetMap(Struct, gc=False):
     """Shared by every event that repeats it, and so never changed once it is made."""
 
-    by_name: dict[str, Facet]  # in the order of the holes
+    by_name: Facets  # in the order of the holes
     skeleton: bytes = b""
+    payload: bytes = b""  # the skeleton, filled
     warnings: tuple[str, ...] = ()
     depth: int = 0  # of its deepest facet
     datasets: int = 0  # these three count what its facets list
@@ -53,7 +54,7 @@ class FacetMapParser:
             except DECODE_ERRORS:
                 raise NeedsSlowPath from None
             if len(sent) <= _LARGEST_CACHED:
-                cache.put(key, found, _MAP_BYTES + len(sent), [*found.by_name.values()])
+                cache.put(key, found, _MAP_BYTES + len(sent) + len(found.payload), [*found.by_name.values()])
         return found
 
     def parse(self, place: Place, sent: dict[str, Json]) -> FacetMap:
@@ -62,7 +63,7 @@ class FacetMapParser:
             sent.pop(name, None)
         if len(sent) > MAX_PARTS:
             raise too_many_parts()
-        found, cache = FacetMap({}), self._caches[place]
+        found, cache = FacetMap(Facets()), self._caches[place]
         for name in sorted(sent):
             value = sent[name]
             raw = type(value) is Raw
@@ -81,7 +82,12 @@ class FacetMapParser:
                 found.datasets += counts.datasets
                 found.fields += counts.fields
                 found.edges += counts.edges
-        found.skeleton = canonical(sent)
+        found.skeleton, facets = canonical(sent), found.by_name
+        found.payload = fill(found.skeleton, facets.values())
+        if len(facets) == len(sent):
+            facets.json = Raw(found.payload)
+        else:  # the streams leave a null out
+            facets.json = Raw(fill(canonical(dict.fromkeys(facets, _HOLE)), facets.values()))
         return found
 
     def _parse_new(self, place: Place, name: str, value: Json, text: bytes) -> Facet:

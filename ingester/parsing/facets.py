@@ -1,6 +1,5 @@
 """From a facet's JSON to its masked body, its id and its typed values."""
 
-from msgspec import Raw
 
 from ingester.model.events import Facet, Json, Normal, Normalisers, Place
 from ingester.model.ids import facet_id
@@ -52,4 +51,4 @@ class FacetParser:
         except WrongShape:
             warnings.add("facet_shape")
         id = facet_id(place, name, body)
-        return Facet(id, place, name, body, Raw(body), normal, deleted, tuple(warnings), depth, counts)
+        return Facet(id, place, name, body, normal, deleted, tuple(warnings), depth, counts)

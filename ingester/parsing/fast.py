@@ -8,7 +8,17 @@ from collections.abc import Callable
 
 from msgspec import UNSET, Raw, Struct, UnsetType, field, json
 
-from ingester.model.events import Dataset, Event, Facet, Ignored, Job, Json, Place, Rejection
+from ingester.model.events import (
+    NO_FACETS,
+    Dataset,
+    Event,
+    Facets,
+    Ignored,
+    Job,
+    Json,
+    Place,
+    Rejection,
+)
 from ingester.model.ids import name_id
 from ingester.parsing.builder import EventBuilder
 from ingester.parsing.cache import Cache
@@ -23,6 +33,10 @@ from ingester.settings.parsing import MIB, ParsingSettings
 _Text = str | UnsetType
 _ABSENT = Raw(b"")
 _ENTRY_BYTES = 600
+_AROUND = dict.fromkeys(("run", "job", "dataset"), (b'"facets":', b",")) | {
+    "input": (b'"inputFacets":', b","),
+    "output": (b',"outputFacets":', b""),
+}
 
 
 class _Exact(Struct, forbid_unknown_fields=True, gc=False):
@@ -60,6 +74,8 @@ class _Event(_Exact):
 
 
 _decode = json.Decoder(_Event).decode
+_Pieces = list[bytes]
+_Holes = list[tuple[int, bytes]]  # the place of a piece that has holes, and that piece filled
 _Name = tuple[str, str, str, bytes]  # id, namespace, name, and the last two as JSON members
 _Origin = tuple[Json, bytes, bytes, tuple[str, ...]]  # producer, it and schemaURL as JSON members, warnings
 
@@ -103,59 +119,64 @@ class FastPath:
         producer, producer_text, schema_text, warnings = self._origins.get(key) or self._origin(*key)
         if warnings:
             event.warnings.update(warnings)
-        out = [b'{"eventTime":', canonical(sent.eventTime)]
+        out: _Pieces = [b'{"eventTime":', canonical(sent.eventTime)]
+        holes: _Holes = []
         if sent.eventType is not UNSET:
             out += b',"eventType":', canonical(sent.eventType)
         if sent.inputs is not UNSET:
             out.append(b',"inputs":[')
-            event.inputs = self._datasets(event, sent.inputs, "input", out)
+            event.inputs = self._datasets(event, sent.inputs, "input", out, holes)
         job = sent.job
         id, namespace, name, text = self._names.get((job.namespace, job.name)) or self._name(job)
         out.append(b',"job":{')
-        event.job = Job(id, namespace, name, self._facets(event, "job", job.facets, out, b'"facets":%b,'))
+        event.job = Job(id, namespace, name, self._facets(event, "job", job.facets, out, holes))
         out += text, b"}"
         if sent.outputs is not UNSET:
             out.append(b',"outputs":[')
-            event.outputs = self._datasets(event, sent.outputs, "output", out)
+            event.outputs = self._datasets(event, sent.outputs, "output", out, holes)
         out.append(producer_text)
         if (run := sent.run) is not UNSET:
             out.append(b',"run":{')
-            event.run_facets = self._facets(event, "run", run.facets, out, b'"facets":%b,')
+            event.run_facets = self._facets(event, "run", run.facets, out, holes)
             event.set_run(run.runId, None if sent.eventType is UNSET else sent.eventType)
             out += b'"runId":', canonical(run.runId), b"}"
         out += schema_text, b"}"
         skeleton = b"".join(out)
-        return None if event.depth or may_hold_nul(skeleton) else event.build(skeleton, producer)
+        if event.depth or may_hold_nul(skeleton):
+            return None
+        for place, filled in holes:
+            out[place] = filled
+        return event.build(skeleton, producer, b"".join(out))
 
     def _datasets(
-        self, event: EventBuilder, sent: list[_Input] | list[_Output], use: Place, out: list[bytes]
+        self, event: EventBuilder, sent: list[_Input] | list[_Output], use: Place, out: _Pieces, holes: _Holes
     ) -> list[Dataset]:
         datasets: list[Dataset] = []
         for one in sent:
             id, namespace, name, text = self._names.get((one.namespace, one.name)) or self._name(one)
             out.append(b",{" if datasets else b"{")
-            facets = self._facets(event, "dataset", one.facets, out, b'"facets":%b,')
+            facets = self._facets(event, "dataset", one.facets, out, holes)
             if use == "input":
-                use_facets = self._facets(event, use, one.use_facets, out, b'"inputFacets":%b,')
+                use_facets = self._facets(event, use, one.use_facets, out, holes)
                 out.append(text)
             else:
                 out.append(text)
-                use_facets = self._facets(event, use, one.use_facets, out, b',"outputFacets":%b')
+                use_facets = self._facets(event, use, one.use_facets, out, holes)
             out.append(b"}")
             datasets.append(Dataset(id, namespace, name, facets, use_facets))
         out.append(b"]")
         return datasets
 
-    def _facets(
-        self, event: EventBuilder, place: Place, sent: Raw, out: list[bytes], member: bytes
-    ) -> dict[str, Facet]:
+    def _facets(self, event: EventBuilder, place: Place, sent: Raw, out: _Pieces, holes: _Holes) -> Facets:
         if sent is _ABSENT:
-            return {}
-        if len(sent) == 2 and bytes(sent) == b"{}":
-            out.append(member % b"{}")
-            return {}
+            return NO_FACETS
+        before, after = _AROUND[place]
+        if sent == NO_FACETS.json:
+            out += before, b"{}", after
+            return NO_FACETS
         found = self._facet_map(place, sent)
-        out.append(member % found.skeleton)
+        out += before, found.skeleton, after
+        holes.append((len(out) - 2, found.payload))
         return event.add_facets(found)
 
     def _name(self, sent: _Named) -> _Name:

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable
 
-from ingester.model.events import Dataset, Event, Facet, Ignored, Job, Json, Place, Rejection
+from ingester.model.events import (
+    NO_FACETS,
+    Dataset,
+    Event,
+    Facets,
+    Ignored,
+    Job,
+    Json,
+    Place,
+    Rejection,
+)
 from ingester.model.ids import name_id
 from ingester.parsing.builder import EventBuilder
 from ingester.parsing.counts import CountLimits
@@ -68,21 +78,19 @@ class SlowPath:
 
     def _dataset(self, event: EventBuilder, sent: Json, path: _Path, use: Place | None = None) -> Dataset:
         facets = self._facets(event, sent, "facets", "dataset", path)
-        use_facets = self._facets(event, sent, f"{use}Facets", use, path) if use else {}
+        use_facets = self._facets(event, sent, f"{use}Facets", use, path) if use else NO_FACETS
         return Dataset(*self._identify(sent), facets, use_facets)
 
     def _identify(self, sent: dict[str, Json]) -> tuple[str, str, str]:
         namespace, name = self._masker.mask_names(sent["namespace"], sent["name"])
         return name_id(namespace, name), namespace, name
 
-    def _facets(
-        self, event: EventBuilder, owner: Json, key: str, place: Place, path: _Path
-    ) -> dict[str, Facet]:
+    def _facets(self, event: EventBuilder, owner: Json, key: str, place: Place, path: _Path) -> Facets:
         sent = owner.get(key, {})
         if type(sent) is not dict:
             event.warnings.add("null_field" if sent is None else "facet_shape")
         if type(sent) is not dict or not sent:
-            return {}
+            return NO_FACETS
         try:
             found = self._maps.parse(place, sent)
         except BrokenFacet as fault:

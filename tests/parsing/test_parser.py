@@ -10,6 +10,8 @@ import pytest
 
 from ingester.facets import NORMALISERS
 from ingester.model.events import Event
+from ingester.model.ids import digest
+from ingester.model.streams import split
 from tests.parsing.reading import accepted, parser, payload, refusal
 from tests.support.events import dataset, dataset_event, encode, facet, job_event, run_event, run_id
 
@@ -254,3 +256,15 @@ def test_a_blank_run_id_is_no_parent(blank):
     )
 
     assert (normal["run_id"], normal["root_run_id"]) == (None, None)
+
+
+@pytest.mark.parametrize("path", [{}, {"unknown": 1}], ids=["fast", "slow"])
+def test_a_null_facet_is_in_the_payload_but_in_no_stream(path):
+    sent = run_event(run_facets={"gone": None, "kept": facet()}, **path)
+
+    event = accepted(sent)
+
+    ((_, _, record),) = split(event)
+    assert json.loads(bytes(record.run_facets)) == {"kept": facet()}
+    assert json.loads(event.payload) == sent
+    assert event.id == digest(event.payload)

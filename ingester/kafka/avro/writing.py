@@ -5,7 +5,8 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
+from msgspec.json import decode
 from msgspec.structs import asdict
 
 from ingester.kafka.avro.registry import Registry
@@ -22,8 +23,9 @@ async def writer(name: str, topic: str, registry: Registry | None) -> Callable[[
 def from_stream_record(record: Struct) -> dict[str, Any]:
     fields = asdict(record)
     for name, value in fields.items():
-        if isinstance(value, dict):
-            fields[name] = {facet: bytes(body).decode() for facet, body in value.items()}
+        if isinstance(value, Raw):
+            bodies = decode(value, type=dict[str, Raw])
+            fields[name] = {facet: bytes(body).decode() for facet, body in bodies.items()}
         elif name == "event_time":
             fields[name] = datetime.fromisoformat(value)
     return fields
