@@ -9,6 +9,7 @@ import re2
 
 _LONGEST = 1000  # characters
 _LARGEST = 2000  # instructions of RE2's program, which has each counted repetition written out
+_MOST_ANCHORS = 6
 
 _TOKEN = re.compile(
     r"(?P<set>\[\^?\]?(?:\[:\^?[a-z]+:\]|\\.|[^\]\\])*\])|\\.|\(\?.?|\{\d*,?\d*\}|.", re.DOTALL
@@ -30,7 +31,9 @@ def postgres_regex(pattern: str | None) -> str:
     flags = pattern[: len(pattern) - len(body)]
     if flags and not body.isascii():
         raise BadPattern("has (?i), which is only for ASCII letters; write a set such as [éÉ]")
-    return f"{flags}^(?:{''.join(map(_translated, _TOKEN.finditer(body)))})$"
+    tokens = list(map(_translated, _TOKEN.finditer(body)))
+    _check_anchors(tokens)
+    return f"{flags}^(?:{''.join(tokens)})$"
 
 
 def literal(text: str) -> str:
@@ -63,6 +66,21 @@ def _compiled(pattern: str) -> "re2._Regexp":
     if compiled.programsize > _LARGEST:
         raise BadPattern("repeats too much; write + or * in place of a large {n,m}")
     return compiled
+
+
+def _check_anchors(tokens: list[str]) -> None:
+    """The time that Postgres takes to compile them grows exponentially."""
+    counts = [0]  # in each group that is open
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
+        if token in ("(", "(?:"):
+            counts.append(0)
+            continue
+        inside = counts.pop() if token == ")" else int(token in ("^", "$", *_ANCHORS.values()))
+        counts[-1] += inside
+        if counts[-1] > _MOST_ANCHORS or (inside and following.startswith(("*", "+", "{"))):
+            raise BadPattern(
+                rf"repeats ^, $ or \b, or has more than {_MOST_ANCHORS} of them; names are matched whole"
+            )
 
 
 def _translated(match: re.Match[str]) -> str:

@@ -31,6 +31,7 @@ NAMES = "SELECT name, canonical_name FROM lineage.datasets ORDER BY 1"
         (r"name = '\pL'" + "\ntemporary = true", r"name has \p"),
         ("name = 'a{,3}'\ntemporary = true", "name has {,3}"),
         ("name = '(.{30}){30}'\ntemporary = true", "name repeats too much"),
+        ("name = '((^|a)b?)*'\ntemporary = true", "name repeats ^"),
         ("name = 'a{300}'\ntemporary = true", "name is refused by Postgres"),
         (f"name = '{'a' * 1001}'\ntemporary = true", "name is longer than 1,000"),
         ("name = '(a)'\n" + r"to_name = '\2'", r"to_name has \2, but its pattern has no group 2"),
