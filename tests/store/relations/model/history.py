@@ -119,6 +119,8 @@ class History(Naming):
         """The datasets that facets name."""
         kinds = "symlinks", "columnLineage", "lineage"
         bodies = [usable(use.facets, kind) for use in self.uses for kind in kinds]
+        changes = [usable(use.facets, "lifecycleStateChange") for use in self.uses]
+        bodies += [each for each in changes if each.get("lifecycleStateChange") == "RENAME"]
         return set(_names_in([*bodies, *(usable(event.job_facets, "lineage") for event in self.events)]))
 
     def job_type(self, job):
