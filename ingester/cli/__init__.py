@@ -28,6 +28,7 @@ from ingester.cli import (
     send,
     serve,
     status,
+    token,
 )
 from ingester.cli.help import Root
 from ingester.cli.terminal import printable
@@ -56,7 +57,7 @@ app.command()(prune.prune)
 app.command()(grant.grant)
 app.command()(serve.serve)
 app.command()(gateway.gateway)
-app.command()(gateway.token)
+app.command(cls=token.Command)(token.token)
 app.add_typer(names.app, name="names")
 app.add_typer(dlq.app, name="dlq")
 app.add_typer(gaps.app, name="gaps")

@@ -13,9 +13,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import Counter, Histogram
 
+from ingester.http import auth
 from ingester.http.api import marquez
 from ingester.http.api.answers import json_errors
-from ingester.http.reading import NAMESPACES, POOL, SETTINGS
+from ingester.http.reading import POOL, SETTINGS
 from ingester.http.server import is_loopback, observable, serving
 from ingester.observability.errors import UserError
 from ingester.observability.outage import Outage
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_LISTEN = "127.0.0.1:6068"
 _LONGEST_URL = 32 * 1024  # a node id holds whole names, percent-encoded
+_LONGEST_HEADER = 32 * 1024  # an OIDC token lists all of a reader's groups
 
 REQUESTS = Counter("ingester_serve_requests", "Answered requests, by route and status.", ["route", "code"])
 SECONDS = Histogram(
@@ -40,9 +42,10 @@ SECONDS = Histogram(
 def application(settings: Settings) -> web.Application:
     problems = ["postgres: not reached yet"]
     app = observable(health=list, readiness=lambda: problems)
-    app.middlewares.extend([_measure, json_errors, _anyone])
+    app.middlewares.extend([_measure, json_errors, auth.authenticate])
     app.add_routes(marquez.routes())
     app[SETTINGS] = settings
+    auth.setup(app, settings)
     app[POOL] = Pool(
         settings, size=settings.serve_connections, timeout=settings.serve_timeout, wait=settings.serve_wait
     )
@@ -67,25 +70,20 @@ async def run_until_signalled(settings: Settings) -> None:
         await _ping(settings)
     app = application(settings)
     gc.freeze()
-    async with serving(app, listen, max_line_size=_LONGEST_URL):
+    async with serving(app, listen, max_line_size=_LONGEST_URL, max_field_size=_LONGEST_HEADER):
         await stop.wait()
         log.info("Draining")
 
 
 def _listen_address(settings: Settings) -> str:
     listen = settings.listen or DEFAULT_LISTEN
-    if not (is_loopback(listen) or settings.serve_allow_anonymous):
+    if not (is_loopback(listen) or settings.serve_needs_token or settings.serve_allow_anonymous):
         raise UserError(
             f"{label('listen')}: anyone who can reach {listen} could read everything; "
-            f"set {label('serve_allow_anonymous')} to allow that"
+            f"set {label('serve_tokens_file')}, {label('serve_oidc_issuer')}, "
+            f"or {label('serve_allow_anonymous')}"
         )
     return listen
-
-
-@web.middleware
-async def _anyone(request: web.Request, handler: Handler) -> web.StreamResponse:
-    request[NAMESPACES] = None
-    return await handler(request)
 
 
 @web.middleware

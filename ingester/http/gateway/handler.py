@@ -14,7 +14,7 @@ from ingester.http.gateway.checker import Accepted, Verdict
 from ingester.http.gateway.pool import CheckerPool
 from ingester.http.gateway.refusal import Refusal
 from ingester.http.gateway.scope import Scope
-from ingester.http.tokens import Tokens
+from ingester.http.tokens import Tokens, bearer
 from ingester.kafka.publisher import Outgoing, Publisher
 from ingester.observability.outage import Outage
 from ingester.settings import Settings
@@ -72,7 +72,12 @@ class LineageHandler:
 
     def _scope(self, request: web.Request) -> Scope | None:
         if self._tokens:
-            return self._tokens.scope_of(request.headers.get("Authorization", ""))
+            entry = self._tokens.find(bearer(request.headers.get("Authorization", "")))
+            if entry is None:
+                raise Refusal("unauthorized", "the Authorization header must hold a known bearer token")
+            if entry.read and not (entry.jobs or entry.datasets):
+                raise Refusal("forbidden", "this token only reads")
+            return Scope(entry.jobs, entry.datasets)
         if "Origin" in request.headers:  # any web page can make a browser post to loopback
             raise Refusal("forbidden", "a gateway without tokens takes no request from a web page")
         return None

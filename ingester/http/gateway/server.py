@@ -9,6 +9,7 @@ from typing import Any
 from aiohttp import web
 from confluent_kafka import KafkaException
 
+from ingester.http.gateway import metrics
 from ingester.http.gateway.body import SMALL
 from ingester.http.gateway.handler import LineageHandler
 from ingester.http.gateway.pool import CheckerPool
@@ -46,7 +47,8 @@ class Gateway:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._listen = listen_address(settings)
-        self._tokens = Tokens(settings.gateway_tokens_file) if settings.gateway_tokens_file else None
+        file = settings.gateway_tokens_file
+        self._tokens = Tokens(file, "gateway_tokens_file") if file else None
         self._admin = Admin(settings)
         self._problems = ["kafka: not reached yet"]
 
@@ -77,7 +79,7 @@ class Gateway:
                     self._watch_kafka(handler),
                     self._shed_connections(server, handler),
                 ]
-                loops += [self._tokens.follow()] if self._tokens else []
+                loops += [self._tokens.follow(metrics.TOKENS, metrics.TOKENS_STALE)] if self._tokens else []
                 tasks = [asyncio.ensure_future(each) for each in loops]
                 tasks.append(handler.failure)
                 done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

@@ -2,9 +2,8 @@
 
 import pytest
 
-from ingester.http.gateway.refusal import Refusal
 from ingester.http.gateway.server import listen_address
-from ingester.http.tokens import Tokens, add_token
+from ingester.http.tokens import Tokens, add_token, bearer
 from ingester.observability.errors import UserError
 from ingester.settings import Settings
 from tests.http.gateway.support import Gateway
@@ -21,12 +20,13 @@ def test_the_command_prints_a_token_and_stores_only_its_hash(tmp_path):
     odd = 'a"\\b, 🍞'
     arguments = ("token", odd, "--jobs", "bakery", "--jobs", odd, "--datasets", "s3://*")
     token = run_command(*arguments, gateway_tokens_file=path).stdout.strip()
-    tokens = Tokens(path)
-    assert tokens.scope_of(f"bearer {token}") == (("bakery", odd), ("s3://*",))
+    tokens = Tokens(path, "gateway_tokens_file")
+    entry = tokens.find(bearer(f"bearer {token}"))
+    assert (entry.jobs, entry.datasets, entry.read) == (("bakery", odd), ("s3://*",), ())
+    assert "read =" not in path.read_text()  # the released gateway would refuse the file
     assert token not in path.read_text()
     for header in (token, f"Basic {token}", f"Bearer {token}x", "Bearer ", f"Bearer {'0' * 64}"):
-        with pytest.raises(Refusal, match="unauthorized"):
-            tokens.scope_of(header)
+        assert tokens.find(bearer(header)) is None
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_the_command_prints_a_token_and_stores_only_its_hash(tmp_path):
 def test_a_broken_file_is_an_error_and_is_not_added_to(tmp_path, text):
     path = tmp_path / "tokens.toml"
     path.write_text(text)
-    for use in (lambda: Tokens(path), lambda: add_token(path, "b", ["*"], ["*"])):
+    for use in (lambda: Tokens(path, "gateway_tokens_file"), lambda: add_token(path, "b", ["*"], ["*"])):
         with pytest.raises(UserError, match="INGESTER_GATEWAY_TOKENS_FILE") as error:
             use()
         assert "lin_secret" not in str(error.value)

@@ -1,0 +1,140 @@
+"""OIDC tokens, from an issuer that the test runs."""
+
+import asyncio
+import base64
+import json
+import time
+
+import pytest
+from joserfc.jwk import OctKey, RSAKey
+
+from ingester.http import oidc
+from ingester.http.tokens import add_token
+from ingester.observability.errors import UserError
+from ingester.settings.loading import load_settings
+from tests.http.issuer import AUDIENCE, local_issuer, new_key
+from tests.http.test_auth import guarded, rights, until
+
+
+@pytest.fixture
+async def issuer():
+    async with local_issuer() as started:
+        yield started
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    monkeypatch.setattr(oidc, "ASK_AT_MOST_EVERY", 0.01)
+
+
+def encoded(value):
+    return base64.urlsafe_b64encode(json.dumps(value).encode()).decode().rstrip("=")
+
+
+async def test_groups_add_up(platform_url, issuer):
+    issuer.keys.append(rsa := RSAKey.generate_key(2048, auto_kid=True))
+    async with guarded(platform_url, **issuer.settings(sales="dbt s3://*", ops=["a b"], root="*")) as client:
+        assert await rights(client, issuer.token(groups=["sales", "ops", "x", 1])) == ["a b", "dbt", "s3://*"]
+        assert await rights(client, issuer.token(groups="ops", aud=["other", AUDIENCE])) == ["a b"]
+        assert await rights(client, issuer.token(rsa, {"alg": "RS256"}, groups=["sales", "root"])) is None
+        for groups in (None, [], ["x"], ["*"], {"root": 1}):
+            assert await rights(client, issuer.token(groups=groups)) == 403
+
+
+@pytest.mark.parametrize("claims", [{"a.b": ["ops"]}, {"a": {"b": ["ops"]}}])
+async def test_another_claim_a_proxys_header_and_a_file_beside(platform_url, issuer, tmp_path, claims):
+    script = add_token(tmp_path / "tokens", "script", read=["c"])
+    settings = issuer.settings(**{"ops": "a", "*": "b"}) | {"serve_tokens_file": tmp_path / "tokens"}
+    async with guarded(
+        platform_url, serve_oidc_groups_claim="a.b", serve_oidc_header="X-Id", **settings
+    ) as client:
+        token = issuer.token(**claims)
+        for sent in (token, f"Bearer {token}"):
+            assert await rights(client, **{"X-Id": sent, "Authorization": "Basic eDp5"}) == ["a", "b"]
+        assert await rights(client, issuer.token(a="ops")) == ["b"]
+        assert await rights(client, **{"X-Id": "ana"}) == 401
+        assert await rights(client, script) == ["c"]
+
+
+async def test_a_token_that_is_not_for_us_or_not_the_issuers_is_a_401(platform_url, issuer):
+    now, kid = int(time.time()), issuer.keys[0].kid
+    header, claims, signature = issuer.token().split(".")
+    wrong = [
+        *(issuer.token(exp=each) for each in (now - 120, None, "never")),
+        *(issuer.token(aud=each) for each in ("other", f"{AUDIENCE}2", [], None)),
+        *(issuer.token(iss=each) for each in (f"{issuer.url}/", None)),
+        issuer.token(nbf=now + 600),
+        issuer.token(new_key()),
+        issuer.token(new_key(), {"kid": kid}),
+        issuer.token(OctKey.generate_key(256), {"alg": "HS256", "kid": kid}),
+        f"{header}.{issuer.token(sub='bo').split('.')[1]}.{signature}",
+        f"{encoded({'alg': 'none', 'kid': kid})}.{claims}.",
+        *(
+            f"{encoded(each)}.{claims}.{signature}"
+            for each in ([], ["alg"], "alg", 1, None, {}, {"alg": []}, {"alg": "RS256", "kid": kid})
+        ),
+        *("..", "a.b.c", "é.é.é"),
+    ]
+    async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
+        assert await rights(client, f"{header}.{claims}.{signature}") == ["a"]
+        assert [await rights(client, each) for each in wrong] == [401] * len(wrong)
+
+
+async def test_unknown_keys_do_not_flood_the_issuer(platform_url, issuer, monkeypatch):
+    monkeypatch.setattr(oidc, "ASK_AT_MOST_EVERY", 600)
+    async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
+        answers = await asyncio.gather(*(rights(client, issuer.token(new_key())) for _ in range(20)))
+        assert (set(answers), issuer.asked) == ({401}, 1)
+
+
+async def test_a_new_key_is_fetched_when_a_token_names_it(platform_url, issuer, eager):
+    async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
+        assert await rights(client, issuer.token()) == ["a"]
+        issuer.keys.insert(0, new_key())
+        await until(["a"], lambda: rights(client, issuer.token()))
+
+
+async def test_a_withdrawn_key_stops_working(platform_url, issuer, eager, monkeypatch):
+    monkeypatch.setattr(oidc, "REFRESH_EVERY", 0.05)
+    async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
+        old = issuer.token()
+        assert await rights(client, old) == ["a"]
+        issuer.keys = [new_key()]
+        await until(401, lambda: rights(client, old))
+
+
+async def test_while_the_issuer_is_away_known_keys_work_and_others_wait(platform_url, issuer, eager):
+    issuer.away = True
+    async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
+        assert await rights(client, issuer.token()) == 503
+        assert 'dependency_up{dependency="oidc"} 0' in await (await client.get("/metrics")).text()
+        issuer.away = False
+        await until(["a"], lambda: rights(client, issuer.token()))
+        issuer.away = True
+        await until(503, lambda: rights(client, issuer.token(new_key())))
+        assert await rights(client, issuer.token()) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("discovery", "cause"),
+    [({"issuer": "other"}, "calls itself"), ({"jwks_uri": "keys"}, "not https"), ({"jwks_uri": 1}, "jwks")],
+)
+async def test_a_wrong_discovery_document_is_not_trusted(platform_url, issuer, caplog, discovery, cause):
+    issuer.discovery = discovery
+    async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
+        assert await rights(client, issuer.token()) == 503
+    assert cause in caplog.text
+
+
+def test_settings_are_whole_or_refused():
+    def load(**values):
+        return load_settings({}, {f"INGESTER_SERVE_OIDC_{name}": each for name, each in values.items()})
+
+    whole = {"ISSUER": "https://id.example.com", "AUDIENCE": "a", "GROUPS": "x=a b,y=*"}
+    assert load(**whole).serve_oidc_groups == {"x": ("a", "b"), "y": ("*",)}
+    assert load(**whole | {"GROUPS": '{"x": ["a b"]}'}).serve_oidc_groups == {"x": ("a b",)}
+    for partial in (*(whole | {name: ""} for name in whole), {"HEADER": "X-Id"}):
+        with pytest.raises(UserError, match="OIDC needs all of"):
+            load(**partial)
+    with pytest.raises(UserError, match="https"):
+        load(**whole | {"ISSUER": "http://id.example.com"})
