@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field
 
 from ingester.settings.parsing import MIB
 
+BATCH_ROWS = 100_000
+
 
 class ProcessSettings(BaseModel):
     processes: int = Field(
@@ -13,6 +15,11 @@ class ProcessSettings(BaseModel):
     )
     batch_events: int = Field(2000, ge=1, description="The most messages in a batch.")
     batch_bytes: int = Field(8 * MIB, ge=1, description="A batch is closed once it holds this many bytes.")
+    batch_rows: int = Field(
+        BATCH_ROWS,
+        ge=1,
+        description="A batch that would write more rows than this takes several transactions.",
+    )
     batch_linger: float = Field(
         0.05, ge=0, description="Seconds that a batch waits to fill; longer under load."
     )

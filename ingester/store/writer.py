@@ -9,6 +9,7 @@ from ingester.model.events import Arrival, Rejection
 from ingester.model.letters import Letter
 from ingester.model.merge import Changes
 from ingester.parsing.parser import rejected
+from ingester.settings.process import BATCH_ROWS
 from ingester.store import call, sql
 from ingester.store.database import Database, Refused
 from ingester.store.positions import Checkpoint
@@ -30,8 +31,9 @@ class Written(Struct):
 
 
 class Writer:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, most_rows: int = BATCH_ROWS) -> None:
         self._database = database
+        self._most_rows = most_rows  # in one transaction, unless one event alone has more
         self._stored_facets: set[str] = set()  # only a hint: Postgres checks it with every batch
 
     async def write(
@@ -51,13 +53,15 @@ class Writer:
         parts = [changes] if arrivals else []
         while parts:
             part = parts.pop()
-            if (error := await self._commit(part, known, checkpoint, is_last and part is changes)) is None:
-                continue
             some = list(part.arrivals.values())
-            if len(some) == 1:
-                refused[some[0].event.id] = error
-            else:
-                parts += [Changes(some[len(some) // 2 :]), Changes(some[: len(some) // 2])]
+            if len(some) == 1 or sum([each.event.rows for each in some]) <= self._most_rows:
+                error = await self._commit(part, known, checkpoint, is_last and part is changes)
+                if error is None:
+                    continue
+                if len(some) == 1:
+                    refused[some[0].event.id] = error
+                    continue
+            parts += [Changes(some[len(some) // 2 :]), Changes(some[: len(some) // 2])]
 
         written, met = Written(), set()
         for arrival in arrivals:
