@@ -1,29 +1,37 @@
-"""Compares what the faults left with what was sent, and with a clean run on the same topics."""
+"""Compares what the faults left with what was sent, and with a clean run or the reference model, or both."""
 
 import asyncio
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from urllib.parse import urlsplit
 
 import asyncpg
 
-from tests.chaos.faults import ABORTED_JOB
+from tests.chaos.faults.kafka import ABORTED_JOB
+from tests.chaos.workload import OLD_JOB, PRUNED_BEFORE
+from tests.store.relations.compare import _frozen
+from tests.store.relations.model import RELATIONS, History
+from tests.store.relations.model.history import Event
 from tests.support.rig import Rig
 from tests.support.servers import query
-from tests.support.store import fingerprints
+from tests.support.store import fingerprints, open_store
 
 _FACET_STREAMS = ("facets.run", "facets.input", "facets.output", "facets.dataset")
 _RUN_FIELDS = ("event_count", "state", "job_name", "parent_run_id", "error_message")
 
 
 class Audit:
-    def __init__(self, scene):
+    def __init__(self, scene, *, clean_run, model):
         self.problems = {}
         self.figures = {}
         self._scene, self._rig, self._feeder = scene, scene.rig, scene.feeder
-        clean = self._run_cleanly()
-        self._check_rows(clean)
-        self._check_facet_streams(clean)
+        self._prune(self._rig)
+        self._check_events()
+        if clean_run:
+            self._check_against(self._run_cleanly())
+        if model:
+            asyncio.run(self._check_against_the_model())
+        self._check_facet_streams()
         self._check_runs_stream()
         self._check_letters()
         self._check_logs()
@@ -42,42 +50,86 @@ class Audit:
         url = urlsplit(scene.postgres.url)._replace(path="clean").geturl()
         clean = Rig(scene.kafka.brokers, url, "clean", scene.folder, partitions=1)
         clean.ingest(topics=scene.topics, batch_events=400)  # each refused event costs its batch a halving
+        self._prune(clean)
         return clean
 
-    def _check_rows(self, clean):
+    def _prune(self, rig):
+        """A worker that went back in Kafka may have stored old events again."""
+        if rig.query("SELECT FROM store.events WHERE event_time < $1 LIMIT 1", PRUNED_BEFORE):
+            self._scene.command(
+                "prune", f"--older-than={PRUNED_BEFORE.isoformat()}", database_url=rig.database_url
+            )
+
+    def _check_events(self):
+        self._expect("distinct events", self._rig.count("events"), len(self._feeder.distinct))
+        aborted = self._rig.query("SELECT FROM lineage.jobs WHERE name = $1", ABORTED_JOB)
+        self._expect("aborted jobs", len(aborted), 0)
+        self._expect("gaps", self._rig.count("gaps"), 0)
+
+    def _check_against(self, clean):
         ours, theirs = (asyncio.run(_fingerprints(each.database_url)) for each in (self._rig, clean))
         for name, expected in theirs.items():
             self._expect(f"lineage.{name}", ours[name], expected)
-        self._expect("distinct events", ours["events"][0], len(self._feeder.distinct))
-        aborted = self._rig.query("SELECT FROM lineage.jobs WHERE name = $1", ABORTED_JOB)
-        self._expect("aborted jobs", len(aborted), 0)
-        self.figures["rows"] = {name: count for name, (count, _) in ours.items()}
-
-    def _check_facet_streams(self, clean):
-        ids = set()
         for stream in _FACET_STREAMS:
-            ours = Counter()
-            for message in self._rig.messages(stream):
-                ours[hash((message.key(), message.value()))] += 1
-                if stream in ("facets.run", "facets.dataset"):
-                    ids.add(json.loads(message.value())["event_id"])
-            theirs = {hash((message.key(), message.value())) for message in clean.messages(stream)}
-            assert theirs, f"the workload gives {stream} nothing"
-            self._expect(stream, set(ours), theirs)
-            self.figures[stream] = f"{len(ours)} distinct records in {ours.total()}"
-        stored = self._rig.query("SELECT event_id::text FROM lineage.events")
-        self._expect("events with a stream record", ids, {row["event_id"] for row in stored})
+            ours, theirs = (
+                {hash((each.key(), each.value())) for each in place.messages(stream)}
+                for place in (self._scene, clean)
+            )
+            self._expect(stream, ours, theirs)
+
+    async def _check_against_the_model(self):
+        """Rows are held as hashes, or a million events' would not fit in memory."""
+        modelled = defaultdict(Counter)
+        for events in self._feeder.sites():
+            history = History(events)
+            for name in RELATIONS.keys() - {"dead_letters"}:
+                modelled[name].update(hash(_frozen(row)) for row in RELATIONS[name](history))
+        self.figures["rows that the model has"] = (
+            f"{sum(map(Counter.total, modelled.values()))} in {len(modelled)} relations"
+        )
+        async with open_store(self._rig.database_url) as store, store.connection.transaction():
+            await store.connection.execute("ANALYZE; SET cursor_tuple_fraction = 1; SET work_mem = '128MB'")
+            for name, expected in modelled.items():
+                rows = store.connection.cursor(f"SELECT * FROM lineage.{name}", prefetch=5000)
+                found = Counter([hash(_frozen(dict(row))) async for row in rows])
+                if found != expected:
+                    missing, extra = (expected - found).total(), (found - expected).total()
+                    self.problems[f"model of {name}"] = f"{missing} missing, {extra} unexpected"
+
+    def _check_facet_streams(self):
+        """Each event owes a record for itself, and one for each of its inputs and outputs."""
+        owed = defaultdict(set)
+        for events in self._feeder.sites():
+            for event in map(Event, events):
+                if event.job:
+                    owed["facets.run"].add(hash((str(event.id), None)))
+                for use in event.uses:
+                    owed[f"facets.{use.side or 'dataset'}"].add(hash((str(event.id), use.name[1])))
+        for stream in _FACET_STREAMS:
+            records = (json.loads(each.value()) for each in self._scene.messages(stream))
+            found = Counter(
+                hash((each["event_id"], each.get("name")))
+                for each in records
+                if each.get("job_name") != OLD_JOB
+            )
+            assert owed[stream], f"the workload gives {stream} nothing"
+            self._expect(f"records owed to {stream}", set(found), owed[stream])
+            self.figures[stream] = f"{len(found)} distinct records in {found.total()}"
 
     def _check_runs_stream(self):
         """Which records a run gets depends on the batches, but its newest must be its row."""
-        records = sorted(self._rig.records("runs"), key=lambda record: record["event_count"])
-        newest = {record["run_id"]: record for record in records}
+        newest = {}
+        for message in self._rig.messages("runs"):
+            run = json.loads(message.value())
+            if run["job_name"] != OLD_JOB:
+                state = (run["event_count"], _run_state(run))
+                newest[run["run_id"]] = max(state, newest.get(run["run_id"], state))
         rows = self._rig.query(f"SELECT run_id, {', '.join(_RUN_FIELDS)} FROM lineage.runs")
-        self._expect("runs", _run_states(newest.values()), _run_states(rows))
+        self._expect("runs", {state for _, state in newest.values()}, set(map(_run_state, rows)))
 
     def _check_letters(self):
         bad = self._feeder.bad
-        published = [(_origin(message), message.value()) for message in self._rig.messages("dead-letters")]
+        published = [(_origin(message), message.value()) for message in self._scene.messages("dead-letters")]
         self._expect("dead-letters", set(published), set(bad.items()))
         rows = self._rig.query(
             "SELECT kafka_topic, kafka_partition, kafka_offset, reason FROM lineage.dead_letters"
@@ -92,7 +144,11 @@ class Audit:
         scene = self._scene
         self._expect("deadlocks", scene.value("SELECT sum(deadlocks) FROM pg_stat_database"), 0)
         # A crash resets that counter, but not the log.
-        self._expect("logged deadlocks", scene.postgres.log.read_bytes().count(b"deadlock detected"), 0)
+        self._expect(
+            "logged deadlocks",
+            sum(each.log.read_bytes().count(b"deadlock detected") for each in scene.primary.ever),
+            0,
+        )
         lines = [line for worker in scene.fleet.ever for line in worker.log.splitlines()]
         self._expect("workers' errors", [line for line in lines if '"level": "error"' in line][:3], [])
 
@@ -106,8 +162,8 @@ async def _fingerprints(url):
         await connection.close()
 
 
-def _run_states(runs):
-    return {tuple(str(run[name]) for name in ("run_id", *_RUN_FIELDS)) for run in runs}
+def _run_state(run):
+    return hash(tuple(str(run[name]) for name in ("run_id", *_RUN_FIELDS)))
 
 
 def _origin(message):

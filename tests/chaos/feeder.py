@@ -1,20 +1,24 @@
 """Sends the workload, and remembers what the broker confirmed."""
 
 import itertools
+import json
+from collections import defaultdict
 
 from confluent_kafka import Producer
 
-from tests.chaos.workload import messages
+from tests.chaos.workload import messages, old_messages
 
 
 class Feeder:
-    def __init__(self, brokers, topic, seed):
+    def __init__(self, brokers, topic, seed, folder):
         self.sent = 0
         self.good = 0
         self.distinct = set()
         self.bad = {}  # (topic, partition, offset) → bytes
         self._brokers, self._topic = brokers, topic
-        self._messages = messages(seed)
+        self._messages, self._old = messages(seed), old_messages(seed)
+        self._folder = folder
+        folder.mkdir()
         self.reconnect()
 
     def reconnect(self):
@@ -22,6 +26,14 @@ class Feeder:
 
     def feed(self, count):
         self._send(self._producer, self._topic, self._take(count))
+
+    def feed_old(self, count):
+        self._send(self._producer, self._topic, list(itertools.islice(self._old, count)))
+
+    def sites(self):
+        """The distinct events of each site, less the old ones."""
+        for file in self._folder.iterdir():
+            yield [json.loads(line) for line in file.read_bytes().splitlines()]
 
     def feed_twice(self, topic, count):
         """Each good message twice under a key of its own, so that compaction removes every other offset."""
@@ -43,6 +55,7 @@ class Feeder:
 
     def _connect(self, properties=None):
         ours = {"bootstrap.servers": self._brokers, "enable.idempotence": True, "log_level": 0}
+        ours["topic.metadata.refresh.interval.ms"] = 5000
         return Producer(ours | {"reconnect.backoff.max.ms": 500, "batch.size": 16384} | (properties or {}))
 
     def _send(self, producer, topic, some):
@@ -55,11 +68,17 @@ class Feeder:
                 on_delivery=lambda *report, sent=sent: reports.append((sent, *report)),
             )
         assert producer.flush(240) == 0
+        new = defaultdict(list)
         for sent, error, message in reports:
             assert error is None, error
             self.sent += 1
-            if sent.identity:
-                self.good += 1
-                self.distinct.add(hash(sent.identity))
-            else:
+            if not sent.identity:
                 self.bad[topic, message.partition(), message.offset()] = sent.value
+            elif sent.site is not None:
+                self.good += 1
+                if hash(sent.identity) not in self.distinct:
+                    self.distinct.add(hash(sent.identity))
+                    new[sent.site].append(sent.identity + b"\n")
+        for site, lines in new.items():
+            with (self._folder / f"{site}.jsonl").open("ab") as file:
+                file.writelines(lines)

@@ -1,7 +1,8 @@
-"""A Kafka and a durable Postgres of the suite's own, three workers, and a steady supply of events."""
+"""Brokers and a durable Postgres of the suite's own, three workers, and a steady supply of events."""
 
 import asyncio
 import random
+import subprocess
 from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import urlsplit
 
@@ -9,12 +10,12 @@ import asyncpg
 from confluent_kafka import KafkaException
 
 from ingester.kafka.admin import Admin
-from ingester.local.kafka import Kafka
-from ingester.local.postgres import Postgres
 from tests.chaos.feeder import Feeder
 from tests.chaos.fleet import Fleet
+from tests.support.brokers import Cluster
 from tests.support.proxy import Proxy
-from tests.support.rig import Rig
+from tests.support.replica import Primary
+from tests.support.rig import COMMAND, Rig, environment_with
 from tests.support.servers import query
 from tests.support.waiting import wait_until
 
@@ -24,6 +25,7 @@ PATIENCE = 240
 _WORKER_SETTINGS = {
     "batch_events": 250,
     "database_timeout": 5,
+    "check_interval": 2,
     "kafka_session_timeout_ms": SESSION_SECONDS * 1000,
     "kafka_heartbeat_interval_ms": 200,
     "kafka_max_poll_interval_ms": MAX_POLL_SECONDS * 1000,
@@ -35,17 +37,24 @@ _BLOCKED_WRITERS = """
 
 
 class Scene:
-    def __init__(self, folder, kafka, postgres, proxy, seed, arguments):
-        self.folder, self.kafka, self.postgres, self.proxy = folder, kafka, postgres, proxy
+    def __init__(self, folder, kafka, primary, proxy, seed, arguments):
+        self.folder, self.kafka, self.primary, self.proxy = folder, kafka, primary, proxy
+        self.partitions = PARTITIONS
+        self.put_by = {}  # what deleted topics held
+        postgres = primary.server
         self.rng = random.Random(seed)
         self.rig = Rig(kafka.brokers, postgres.url, "chaos", folder, PARTITIONS)
         self.topics = (self.rig.topic("events"), self.rig.topic("compacted"))
         self.rig.admin.ensure_topics(self.topics[:1])
-        self.feeder = Feeder(kafka.brokers, self.topics[0], seed)
+        self.feeder = Feeder(kafka.brokers, self.topics[0], seed, folder / "sent")
         address = urlsplit(postgres.url).netloc.rpartition(":")[0] + f":{proxy.port}"
         proxied = urlsplit(postgres.url)._replace(netloc=address).geturl()
-        settings = self.rig.defaults | _WORKER_SETTINGS | {"database_url": proxied}
+        settings = self.rig.defaults | _WORKER_SETTINGS | {"database_url": proxied, "brokers": kafka.proxied}
         self.fleet = Fleet(folder, self.rig, settings | {"topics": ",".join(self.topics)}, arguments)
+
+    @property
+    def postgres(self):
+        return self.primary.server
 
     def compact(self):
         """Fills the second topic, and waits until the broker has made gaps in it."""
@@ -80,15 +89,24 @@ class Scene:
             progress = self.rig.admin.progress(self.rig.prefix, self.topics)
         except KafkaException:  # the broker is only just back
             return float("inf")
-        return sum(each.lag for each in progress) if len(progress) == PARTITIONS + 1 else float("inf")
+        return sum(each.lag for each in progress) if len(progress) == self.partitions + 1 else float("inf")
 
-    def start_broker(self):
-        self.kafka.start()
+    def reconnect(self):
         self.rig.admin = Admin(self.rig.settings())  # the old one may never find the coordinator again
         self.feeder.reconnect()
 
     def value(self, statement, *arguments):
         return query(self.postgres.admin_url, statement, *arguments)[0][0]
+
+    def messages(self, suffix):
+        """All that was ever published to a topic."""
+        yield from self.put_by.get(suffix, ())
+        yield from self.rig.messages(suffix)
+
+    def command(self, *arguments, database_url=None):
+        environment = environment_with(database_url=database_url or self.postgres.url)
+        done = subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
 
     def in_flight(self):
         return sum(worker.in_flight for worker in self.fleet.live)
@@ -111,17 +129,15 @@ class Scene:
 
 
 @contextmanager
-def open_scene(folder, seed, arguments=()):
-    kafka = Kafka(folder / "kafka", properties={"log.cleaner.backoff.ms": "200"})
-    postgres = Postgres(folder / "postgres")
+def open_scene(folder, seed, arguments=(), brokers=1):
     with ExitStack() as stack:
-        for server in (kafka, postgres):
-            stack.callback(server.kill)
-            server.launch()
-        for server in (kafka, postgres):
-            server.wait_until_ready()
-        proxy = stack.enter_context(closing(Proxy(postgres.port)))
-        scene = Scene(folder, kafka, postgres, proxy, seed, arguments)
+        kafka = stack.enter_context(closing(Cluster(folder, brokers, {"log.cleaner.backoff.ms": "200"})))
+        primary = stack.enter_context(closing(Primary(folder, {})))
+        primary.server.launch()
+        kafka.start()
+        primary.server.wait_until_ready()
+        proxy = stack.enter_context(closing(Proxy(primary.server.port)))
+        scene = Scene(folder, kafka, primary, proxy, seed, arguments)
         stack.enter_context(closing(scene.fleet))
         assert scene.value("SHOW fsync") == scene.value("SHOW full_page_writes") == "on"
         scene.compact()

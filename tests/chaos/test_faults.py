@@ -1,4 +1,7 @@
-"""Nothing is lost, whatever fails. CHAOS_SEED chooses the events, the order of the faults and the victims."""
+"""Nothing is lost, whatever fails. CHAOS_SEED chooses the events, the order of the faults and the victims.
+
+CHAOS_EVENTS and CHAOS_FAULTS set the size of the run on three brokers, and CHAOS_ONLY=a,b picks faults.
+"""
 
 import os
 import signal
@@ -6,44 +9,78 @@ import time
 
 import pytest
 
-from tests.chaos import faults
 from tests.chaos.audit import Audit
+from tests.chaos.faults import kafka, operations, postgres, workers
 from tests.chaos.scene import open_scene
 
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
+EVENTS = int(os.environ.get("CHAOS_EVENTS", "20000"))
+FAULTS = int(os.environ.get("CHAOS_FAULTS", "0"))  # each kind comes once, however few are asked for
+ONLY = os.environ.get("CHAOS_ONLY")
+_MOST_FOR_A_CLEAN_RUN = 100_000
+
 QUICK = [
-    faults.kill_before_the_commit,
-    faults.kill_between_commit_and_publish,
-    faults.kill_between_publish_and_offset,
-    faults.stop_postgres_hard,
-    faults.cut_connections_after_the_commit,
-    faults.make_a_topic_unwritable,
+    workers.kill_before_the_commit,
+    workers.kill_between_commit_and_publish,
+    workers.kill_between_publish_and_offset,
+    postgres.stop_postgres_hard,
+    postgres.cut_connections_after_the_commit,
+    postgres.promote_a_replica_that_lags,
+    kafka.make_a_topic_unwritable,
 ]
-ALL = [
-    *QUICK * 2,
-    *[faults.kill_at_a_random_moment] * 4,
-    *[faults.a_worker_joins_and_another_leaves, faults.freeze_past_the_session_timeout] * 2,
-    faults.kill_during_the_commit,
-    faults.cut_connections_before_the_commit,
-    faults.hang_connections,
-    faults.make_postgres_read_only,
-    faults.keep_postgres_away,
-    faults.restart_the_broker,
-    faults.kill_the_broker,
-    faults.abort_transactions,
-]
+# How often each comes, beyond its one time. Those that read the whole database are rare.
+WEIGHTS = {
+    workers.kill_at_a_random_moment: 12,
+    workers.kill_before_the_commit: 6,
+    workers.kill_during_the_commit: 6,
+    workers.kill_between_commit_and_publish: 6,
+    workers.kill_between_publish_and_offset: 6,
+    workers.a_worker_joins_and_another_leaves: 6,
+    workers.freeze_past_the_session_timeout: 6,
+    postgres.stop_postgres_hard: 4,
+    postgres.cut_connections_before_the_commit: 6,
+    postgres.cut_connections_after_the_commit: 6,
+    postgres.hang_connections: 4,
+    postgres.make_postgres_read_only: 2,
+    postgres.keep_postgres_away: 1,
+    postgres.promote_a_replica_that_lags: 4,
+    postgres.fill_the_disk: 3,
+    kafka.kill_a_leader: 3,
+    kafka.kill_the_coordinator: 3,
+    kafka.restart_the_brokers_in_turn: 1,
+    kafka.cut_a_leader_off_from_everyone: 2,
+    kafka.cut_the_workers_off_from_a_leader: 2,
+    kafka.kill_every_broker: 1,
+    kafka.add_a_partition: 2,
+    kafka.delete_a_derived_topic: 2,
+    kafka.make_a_topic_unwritable: 3,
+    kafka.abort_transactions: 3,
+    operations.prune: 1,
+    operations.apply_naming_rules_and_undo_them: 1,
+    operations.rebuild: 0,
+}
 
 
-def endure(scene, chosen, events):
+def choose(rng):
+    kinds = [each for each in WEIGHTS if not ONLY or each.__name__ in ONLY.split(",")]
+    if postgres.fill_the_disk in kinds and not postgres.can_fill_a_disk():
+        print("\nNo disk is filled, since this user may not mount a tmpfs")
+        kinds.remove(postgres.fill_the_disk)
+    more = max(0, FAULTS - len(kinds) - 1)  # `endure` adds the last
+    return kinds + (rng.choices(kinds, [WEIGHTS[each] for each in kinds], k=more) if more else [])
+
+
+def endure(scene, chosen, events, *, model=False):
     """Sends at least this many distinct events through the faults, and returns what is wrong afterwards."""
     began, feeder, fleet = time.monotonic(), scene.feeder, scene.fleet
     print(f"\nSeed {SEED}")
     # The aborted transactions come last, since no later message must be needed to bring the lag to 0.
-    plan = [*scene.rng.sample(chosen, len(chosen)), faults.abort_transactions]
+    plan = [*scene.rng.sample(chosen, len(chosen)), kafka.abort_transactions]
     for number, fault in enumerate(plan, 1):
         scene.wait(fleet.is_whole, "every worker to have partitions")
         while len(feeder.distinct) < events * number / len(plan):
-            feeder.feed(200)
+            feeder.feed(max(200, events // len(plan) // 5))
+        scene.wait(lambda: scene.lag() < 2000, "the workers to keep up")
         print(f"{time.monotonic() - began:4.0f} s  {fault.__name__}: ", end="", flush=True)
         print(fault(scene))
     scene.wait(fleet.is_whole, "every worker to have partitions")
@@ -54,11 +91,12 @@ def endure(scene, chosen, events):
     assert scene.lag() == 0
 
     distinct = len(feeder.distinct)
-    print(f"{time.monotonic() - began:4.0f} s  lag 0, after {len(fleet.ever)} workers in all")
+    print(f"{time.monotonic() - began:4.0f} s  lag 0, after {len(plan)} faults and {len(fleet.ever)} workers")
     print(f"Sent {distinct} events, {feeder.good - distinct} duplicates and {len(feeder.bad)} bad messages")
-    audit = Audit(scene)
+    audit = Audit(scene, clean_run=events <= _MOST_FOR_A_CLEAN_RUN, model=model)
     for name, figure in audit.figures.items():
         print(f"{name}: {figure}")
+    print(f"{time.monotonic() - began:4.0f} s  audited")
     return audit.problems
 
 
@@ -69,10 +107,10 @@ def test_a_few_faults_lose_nothing(tmp_path):
 
 
 @pytest.mark.chaos
-@pytest.mark.timeout(3600)
+@pytest.mark.timeout(0)
 def test_every_fault_loses_nothing(tmp_path, capsys):
-    with capsys.disabled(), open_scene(tmp_path, SEED) as scene:
-        assert endure(scene, ALL, 100_000) == {}
+    with capsys.disabled(), open_scene(tmp_path, SEED, brokers=3) as scene:
+        assert endure(scene, choose(scene.rng), EVENTS, model=True) == {}
 
 
 @pytest.mark.slow
@@ -80,7 +118,8 @@ def test_every_fault_loses_nothing(tmp_path, capsys):
 def test_the_suite_catches_offsets_that_are_committed_early(tmp_path):
     with open_scene(tmp_path, SEED, ["commit-early"]) as scene:
         problems = endure(
-            scene, [faults.kill_before_the_commit, faults.kill_between_commit_and_publish], 1000
+            scene, [workers.kill_before_the_commit, workers.kill_between_commit_and_publish], 1000
         )
     print(problems)
-    assert {"distinct events", "lineage.events", "facets.run", "events with a stream record"} <= set(problems)
+    assert {"facets.run", "records owed to facets.run"} <= set(problems)
+    assert "distinct events" not in problems  # the stored positions make up for the rows

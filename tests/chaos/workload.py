@@ -1,18 +1,25 @@
-"""Small events without end, the same for the same seed: shuffled, partly repeated, and 1% of them bad."""
+"""Small events without end, the same for the same seed: shuffled, partly repeated, and 1% of them bad.
+
+Every so many runs, a new site begins, whose jobs and datasets are its own. So the reference model, which is
+plain and slow, can take one site at a time.
+"""
 
 import itertools
 import json
 import random
+import re
 import uuid
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from tests.support.events import dataset, dataset_event, encode, facet, job_event, run_event
 
-JOBS, DATASETS = 60, 150
+JOBS, DATASETS, RUNS = 15, 40, 100  # of a site
+OLD_JOB, PRUNED_BEFORE = "long_ago", datetime(2010, 1, 1, tzinfo=UTC)
 DUPLICATES, BAD = 0.1, 0.01
 _SHUFFLED_TOGETHER = 2000
 _RARELY = 0.05
+_NAMESPACE = re.compile(r'"namespace": "\w+')
 _MORNING = datetime(2025, 3, 4, tzinfo=UTC)
 
 
@@ -20,6 +27,7 @@ class Sent(NamedTuple):
     key: bytes
     value: bytes
     identity: bytes | None  # the same for an event and its duplicates; None for a bad message
+    site: int | None = None  # None for what a prune removes
 
 
 def messages(seed):
@@ -29,20 +37,40 @@ def messages(seed):
     while True:
         fresh = list(itertools.islice(events, _SHUFFLED_TOGETHER))
         repeated = rng.sample(earlier + fresh, int(len(fresh) * DUPLICATES))
-        window = [(encode(each), encode(each)) for each in fresh]
-        window += [(json.dumps(each, sort_keys=True, indent=1).encode(), encode(each)) for each in repeated]
+        window = [(encode(each), encode(each), site) for site, each in fresh]
         window += [
-            (_spoil(rng, each), None) for each in rng.sample(fresh, round(len(window) * BAD / (1 - BAD)))
+            (json.dumps(each, sort_keys=True, indent=1).encode(), encode(each), site)
+            for site, each in repeated
+        ]
+        window += [
+            (_spoil(rng, each), None, None)
+            for _, each in rng.sample(fresh, round(len(window) * BAD / (1 - BAD)))
         ]
         rng.shuffle(window)
-        for value, identity in window:
-            yield Sent(b"%d" % rng.randrange(10_000), value, identity)
+        for each in window:
+            yield Sent(b"%d" % rng.randrange(10_000), *each)
         earlier = fresh
 
 
+def old_messages(seed):
+    """For a prune to remove. They share their facets' bodies with events that stay."""
+    rng = random.Random(f"old {seed}")
+    while True:
+        run = str(uuid.UUID(int=rng.getrandbits(128), version=4))
+        facets = {"progress": facet(step=rng.randrange(20))}
+        value = encode(run_event("COMPLETE", run, "2001-01-01T00:00:00Z", OLD_JOB, run_facets=facets))
+        yield Sent(run.encode(), value, value)
+
+
 def _events(rng):
+    for site in itertools.count():
+        for event in _site(rng):
+            yield site, json.loads(_NAMESPACE.sub(rf"\g<0>-{site}", json.dumps(event)))
+
+
+def _site(rng):
     parents = [(str(uuid.UUID(int=0)), "job_0")]
-    for number in itertools.count():
+    for number in range(RUNS):
         began = number // 10 + rng.randrange(60)  # whole seconds, so that many events tie
         job = rng.randrange(JOBS)
         if number % 20 == 0:
