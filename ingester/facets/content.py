@@ -1,4 +1,4 @@
-"""Helpers for the facets whose whole history is kept. `store.write_notes` turns their content into rows."""
+"""Helpers for the facets whose whole history is kept. `store.write_history` turns their content into rows."""
 
 from collections.abc import Iterable
 

@@ -40,7 +40,7 @@ def ownership(body: dict[str, Json], _: set[str]) -> Normal:
     return {"owners": [texts(owner, "name", maybe=("type",)) for owner in mappings(body.get("owners"))]}
 
 
-@reads(("job", "tags"), ("dataset", "tags"))
+@reads(("run", "tags"), ("job", "tags"), ("dataset", "tags"))
 def tags(body: dict[str, Json], _: set[str]) -> Normal:
     sent = mappings(body.get("tags"))
     return {"tags": [texts(tag, "key", maybe=("value", "source", "field")) for tag in sent]}

@@ -13,7 +13,7 @@ Normal = dict[str, Json]  # the typed values of a facet
 Normaliser = Callable[[dict[str, Json], set[str]], Normal]
 Normalisers = Mapping[tuple[Place, str], Normaliser]
 
-ASSERTIONS, METRICS = "dataQualityAssertions", "dataQualityMetrics"
+ASSERTIONS, METRICS, TESTS = "dataQualityAssertions", "dataQualityMetrics", "test"
 RANKS = {"OTHER": 0, "START": 1, "RUNNING": 2, "COMPLETE": 3, "ABORT": 4, "FAIL": 5}
 
 

@@ -64,6 +64,10 @@ class UseChange(Row):
     traits: int
     claims: str
     facets: str
+    schema_rank: int | None
+    schema_at: str | None
+    schema_id: str | None
+    version: str | None
 
 
 class VersionChange(Row):
@@ -83,6 +87,10 @@ class HistoryChange(Row):
     first_seen: str
     last_seen: str
     facet_id: str
+    first_read: str | None
+    last_read: str | None
+    is_written: bool
+    declarations: str | None
 
 
 class TestChange(Row):

@@ -104,6 +104,7 @@ def _run(id: str, run: Run) -> types.RunChange:
 
 def _uses(uses: Uses) -> Iterator[types.UseChange]:
     for (run_id, is_output, dataset_id, job_id), use in uses.by_run.items():
+        has_types, schema_at, rank, schema_id = use.schema or (False, None, 0, None)
         yield types.UseChange(
             run_id=run_id,
             is_output=is_output,
@@ -115,6 +116,10 @@ def _uses(uses: Uses) -> Iterator[types.UseChange]:
             traits=use.traits,
             claims=_array(sorted(use.claims)) if use.claims else "{}",
             facets=_json(use.facets) if use.facets else "{}",
+            schema_rank=rank + 8 * has_types if schema_id else None,
+            schema_at=schema_at,
+            schema_id=schema_id,
+            version=use.version,
         )
 
 
@@ -140,6 +145,10 @@ def _history(history: FacetHistory) -> Iterator[types.HistoryChange]:
             first_seen=content.first_seen,
             last_seen=content.last_seen,
             facet_id=content.facet.id,
+            first_read=content.first_read,
+            last_read=content.last_read,
+            is_written=content.is_written,
+            declarations=" ".join(content.declarations) if content.declarations else None,
         )
 
 

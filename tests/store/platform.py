@@ -44,5 +44,7 @@ def platform(name, time, first_run):
         ),
         job_event(f"{name}.plan", time, inputs=[dataset(f"{name}.a")], outputs=[dataset(f"{name}.b")]),
         dataset_event(dataset(f"{name}.oven", facets=stated), time),
-        dataset_event(dataset(f"{name}.loaves", "hive", facets=back), time),
+        dataset_event(
+            dataset(f"{name}.loaves", "hive", facets=back | {"schema": schema(f"{name}_weight")}), time
+        ),
     ]

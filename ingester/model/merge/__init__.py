@@ -8,7 +8,7 @@ last its minima.
 from collections.abc import Iterable
 from operator import attrgetter
 
-from ingester.model.events import Arrival, Event
+from ingester.model.events import TESTS, Arrival, Event
 from ingester.model.merge.history import FacetHistory
 from ingester.model.merge.named import Named, add_job, add_named
 from ingester.model.merge.quality import TestResults
@@ -44,4 +44,6 @@ class Changes:
             if dataset.facets or dataset.use_facets:
                 self.history.add_dataset(event, dataset)
                 self.tests.add_dataset(event, dataset)
+        if TESTS in event.run_facets:
+            self.tests.add_run(event)
         self.uses.add(event)

@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from ingester.model.events import ASSERTIONS, METRICS, Dataset, Event, Facet, Normal
+from ingester.model.events import ASSERTIONS, METRICS, TESTS, Dataset, Event, Normal
+from ingester.model.ids import digest
 from ingester.model.merge.named import NOBODY
 
 
@@ -20,10 +21,44 @@ class TestResults:
             if facet := facets.get(METRICS):
                 self.latest.setdefault((dataset.id, NOBODY), TestResult(event, facet.normal))
             if facet := facets.get(ASSERTIONS):
-                self._add_assertions(event, dataset.id, facet)
+                for test_id, result in (facet.normal or {}).items():
+                    self._add(event, dataset.id, test_id, result, of_job=result["name"] is None)
 
-    def _add_assertions(self, event: Event, dataset_id: str, facet: Facet) -> None:
-        for test_id, result in (facet.normal or {}).items():
-            found = self.latest.setdefault((dataset_id, test_id), TestResult(event, result))
-            if found.event is event and found.result and found.result["success"] and not result["success"]:
-                found.result = result
+    def add_run(self, event: Event) -> None:
+        """The `test` facet names no dataset. dbt repeats its tests on their datasets, under shorter names."""
+        tests = event.run_facets[TESTS].normal or {}
+        repeated = _asserted_names(event)
+        datasets = _tested(event)
+        if not datasets or min(len(datasets), len(tests)) > 1:  # nothing says which goes with which
+            datasets = {NOBODY}
+        for test_id, result in tests.items():
+            if result["name"] not in repeated and result["name"].rpartition(".")[2] not in repeated:
+                for dataset_id in datasets:
+                    self._add(event, dataset_id, test_id, result, of_job=dataset_id == NOBODY)
+
+    def _add(self, event: Event, dataset_id: str, test_id: str, result: Normal, *, of_job: bool) -> None:
+        if of_job and event.job:
+            test_id = digest(f"{test_id}{event.job.id}".encode())
+        found = self.latest.setdefault((dataset_id, test_id), TestResult(event, result))
+        if found.event is event and found.result and found.result["success"] and not result["success"]:
+            found.result = result
+
+
+def _asserted_names(event: Event) -> set[str | None]:
+    return {
+        result["name"]
+        for dataset in event.inputs + event.outputs
+        for facets in (dataset.facets, dataset.use_facets)
+        if ASSERTIONS in facets
+        for result in (facets[ASSERTIONS].normal or {}).values()
+    }
+
+
+def _tested(event: Event) -> set[str]:
+    """A job that both reads and writes may have tested either, unless it is itself a test."""
+    kind = event.job.facets.get("jobType") if event.job else None
+    if kind and kind.normal and kind.normal["job_type"] == "TEST":
+        return {dataset.id for dataset in event.inputs}
+    if event.inputs and event.outputs:
+        return set()
+    return {dataset.id for dataset in event.inputs + event.outputs}

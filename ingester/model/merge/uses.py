@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct, field
 
-from ingester.model.events import Dataset, Event, Facet, Job
+from ingester.model.events import RANKS, Dataset, Event, Facet, Job
 from ingester.model.ids import digest, name_id
 from ingester.model.merge.history import FacetHistory
 from ingester.model.merge.named import NOBODY, Seen, Winners, offer
@@ -24,6 +24,9 @@ class Use(Struct, gc=False):
     traits: int = 0
     claims: tuple[str, ...] = ()  # rows of the facet history that name its sources
     facets: Winners = field(default_factory=dict)
+    # Of a run's output. In each, the greater wins.
+    schema: tuple[bool, str, int, str] | None = None  # has types, time, rank, row of the facet history
+    version: str | None = None  # time, rank, version
 
 
 class Uses:
@@ -51,8 +54,11 @@ class Uses:
             if dataset.facets:
                 self._add_change(event, job.id, dataset, use)
                 self._add_sources(event, job.id, dataset, use)
+                self._add_written(event, dataset, use)
         for dataset in reversed(event.inputs):
             self._add_listed(event, job, dataset, False)
+            if schema := _schema(dataset):
+                self._history.add_schema(event, dataset.id, schema, is_read=True)
             if "columnLineage" in dataset.facets or "lineage" in dataset.facets:
                 self._add_sources(event, NOBODY, dataset, self._use(event, NOBODY, True, dataset.id))
 
@@ -80,7 +86,18 @@ class Uses:
                 self.versions.add((event.run_id, is_output, dataset.id, job.id, version.normal["version"]))
         return use
 
+    def _add_written(self, event: Event, dataset: Dataset, use: Use) -> None:
+        rank = RANKS[event.type or "OTHER"]
+        if (schema := _schema(dataset)) and schema.normal:
+            id = self._history.add_schema(event, dataset.id, schema, is_read=False)
+            sent = any(type for _, type, _ in schema.normal["fields"]), event.time, rank, id
+            use.schema = max(sent, use.schema or sent)
+        if (version := dataset.facets.get("version")) and version.normal:
+            use.version = max(f"{event.time}{rank}{version.normal['version']}", use.version or "")
+
     def _add_jobless(self, event: Event, dataset: Dataset) -> None:
+        if schema := _schema(dataset):
+            self._history.add_schema(event, dataset.id, schema, is_read=False)
         if dataset.facets.keys() & {"lifecycleStateChange", "columnLineage", "lineage"}:
             use = self._use(event, NOBODY, True, dataset.id)
             self._add_change(event, NOBODY, dataset, use)
@@ -112,6 +129,12 @@ def _claim(use: Use, claim: str) -> Use:
     if claim not in use.claims:
         use.claims += (claim,)
     return use
+
+
+def _schema(dataset: Dataset) -> Facet | None:
+    """An empty one says nothing."""
+    facet = dataset.facets.get("schema")
+    return facet if facet and facet.normal and facet.normal["fields"] else None
 
 
 def _has_columns(facet: Facet) -> bool:

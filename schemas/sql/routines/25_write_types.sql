@@ -11,11 +11,13 @@ CREATE TYPE store.run_change AS (
     root_run_id uuid, facets jsonb);
 CREATE TYPE store.use_change AS (
     run_id uuid, is_output boolean, dataset_id uuid, job_id uuid, first_seen text, last_seen text,
-    declared_at text, traits smallint, claims text, facets jsonb);
+    declared_at text, traits smallint, claims text, facets jsonb, schema_rank smallint, schema_at text,
+    schema_id uuid, version text);
 CREATE TYPE store.version_change AS (
     run_id uuid, is_output boolean, dataset_id uuid, job_id uuid, version text, version_id uuid);
 CREATE TYPE store.history_change AS (
-    id uuid, dataset_id uuid, job_id uuid, content_id uuid, first_seen text, last_seen text, facet_id uuid);
+    id uuid, dataset_id uuid, job_id uuid, content_id uuid, first_seen text, last_seen text, facet_id uuid,
+    first_read text, last_read text, is_written boolean, declarations text);
 CREATE TYPE store.test_change AS (dataset_id uuid, test_id uuid, stamp text, run_id uuid, result jsonb);
 CREATE TYPE store.edge_change AS (
     job_id uuid, is_output boolean, dataset_id uuid, first_seen text, last_seen text);

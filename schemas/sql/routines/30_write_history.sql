@@ -23,16 +23,29 @@ DECLARE
     added uuid[];
 BEGIN
     WITH written AS (
-        INSERT INTO store.facet_history AS n (id, dataset_id, job_id, content_id, first_seen, last_seen)
-        SELECT id, dataset_id, job_id, content_id, first_seen::timestamptz, last_seen::timestamptz
+        INSERT INTO store.facet_history AS n (id, dataset_id, job_id, content_id, first_seen, last_seen,
+                                              first_read, last_read, is_written)
+        SELECT id, dataset_id, job_id, content_id, first_seen::timestamptz, last_seen::timestamptz,
+               first_read::timestamptz, last_read::timestamptz, is_written
         FROM unnest(history)
         ON CONFLICT (id) DO UPDATE SET
             first_seen = least(n.first_seen, excluded.first_seen),
-            last_seen  = greatest(n.last_seen, excluded.last_seen)
-        WHERE excluded.last_seen > n.last_seen OR excluded.first_seen < n.first_seen
+            last_seen  = greatest(n.last_seen, excluded.last_seen),
+            first_read = least(n.first_read, excluded.first_read),
+            last_read  = greatest(n.last_read, excluded.last_read),
+            is_written = n.is_written OR excluded.is_written
+        WHERE excluded.last_seen > n.last_seen OR excluded.first_seen < n.first_seen OR excluded.is_written > n.is_written
+           OR excluded.last_read > n.last_read OR least(n.first_read, excluded.first_read) IS DISTINCT FROM n.first_read
         RETURNING id, facet
     )
     SELECT array_agg(id) INTO added FROM written WHERE facet IS NULL;
+
+    INSERT INTO store.declared_schemas (schema_id, at, event_id)
+    SELECT id, store.won_at(stamp), substr(stamp, 29)::uuid
+    FROM unnest(history) CROSS JOIN string_to_table(declarations, ' ') AS stamp
+    WHERE declarations IS NOT NULL
+    ON CONFLICT DO NOTHING;
+
     IF added IS NULL THEN
         RETURN '{}';
     END IF;

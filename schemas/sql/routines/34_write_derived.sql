@@ -135,20 +135,7 @@ DECLARE
     new_datasets uuid[];
     jobless store.use_change[];
 BEGIN
-    INSERT INTO store.run_datasets AS u (run_id, is_output, dataset_id, job_id, first_seen, last_seen,
-                                         lifecycle, facets)
-    SELECT run_id, is_output, dataset_id, job_id, first_seen::timestamptz, last_seen::timestamptz,
-           traits & 31, facets
-    FROM unnest(uses)
-    WHERE first_seen IS NOT NULL
-    ON CONFLICT (run_id, is_output, dataset_id, job_id) DO UPDATE SET
-        first_seen = least(u.first_seen, excluded.first_seen),
-        last_seen  = greatest(u.last_seen, excluded.last_seen),
-        lifecycle  = u.lifecycle | excluded.lifecycle,
-        facets     = store.later(u.facets, excluded.facets, excluded.first_seen > u.last_seen)
-    WHERE excluded.last_seen > u.last_seen OR excluded.first_seen < u.first_seen
-       OR u.lifecycle | excluded.lifecycle <> u.lifecycle
-       OR store.later(u.facets, excluded.facets, false) <> u.facets;
+    PERFORM store.write_uses(uses, ARRAY(SELECT id FROM unnest(runs)));
 
     INSERT INTO store.run_versions (run_id, is_output, dataset_id, job_id, version, version_id)
     SELECT run_id, is_output, dataset_id, job_id, version, version_id FROM unnest(versions)

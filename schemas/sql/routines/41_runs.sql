@@ -1,17 +1,46 @@
 -- Runs and jobs.
 
+-- A failed run that a later one of its job, under the same parent, has mended is left out with all below it.
+CREATE FUNCTION store.failed_descendants(run uuid) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        WITH RECURSIVE below (id, has_failed) AS (
+            SELECT run, false
+            UNION
+            SELECT child.id, child.types >= 16 FROM below CROSS JOIN LATERAL (
+                SELECT id, coalesce(attempt_types, types) AS types,
+                       bool_or(coalesce(attempt_types, types) >> 3 = 1)
+                           OVER (PARTITION BY job_id ORDER BY first_event_at DESC, id DESC) AS ended_well
+                FROM store.runs WHERE parent_run_id = below.id) AS child
+            WHERE child.id <> run AND NOT (child.types >= 16 AND child.ended_well)
+        )
+        SELECT count(*) FROM below WHERE has_failed);
+END $$;
+CALL store.expose('store.failed_descendants');
+
+-- The last two columns cost nothing unless they are selected. Workers read this view for the stream of runs.
 CREATE OR REPLACE VIEW lineage.runs AS
 SELECT r.id AS run_id, j.namespace AS job_namespace, j.name AS job_name,
        store.state(r.types) AS state, r.started_at, r.ended_at, r.ended_at - r.started_at AS duration,
        (nominal.normal ->> 'start')::timestamptz AS nominal_start,
        (nominal.normal ->> 'end')::timestamptz AS nominal_end,
-       r.parent_run_id, r.root_run_id, error.normal ->> 'message' AS error_message,
+       r.parent_run_id, r.root_run_id,
+       coalesce(error.normal ->> 'message', CASE WHEN r.facets ? 'spark.exception' THEN (
+           SELECT normal ->> 'message' FROM store.facets WHERE id = store.facet_id(r.facets ->> 'spark.exception')) END)
+           AS error_message,
        r.first_event_at, r.last_event_at, r.event_count,
        array_remove(ARRAY[CASE WHEN r.job_conflict THEN 'job' END,
                           CASE WHEN r.types >> 3 NOT IN (0, 1, 2, 4) THEN 'outcome' END], NULL) AS conflicts,
        type.normal ->> 'integration' AS integration, type.normal ->> 'job_type' AS job_type,
        coalesce((SELECT true FROM store.run_datasets WHERE run_id = r.id LIMIT 1), false) AS has_datasets,
-       parent.ended_at IS NOT NULL AS parent_ended, store.state(coalesce(r.attempt_types, r.types)) AS outcome
+       parent.ended_at IS NOT NULL AS parent_ended, store.state(coalesce(r.attempt_types, r.types)) AS outcome,
+       CASE WHEN coalesce(r.attempt_types, r.types) >= 16 THEN (
+           SELECT next.id FROM store.runs next
+           WHERE next.parent_run_id = r.parent_run_id AND next.job_id = r.job_id AND next.first_event_at >= r.first_event_at
+             AND (next.first_event_at, next.id) > (r.first_event_at, r.id)
+           ORDER BY next.first_event_at, next.id LIMIT 1) END AS retried_by_run_id,
+       CASE WHEN (SELECT true FROM store.runs WHERE parent_run_id = r.id LIMIT 1)
+            THEN store.failed_descendants(r.id) ELSE 0 END AS failed_descendants
 FROM store.runs r
 JOIN store.jobs j ON j.id = r.job_id
 LEFT JOIN store.runs parent ON parent.id = r.parent_run_id
@@ -31,7 +60,7 @@ COMMENT ON COLUMN lineage.runs.nominal_start IS 'The start of the period that it
 COMMENT ON COLUMN lineage.runs.nominal_end IS 'The end of that period.';
 COMMENT ON COLUMN lineage.runs.parent_run_id IS 'The run that started it. A parent that has sent no event has no row.';
 COMMENT ON COLUMN lineage.runs.root_run_id IS 'The topmost run, if the producer names it.';
-COMMENT ON COLUMN lineage.runs.error_message IS 'The message of its `errorMessage` facet.';
+COMMENT ON COLUMN lineage.runs.error_message IS 'The message of its `errorMessage` facet; else that of its `spark.exception` facet, without the stack frames.';
 COMMENT ON COLUMN lineage.runs.first_event_at IS 'The time of its earliest event.';
 COMMENT ON COLUMN lineage.runs.last_event_at IS 'The time of its latest event.';
 COMMENT ON COLUMN lineage.runs.event_count IS 'How many distinct events it has.';
@@ -41,6 +70,8 @@ COMMENT ON COLUMN lineage.runs.job_type IS 'The type of its job, such as TASK.';
 COMMENT ON COLUMN lineage.runs.has_datasets IS 'Whether it has any input or output.';
 COMMENT ON COLUMN lineage.runs.parent_ended IS 'Whether its parent run is known to have ended.';
 COMMENT ON COLUMN lineage.runs.outcome IS '`state`, over the last attempt: a START that is later than a FAIL or ABORT begins a new one, except in Spark.';
+COMMENT ON COLUMN lineage.runs.retried_by_run_id IS 'If its outcome is FAIL or ABORT: the next run of the same job under the same parent.';
+COMMENT ON COLUMN lineage.runs.failed_descendants IS 'How many runs below it have the outcome FAIL or ABORT, leaving out those whose retries ended well, and all below those.';
 
 CREATE OR REPLACE VIEW lineage.jobs AS
 SELECT j.namespace, j.name, type.normal ->> 'integration' AS integration, type.normal ->> 'job_type' AS job_type,

@@ -1,38 +1,17 @@
--- Datasets, and what the standard facets say of them and of jobs.
+-- Datasets, with their last write and whether they are gone.
 
--- The successful write that ended last. The index orders writes by when they began, so this looks at the ten
--- that began last: it misses only a write that outlasted ten later ones.
-CREATE FUNCTION store.last_write(node uuid, before timestamptz, other_than uuid, counted boolean)
-RETURNS TABLE (run_id uuid, dataset_id uuid, began_at timestamptz, ended_at timestamptz, row_count bigint) STABLE
-BEGIN ATOMIC
-    SELECT w.run_id, m.id, w.first_seen, w.ended_at, w.row_count
-    FROM store.members(node) m
-    CROSS JOIN LATERAL (
-        SELECT u.run_id, u.job_id, u.first_seen, r.ended_at, r.row_count
-        FROM store.run_datasets u
-        CROSS JOIN LATERAL (
-            SELECT run.ended_at, CASE WHEN counted THEN (
-                       SELECT (normal ->> 'rows')::bigint FROM store.facets
-                       WHERE id = store.facet_id(u.facets ->> 'outputStatistics')) END AS row_count
-            FROM store.runs run WHERE run.id = u.run_id AND store.state(run.types) = 'COMPLETE' LIMIT 1) r
-        WHERE u.dataset_id = m.id AND u.is_output AND u.first_seen <= before AND u.lifecycle <> 1
-          AND r.ended_at <= before AND u.run_id IS DISTINCT FROM other_than
-          AND (NOT counted OR (u.facets ? 'outputStatistics' AND r.row_count IS NOT NULL))
-        ORDER BY u.first_seen DESC FETCH FIRST 10 ROWS WITH TIES) w
-    ORDER BY w.ended_at DESC, w.run_id DESC, w.first_seen DESC, w.row_count DESC, m.id LIMIT 1;
-END;
+CREATE TYPE store.node_summary AS (
+    written_at timestamptz, written_by uuid, version text, dropped_at timestamptz, row_count bigint,
+    row_count_at timestamptz);
 
-CREATE FUNCTION store.node_state(
-    node uuid, OUT written_at timestamptz, OUT written_by uuid, OUT dropped_at timestamptz,
-    OUT row_count bigint, OUT row_count_at timestamptz
-) LANGUAGE plpgsql STABLE AS $$
+-- The edges' judgement stands, which knows renames and failed drops. The latest lifecycle facet gives the exact
+-- time, and is all that is left once the run is pruned.
+CREATE FUNCTION store.dropped_at(node uuid, write_began timestamptz) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    began timestamptz;
+    reported timestamptz;
+    judged timestamptz;
 BEGIN
-    SELECT ended_at, run_id, began_at INTO written_at, written_by, began
-    FROM store.last_write(node, 'infinity', NULL, false);
-
-    SELECT store.won_at(stamp) INTO dropped_at
+    SELECT store.won_at(stamp) INTO reported
     FROM (SELECT left(winner, 60) COLLATE "C" AS stamp,
                  (SELECT normal #>> '{detail, change}' FROM store.facets WHERE id = store.facet_id(winner))
                      IS NOT DISTINCT FROM 'DROP' AS is_drop
@@ -40,9 +19,34 @@ BEGIN
           CROSS JOIN LATERAL (SELECT facets ->> 'lifecycleStateChange' AS winner FROM store.datasets WHERE id = m.id LIMIT 1) d
           WHERE winner IS NOT NULL
           ORDER BY stamp DESC, is_drop DESC LIMIT 1) AS latest
-    WHERE is_drop AND (began > store.won_at(stamp)) IS NOT TRUE;
+    WHERE is_drop AND (write_began > store.won_at(stamp)) IS NOT TRUE;
+    IF NOT EXISTS (SELECT FROM store.dropping_versions(node)) THEN
+        RETURN reported;
+    END IF;
+    judged := (SELECT dropped_at FROM store.writes_into(ARRAY[node], NULL, false) LIMIT 1);
+    RETURN CASE WHEN reported <= judged THEN reported ELSE judged END;
+END $$;
 
-    SELECT known.rows, known.at INTO row_count, row_count_at
+CREATE FUNCTION store.node_state(node uuid) RETURNS store.node_summary LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    kept CONSTANT text := store.recall('state', node);
+    state store.node_summary;
+    began timestamptz;
+BEGIN
+    IF kept IS NOT NULL THEN
+        RETURN jsonb_populate_record(state, kept::jsonb);
+    END IF;
+    SELECT * INTO state.written_at, state.written_by, state.version, began
+    FROM (SELECT w.ended_at, w.run_id, w.version, w.began_at FROM store.last_write(node, 'infinity', NULL, false) w
+          UNION ALL
+          SELECT d.* FROM store.members(node) m CROSS JOIN LATERAL (
+              SELECT pruned_write_at, NULL::uuid, pruned_version, pruned_write_at FROM store.datasets
+              WHERE id = m.id AND pruned_write_at IS NOT NULL OFFSET 0) d) AS writes
+    ORDER BY ended_at DESC, run_id DESC NULLS LAST, version DESC NULLS LAST LIMIT 1;
+
+    state.dropped_at := store.dropped_at(node, began);
+
+    SELECT known.rows, known.at INTO state.row_count, state.row_count_at
     FROM (SELECT w.row_count, w.ended_at FROM store.last_write(node, 'infinity', NULL, true) w
           UNION ALL
           SELECT f.* FROM store.members(node) m CROSS JOIN LATERAL (
@@ -50,6 +54,11 @@ BEGIN
               WHERE dataset_id = m.id AND test_id = store.nobody() LIMIT 1) f) AS known (rows, at)
     WHERE known.rows IS NOT NULL
     ORDER BY known.at DESC, known.rows DESC LIMIT 1;
+
+    IF store.is_crowded(node) THEN
+        PERFORM store.remember('state', node, to_jsonb(state)::text);
+    END IF;
+    RETURN state;
 END $$;
 CALL store.expose('store.node_state');
 
@@ -57,7 +66,7 @@ CREATE OR REPLACE VIEW lineage.datasets AS
 SELECT d.namespace, d.name, doc.normal ->> 'description' AS description, d.first_seen, d.last_seen,
        c.namespace AS canonical_namespace, c.name AS canonical_name,
        (state).written_at AS last_written_at, (state).written_by AS last_write_run_id, (state).dropped_at,
-       (state).row_count, (state).row_count_at
+       (state).row_count, (state).row_count_at, (state).version
 FROM store.datasets d
 LEFT JOIN store.facets doc ON doc.id = d.documentation_id
 LEFT JOIN store.nodes n ON n.dataset_id = d.id
@@ -74,11 +83,47 @@ CALL store.describe('datasets', 'Every dataset that an event has named as its in
     'last_seen', 'The time of the latest event that names it.',
     'canonical_namespace', 'The namespace that goes with `canonical_name`.',
     'canonical_name', 'Its least TABLE alias; else the name of the one table that has it as LOCATION; else its own, after a site''s rules. A name with several spellings is given in its normal form.',
-    'last_written_at', 'The latest end among the last ten COMPLETE runs to name it as an output. A DROP is no write.',
-    'last_write_run_id', 'That run.',
-    'dropped_at', 'When it was dropped, if its latest lifecycle change is a DROP and its last write began no later.',
+    'last_written_at', 'The latest end among the last ten successful runs to name it as an output. A DROP is no write, and neither is a CREATE with no inputs of a dataset that exists.',
+    'last_write_run_id', 'That run, unless it has been pruned.',
+    'dropped_at', 'When it was dropped or renamed away, unless that failed or it has been written since.',
     'row_count', 'The later of its `dataQualityMetrics` count and the count of the last successful write that gave one. A write that appends counts only its own rows.',
-    'row_count_at', 'When that count was taken.');
+    'row_count_at', 'When that count was taken.',
+    'version', 'The `datasetVersion` of that last successful write, if it gave one.');
+
+CREATE OR REPLACE FUNCTION lineage.dataset_writes(namespace text, name text, max_writes integer DEFAULT 20)
+RETURNS TABLE (run_id uuid, job_namespace text, job_name text, outcome text, began_at timestamptz, ended_at timestamptz,
+               row_count bigint, byte_count bigint, version text) STABLE
+BEGIN ATOMIC
+    WITH nodes AS MATERIALIZED (
+        SELECT node FROM unnest(store.nodes_named(dataset_writes.namespace, dataset_writes.name)) AS node
+    ), created AS MATERIALIZED (
+        SELECT c.run_id FROM nodes CROSS JOIN store.creations(node, 'infinity', max_writes) c
+    ), latest AS (
+        SELECT u.run_id, u.job_id, min(u.first_seen) AS began_at, max(u.version) AS version,
+               array_agg(u.statistics) AS statistics
+        FROM nodes CROSS JOIN store.members(node) m CROSS JOIN LATERAL (
+            SELECT own.run_id, job_id, first_seen, own.version, store.facet_id(facets ->> 'outputStatistics') AS statistics
+            FROM store.run_datasets own
+            WHERE dataset_id = m.id AND is_output AND lifecycle <> 1
+              AND (lifecycle <> 4 OR has_sources OR own.run_id IN (SELECT c.run_id FROM created c))
+            ORDER BY first_seen DESC FETCH FIRST (coalesce(max_writes, 2147483647)) ROWS WITH TIES) u
+        GROUP BY 1, 2 ORDER BY 3 DESC, 1 DESC, 2 LIMIT max_writes
+    )
+    SELECT w.run_id, j.namespace, j.name, store.state(coalesce(r.attempt_types, r.types)), w.began_at, r.ended_at,
+           counts.rows, counts.bytes, substr(w.version, 29)
+    FROM latest w
+    CROSS JOIN LATERAL (SELECT * FROM store.runs WHERE id = w.run_id OFFSET 0) r
+    CROSS JOIN LATERAL (SELECT * FROM store.jobs WHERE id = w.job_id OFFSET 0) j
+    CROSS JOIN LATERAL (
+        SELECT sum((f.normal ->> 'rows')::numeric) AS rows, sum((f.normal ->> 'bytes')::numeric) AS bytes
+        FROM unnest(w.statistics) AS each (id)
+        CROSS JOIN LATERAL (SELECT normal FROM store.facets WHERE id = each.id OFFSET 0) f) AS sums
+    CROSS JOIN LATERAL (SELECT CASE WHEN abs(sums.rows) < 2 ^ 62 THEN sums.rows::bigint END AS rows,
+                               CASE WHEN abs(sums.bytes) < 2 ^ 62 THEN sums.bytes::bigint END AS bytes) AS counts
+    ORDER BY w.began_at DESC, w.run_id DESC, w.job_id;
+END;
+COMMENT ON FUNCTION lineage.dataset_writes IS 'The latest runs that wrote a dataset or tried to, under any of its names, newest first by `began_at`, when each first named it. The counts add up the partitions that a run wrote. A DROP is no write, and neither is a CREATE with no inputs of a dataset that exists. A null `max_writes` is no limit.';
+CALL store.expose('lineage.dataset_writes');
 
 CREATE OR REPLACE VIEW lineage.lifecycle_changes AS
 SELECT d.namespace, d.name, n.detail ->> 'change' AS change, n.detail ->> 'namespace' AS previous_namespace,

@@ -51,6 +51,18 @@ CALL store.describe('job_tags', 'The tags in the latest `tags` facet of each job
     'value', 'Its value.',
     'source', 'Who or what set it.');
 
+CREATE OR REPLACE VIEW lineage.run_tags AS
+SELECT r.id AS run_id, t.key, t.value, t.source
+FROM store.runs r
+JOIN store.facets f ON f.id = store.facet_id(r.facets ->> 'tags')
+CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (key text, value text, source text);
+
+CALL store.describe('run_tags', 'The tags in the latest `tags` facet of each run.',
+    'run_id', 'The run.',
+    'key', 'The key of the tag.',
+    'value', 'Its value.',
+    'source', 'Who or what set it.');
+
 CREATE OR REPLACE VIEW lineage.job_code_locations AS
 SELECT j.namespace, j.name, f.normal ->> 'type' AS type, f.normal ->> 'url' AS url,
        f.normal ->> 'repoUrl' AS repo_url, f.normal ->> 'path' AS path, f.normal ->> 'version' AS version,
@@ -75,13 +87,14 @@ SELECT d.namespace, d.name, coalesce(f.result ->> 'name', f.result ->> 'assertio
        f.result ->> 'assertion' AS assertion, f.result ->> 'column' AS field,
        (f.result ->> 'success')::boolean AS success, f.result ->> 'severity' AS severity,
        f.result ->> 'expected' AS expected, f.result ->> 'actual' AS actual,
-       store.won_at(f.stamp) AS event_time, f.run_id
+       store.won_at(f.stamp) AS event_time, f.run_id, j.namespace AS job_namespace, j.name AS job_name
 FROM store.test_results f
-JOIN store.datasets d ON d.id = f.dataset_id
+LEFT JOIN store.datasets d ON d.id = f.dataset_id
+LEFT JOIN store.jobs j ON j.id = (SELECT job_id FROM store.events WHERE id = substr(f.stamp, 29)::uuid)
 WHERE f.test_id <> store.nobody();
 
-CALL store.describe('quality_assertions', 'The latest result of each test, for each dataset and field. Within one event, a failure beats a pass.',
-    'namespace', 'The namespace of the dataset.',
+CALL store.describe('quality_assertions', 'The latest result of each test, for each dataset and field, from `dataQualityAssertions` and the `test` run facet. Tests without a name are told apart by their job. Within one event, a failure beats a pass.',
+    'namespace', 'The namespace of the dataset; null if the `test` facet came with no clear one.',
     'name', 'The name of the dataset.',
     'test', 'The name of the test, else its `assertion`.',
     'assertion', 'The kind of test, such as not_null.',
@@ -91,7 +104,9 @@ CALL store.describe('quality_assertions', 'The latest result of each test, for e
     'expected', 'The value that it expected.',
     'actual', 'The value that it found.',
     'event_time', 'The time of the event that reported it.',
-    'run_id', 'The run of that event, if it has one.');
+    'run_id', 'The run of that event, if it has one.',
+    'job_namespace', 'The namespace of the job that the event names, unless it has been pruned.',
+    'job_name', 'The name of that job.');
 
 CREATE OR REPLACE VIEW lineage.quality_metrics AS
 SELECT d.namespace, d.name, (f.result ->> 'rows')::bigint AS row_count, (f.result ->> 'bytes')::bigint AS byte_count,

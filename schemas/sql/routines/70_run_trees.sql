@@ -49,24 +49,56 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION lineage.run_tree IS 'The whole tree that a run is in, each parent before its children, and those in the order in which they began. A parent that has sent no event has no row, and is the top.';
 
+-- A run and all below it.
+CREATE FUNCTION store.family(run uuid) RETURNS TABLE (id uuid) STABLE
+BEGIN ATOMIC
+    WITH RECURSIVE below (id) AS (
+        SELECT run
+        UNION
+        SELECT child.id FROM below
+        CROSS JOIN LATERAL (SELECT id FROM store.runs WHERE parent_run_id = below.id OFFSET 0) AS child
+    )
+    SELECT id FROM below;
+END;
+
+CREATE OR REPLACE FUNCTION lineage.run_datasets(run_id uuid) RETURNS TABLE (direction text, namespace text, name text) STABLE
+BEGIN ATOMIC
+    SELECT CASE WHEN used.is_output THEN 'output' ELSE 'input' END, d.namespace, d.name
+    FROM (SELECT DISTINCT u.is_output,
+                 coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id) AS node
+          FROM store.family(run_datasets.run_id) below
+          CROSS JOIN LATERAL (SELECT is_output, dataset_id FROM store.run_datasets own WHERE own.run_id = below.id OFFSET 0) u
+    ) AS used
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = used.node OFFSET 0) d
+    ORDER BY used.is_output, d.namespace COLLATE "C", d.name COLLATE "C";
+END;
+COMMENT ON FUNCTION lineage.run_datasets IS 'Each `input` and `output` of a run and of all the runs below it, once, under its canonical name.';
+
 -- The runs that wrote what these runs read.
 CREATE FUNCTION store.writers(readers uuid[]) RETURNS TABLE (reader uuid, node uuid, writer uuid, version text) STABLE
 BEGIN ATOMIC
     SELECT DISTINCT reader_id, input.node, found.run_id, found.version
     FROM unnest(readers) AS reader_id
     CROSS JOIN LATERAL (
-        SELECT u.dataset_id, u.job_id, u.first_seen,
+        SELECT u.dataset_id, u.job_id, u.first_seen, u.last_seen,
                coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id) AS node
         FROM store.run_datasets u WHERE u.run_id = reader_id AND NOT u.is_output OFFSET 0) AS input
     CROSS JOIN LATERAL (
         WITH wanted AS (
             SELECT version_id FROM store.run_versions
             WHERE run_id = reader_id AND NOT is_output AND dataset_id = input.dataset_id AND job_id = input.job_id
-        ), matched AS (
-            SELECT v.* FROM wanted CROSS JOIN store.members(input.node) m CROSS JOIN LATERAL (
-                SELECT run_id, w.version FROM store.run_versions w
+        ), named AS (
+            SELECT v.*, min(v.began_at) OVER (PARTITION BY v.version) AS first_began_at
+            FROM wanted CROSS JOIN store.members(input.node) m CROSS JOIN LATERAL (
+                SELECT run_id, w.version,
+                       (SELECT first_seen FROM store.run_datasets u
+                        WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (w.run_id, true, w.dataset_id, w.job_id))
+                FROM store.run_versions w
                 WHERE version_id = wanted.version_id AND dataset_id = m.id AND is_output AND run_id <> reader_id
-                OFFSET 0) v
+                  AND (SELECT coalesce(attempt_types, types) < 16 FROM store.runs WHERE id = w.run_id)
+                OFFSET 0) AS v (run_id, version, began_at)
+        ), matched AS (  -- a later run names the version that it found, at its START
+            SELECT run_id, named.version FROM named WHERE began_at <= greatest(input.last_seen, first_began_at)
         )
         SELECT * FROM matched
         UNION ALL
@@ -102,6 +134,6 @@ BEGIN
         visited := visited || frontier;
     END LOOP;
 END $$;
-COMMENT ON FUNCTION lineage.provenance IS 'The runs that wrote what this run read, and so on back: one row for each writer, dataset and reader. They are matched by dataset version where both give one, else by the last successful write before the reader first named the dataset.';
+COMMENT ON FUNCTION lineage.provenance IS 'The runs that wrote what this run read, and so on back: one row for each writer, dataset and reader. They are matched by dataset version where both give one, else by the last successful write before the reader first named the dataset. A run that failed wrote nothing, and neither did one that named an existing version after the read.';
 
-CALL store.expose('lineage.job_runs', 'lineage.run_tree', 'lineage.provenance');
+CALL store.expose('lineage.job_runs', 'lineage.run_tree', 'lineage.run_datasets', 'lineage.provenance');

@@ -18,8 +18,8 @@ END $$;
 
 CREATE FUNCTION store.prune_runs(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
-    WITH gone AS (DELETE FROM store.runs WHERE id = ANY (ids) AND last_event_at < cutoff RETURNING id)
-    SELECT coalesce(array_agg(id), '{}') INTO ids FROM gone;
+    ids := ARRAY(SELECT id FROM store.runs WHERE id = ANY (ids) AND last_event_at < cutoff);
+    PERFORM store.keep_writes(ids);
     DELETE FROM store.events WHERE run_id = ANY (ids);
     PERFORM store.forget_runs(ids);
     RETURN cardinality(ids);
@@ -27,6 +27,7 @@ END $$;
 
 CREATE FUNCTION store.prune_other_events(cutoff timestamptz, ids uuid[]) RETURNS bigint
 BEGIN ATOMIC
+    SELECT store.keep_writes(ids);
     WITH gone AS (DELETE FROM store.events WHERE id = ANY (ids) RETURNING id) SELECT count(*) FROM gone;
 END;
 
@@ -79,10 +80,11 @@ END $$;
 
 -- Old edges and old history go. A dataset's aliases, current schema and latest change stay as long as it does.
 CREATE FUNCTION store.prune_history(cutoff timestamptz, ids uuid[]) RETURNS bigint
-RETURN store.delete_history(ARRAY(
+RETURN store.forget_history(ARRAY(
     SELECT id FROM store.facet_history n
     WHERE id = ANY (ids) AND last_seen < cutoff AND CASE
         WHEN facet = 'symlinks' OR EXISTS (SELECT FROM store.job_version_claims WHERE history_id = n.id) THEN false
+        WHEN facet = 'schema' AND store.is_schema_needed(n) THEN false
         WHEN facet IN ('schema', 'lifecycleStateChange') THEN content_id IS DISTINCT FROM (
             SELECT (f.normal ->> 'content')::uuid FROM store.datasets d, store.facets f
             WHERE d.id = n.dataset_id AND f.id = store.facet_id(d.facets ->> n.facet))
@@ -131,7 +133,7 @@ BEGIN
     WITH gone AS (DELETE FROM store.aliases WHERE dataset_id = ANY (owners) RETURNING alias_id)
     SELECT array_agg(alias_id) INTO others FROM gone;
     PERFORM store.forget_names(owners || others, '{}');
-    PERFORM store.delete_history(ARRAY(
+    PERFORM store.forget_history(ARRAY(
         SELECT id FROM store.facet_history
         WHERE dataset_id = ANY (owners) AND (facet = 'symlinks' OR dataset_id = ANY (ids))));
     DELETE FROM store.test_results WHERE dataset_id = ANY (ids);

@@ -79,7 +79,7 @@ CREATE TABLE store.runs (
     attempt_types  smallint  -- as `types`, of the last attempt, if there were several
 ) WITH (fillfactor = 85);
 CREATE INDEX runs_by_job ON store.runs (job_id, first_event_at);
-CREATE INDEX runs_by_parent ON store.runs (parent_run_id) WHERE parent_run_id IS NOT NULL;
+CREATE INDEX runs_by_parent ON store.runs (parent_run_id, job_id, first_event_at) WHERE parent_run_id IS NOT NULL;
 CREATE INDEX runs_of_several_jobs ON store.runs (id) WHERE job_conflict;
 
 CREATE TABLE store.run_datasets (
@@ -91,6 +91,12 @@ CREATE TABLE store.run_datasets (
     lifecycle  smallint NOT NULL,  -- of an output: the five lowest bits of `job_version_datasets.traits`
     is_output  boolean NOT NULL,
     facets     jsonb NOT NULL,
+    -- The rest is for outputs. Of several schemas the latest counts, but one with types beats one without.
+    has_sources boolean NOT NULL DEFAULT false,  -- kept up only for a CREATE: the run has inputs, or a facet names some
+    schema_rank smallint,  -- the rank of the event that carried the schema, plus 8 if it has types
+    schema_at   timestamptz,
+    schema_id   uuid,      -- its row of `facet_history`
+    version     text COLLATE "C",  -- the time and rank of the latest event that gave one, then the version
     PRIMARY KEY (run_id, is_output, dataset_id, job_id)
 ) WITH (fillfactor = 90);
 CREATE INDEX run_datasets_by_dataset ON store.run_datasets (dataset_id, is_output, first_seen);
@@ -132,7 +138,9 @@ CREATE TABLE store.datasets (
     name       text NOT NULL,
     facets     jsonb NOT NULL,
     documentation_id uuid GENERATED ALWAYS AS (store.facet_id(facets ->> 'documentation')) STORED,
-    schema_id        uuid GENERATED ALWAYS AS (store.facet_id(facets ->> 'schema')) STORED
+    schema_id        uuid GENERATED ALWAYS AS (store.facet_id(facets ->> 'schema')) STORED,
+    pruned_write_at  timestamptz,  -- the end of its last successful write among the runs that were pruned
+    pruned_version   text          -- and the version that this gave it
 ) WITH (fillfactor = 50);
 CREATE INDEX datasets_by_name ON store.datasets USING hash (name);
 CREATE INDEX datasets_by_documentation ON store.datasets (documentation_id) WHERE documentation_id IS NOT NULL;

@@ -77,7 +77,10 @@ CREATE TABLE store.facet_history (
     first_seen timestamptz NOT NULL,
     last_seen  timestamptz NOT NULL,
     facet      text,           -- its name; set by the transaction that adds the row
-    detail     jsonb           -- of a lifecycle change
+    detail     jsonb,          -- of a lifecycle change
+    first_read timestamptz,    -- of a schema: when it came on an input
+    last_read  timestamptz,
+    is_written boolean NOT NULL DEFAULT false  -- of a schema: it came on an output, or in a dataset event
 ) WITH (fillfactor = 50);
 CREATE INDEX facet_history_by_dataset ON store.facet_history (dataset_id);
 CREATE INDEX facet_history_by_content ON store.facet_history (content_id);

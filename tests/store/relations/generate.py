@@ -16,6 +16,8 @@ WRONG = {
     "parentRun": facet(run="first"),
     "nominalTime": facet(nominalStartTime="dawn"),
     "errorMessage": facet(message=7),
+    "spark.exception": facet(message=[]),
+    "test": facet(tests=[{"name": "fresh"}]),
     "jobType": facet(jobType=["TEST"]),
     "documentation": "just text",
     "sql": facet(),
@@ -36,7 +38,16 @@ WRONG = {
 QUALITY = ["dataQualityAssertions", "dataQualityMetrics"]
 SHARED = ["documentation", "ownership", "tags", "custom"]
 PLACES = {
-    "run": ["parent", "parentRun", "nominalTime", "errorMessage", "custom"],
+    "run": [
+        "parent",
+        "parentRun",
+        "nominalTime",
+        "errorMessage",
+        "spark.exception",
+        "tags",
+        "test",
+        "custom",
+    ],
     "job": ["jobType", "sql", "sourceCodeLocation", "lineage", *SHARED],
     "dataset": [
         *["version", "schema", "symlinks", "lifecycleStateChange", "columnLineage", "lineage"],
@@ -46,7 +57,7 @@ PLACES = {
     "input": ["inputStatistics", "custom", *QUALITY],
     "output": ["outputStatistics", "custom"],
 }
-CHANCES = {"lineage": 0.04, "symlinks": 0.08, "outputStatistics": 0.5}
+CHANCES = {"lineage": 0.04, "symlinks": 0.08, "outputStatistics": 0.5, "schema": 0.5}
 
 
 def any_event(seed):
@@ -63,6 +74,26 @@ def bare_event(seed):
     if dice.random() < 0.1:
         return job_event(time=at(dice.randrange(30)), inputs=inputs, outputs=outputs)
     return run_event("RUNNING", dice.choice(RUNS), at(dice.randrange(30)), inputs=inputs, outputs=outputs)
+
+
+def schema_event(seed):
+    """One of many runs that create, write, read, drop and fail on one table, or on its twin."""
+    dice = _Dice(seed)
+    time, types = at(dice.randrange(20)), dice.choice([["int"], ["int", "int4", "text"], [None]])
+    fields = [dice.field() | {"type": dice.choice(types)} for _ in range(dice.choice([0, 1, 2, 2, 3]))]
+    facets = {"schema": facet(fields=fields), **dice.maybe(version=[facet(datasetVersion=str(seed % 5))])}
+    if change := dice.choice([None, None, None, "CREATE", "CREATE", "DROP"]):
+        facets["lifecycleStateChange"] = facet(lifecycleStateChange=change)
+    name = dice.choice(["loaves", "loaves", "/shelf"])
+    if name == "/shelf":
+        facets["symlinks"] = facet(
+            identifiers=[{"namespace": "warehouse", "name": "loaves", "type": "TABLE"}]
+        )
+    if dice.random() < 0.05:
+        return dataset_event(dataset(name, facets=facets), time)
+    sides = {dice.choice(["inputs", "outputs", "outputs"]): [dataset(name, facets=facets)]}
+    parent = {"parent": facet(**dice.relative())}
+    return run_event(dice.choice(TYPES), dice.randrange(1, 20), time, run_facets=parent, **sides)
 
 
 class _Dice(Random):
@@ -137,6 +168,10 @@ class _Dice(Random):
                 return self.stated()
             case "dataQualityAssertions":
                 return {"assertions": self.some(self.assertion)}
+            case "test":
+                return {"tests": self.some(self.test)}
+            case "spark.exception":
+                return self.maybe(message=["lost"])
             case "dataQualityMetrics":
                 columns = {"kg": self.maybe(nullCount=[0, 1], max=[2, 3], quantiles=[{"0.5": 1}])}
                 return self.maybe(rowCount=range(9), bytes=range(9), fileCount=[1], columnMetrics=[columns])
@@ -150,7 +185,10 @@ class _Dice(Random):
         return {"run": {"runId": run_id(self.choice([*RUNS, 99]))}, "job": job}
 
     def field(self):
-        return {"name": self.choice(FIELDS), **self.maybe(type=["int", None], description=["weight"])}
+        return {
+            "name": self.choice(FIELDS),
+            **self.maybe(type=["int", "int4", "text", None], description=["weight"]),
+        }
 
     def mention(self):
         return {"namespace": "warehouse", "name": self.choice(MENTIONED)}
@@ -173,6 +211,10 @@ class _Dice(Random):
             return self.some(lambda: self.choice([{}, self.source_field()]) | self.entity())
 
         return self.maybe(inputs=[inputs()], fields=[{self.choice(FIELDS): {"inputs": inputs()}}])
+
+    def test(self):
+        name, status = self.choice(["fresh", "shop.fresh", "full"]), self.choice(["pass", "fail", "skip"])
+        return {"name": name, "status": status, **self.maybe(type=["custom"], actual=["1"])}
 
     def assertion(self):
         extras = self.maybe(name=["fresh"], column=["id"], actual=["0", "3"], severity=["warn"])

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.store.relations.compare import assert_as_modelled
-from tests.store.relations.generate import FIELDS, MENTIONED, any_event, bare_event
+from tests.store.relations.generate import FIELDS, MENTIONED, any_event, bare_event, schema_event
 from tests.store.relations.model import RELATIONS, History, edges, graph
 from tests.store.relations.respell import RULES
 from tests.support.events import at
@@ -67,6 +67,13 @@ async def test_any_order_repetition_and_batching_gives_the_rows_of_the_model(sto
 @given(deliveries())
 async def test_wide_runs_that_arrive_in_pieces_give_the_edges_of_the_model(store, batches):
     await assert_as_modelled(store, await deliver(store, batches, bare_event), ["dataset_edges"])
+
+
+@examples(30)
+@given(deliveries())
+async def test_many_writes_of_one_table_give_the_fields_and_retries_of_the_model(store, batches):
+    relations = ["datasets", "dataset_fields", "schema_history", "schema_changes", "runs"]
+    await assert_as_modelled(store, await deliver(store, batches, schema_event), relations)
 
 
 @examples(20)

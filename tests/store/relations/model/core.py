@@ -16,6 +16,7 @@ from tests.store.relations.model.history import (
     usable,
     winners,
 )
+from tests.store.relations.model.units import outcome
 
 
 @relation
@@ -51,9 +52,7 @@ def runs(history):
     for run, sent in history.runs.items():
         started = min((event.time for event in sent if event.type == "START"), default=None)
         ended = history.ended_at(run)
-        family = latest(
-            sent, "run_facets", "parent" if "parent" in winners(sent, "run_facets") else "parentRun"
-        )
+        family = _family(history, run)
         parent, nominal = _other_run(family, run), latest(sent, "run_facets", "nominalTime")
         distinct = {"job": {e.job for e in sent}, "outcome": {e.type for e in sent} & set(RANKS[3:])}
         yield named(sent[0].job, "job_") | {
@@ -66,7 +65,8 @@ def runs(history):
             "nominal_end": _time(nominal.get("nominalEndTime")),
             "parent_run_id": parent,
             "root_run_id": _other_run(family.get("root"), run),
-            "error_message": latest(sent, "run_facets", "errorMessage").get("message"),
+            "error_message": latest(sent, "run_facets", "errorMessage").get("message")
+            or latest(sent, "run_facets", "spark.exception").get("message"),
             "first_event_at": sent[0].time,
             "last_event_at": sent[-1].time,
             "event_count": len(sent),
@@ -75,7 +75,41 @@ def runs(history):
             "job_type": history.job_type(sent[0].job).get("jobType"),
             "has_datasets": any(event.uses for event in sent),
             "parent_ended": history.ended_at(parent) is not None,
+            "outcome": outcome(history, run),
+            "retried_by_run_id": next(iter(_retries(history, run)), None),
+            "failed_descendants": len(_failed_below(history, run)),
         }
+
+
+def has_failed(history, run):
+    return outcome(history, run) in ("FAIL", "ABORT")
+
+
+def _family(history, run):
+    sent = history.runs[run]
+    return latest(sent, "run_facets", "parent" if "parent" in winners(sent, "run_facets") else "parentRun")
+
+
+def _children(history, parent):
+    found = [run for run in history.runs if parent and _other_run(_family(history, run), run) == parent]
+    return sorted(found, key=lambda run: (history.runs[run][0].time, run))
+
+
+def _retries(history, run):
+    siblings = _children(history, _other_run(_family(history, run), run))
+    later = siblings[siblings.index(run) + 1 :] if siblings and has_failed(history, run) else []
+    return [each for each in later if history.runs[each][0].job == history.runs[run][0].job]
+
+
+def _failed_below(history, run):
+    below = [run]
+    for parent in below:
+        for child in _children(history, parent):
+            if child != run and "COMPLETE" not in [
+                outcome(history, each) for each in _retries(history, child)
+            ]:
+                below.append(child)
+    return [each for each in below[1:] if has_failed(history, each)]
 
 
 @relation

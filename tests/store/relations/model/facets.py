@@ -4,24 +4,6 @@ from tests.store.relations.model.history import grouped, latest, name_of, named,
 
 
 @relation
-def dataset_fields(history):
-    for name, uses in history.datasets.items():
-        for position, field in enumerate(_flat(latest(uses, "facets", "schema")), 1):
-            yield named(name) | field | {"position": position}
-
-
-@relation
-def schema_history(history):
-    for name, uses in history.datasets.items():
-        current = latest(uses, "facets", "schema")
-        sent = [use for use in uses if usable(use.facets, "schema")]
-        for same in grouped(sent, lambda use: repr(_flat(use.facets["schema"]))).values():
-            fields = _flat(same[0].facets["schema"])
-            is_current = bool(current) and fields == _flat(current)
-            yield named(name) | span(same) | {"fields": fields, "is_current": is_current}
-
-
-@relation
 def lifecycle_changes(history):
     def change(use):
         body = use.facets["lifecycleStateChange"]
@@ -62,19 +44,49 @@ def job_code_locations(history):
 
 
 @relation
+def run_tags(history):
+    for run, sent in history.runs.items():
+        for tag in latest(sent, "run_facets", "tags").get("tags", []):
+            yield {"run_id": run} | _pick(tag, **_same("key", "value", "source"))
+
+
+@relation
 def quality_assertions(history):
+    """Each result is (event, dataset, what tells the test apart, the result as sent)."""
     sent = [
-        (use, result)
+        (use.event, use.name, None if "name" in result else use.event.job, result)
         for use, facets in _quality(history)
         for result in usable(facets, "dataQualityAssertions").get("assertions", [])
     ]
-    tests = grouped(sent, lambda pair: (pair[0].name, *map(pair[1].get, ("name", "assertion", "column"))))
+    sent += [each for event in history.events for each in _run_tests(event, sent)]
+    tests = grouped(sent, lambda each: (*each[1:3], *map(each[3].get, ("name", "assertion", "column"))))
     for results in tests.values():
-        use, result = max(reversed(results), key=lambda pair: (pair[0].event.order, not pair[1]["success"]))
-        columns = _pick(
-            result, field="column", **_same("assertion", "success", "severity", "expected", "actual")
-        )
-        yield _reported(use) | columns | {"test": result.get("name", result["assertion"])}
+        event, name, _, result = max(reversed(results), key=lambda e: (e[0].order, not e[3]["success"]))
+        yield {
+            **named(name),
+            **named(event.job, "job_"),
+            **_pick(
+                result, field="column", **_same("assertion", "success", "severity", "expected", "actual")
+            ),
+            "test": result.get("name", result["assertion"]),
+            "event_time": event.time,
+            "run_id": event.run,
+        }
+
+
+def _run_tests(event, asserted):
+    tests = [test for test in usable(event.run_facets, "test").get("tests", []) if test["status"] != "skip"]
+    inputs, outputs = ({use.name for use in event.uses if use.side == side} for side in ("input", "output"))
+    if usable(event.job_facets, "jobType").get("jobType") == "TEST":
+        outputs = set()
+    names = set() if inputs and outputs else inputs | outputs
+    if not names or (len(names) > 1 and len({(test["name"], test.get("type")) for test in tests}) > 1):
+        names = {None}
+    repeated = {result.get("name") for other, _, _, result in asserted if other is event}
+    for test in tests:
+        if not repeated & {test["name"], test["name"].split(".")[-1]}:
+            result = test | {"assertion": test.get("type"), "success": test["status"] == "pass"}
+            yield from ((event, name, None if name else event.job, result) for name in names)
 
 
 @relation
@@ -104,14 +116,6 @@ def _metrics(history):
 
 def _reported(use):
     return named(use.name) | {"event_time": use.time, "run_id": use.event.run}
-
-
-def _flat(holder, prefix=""):
-    rows = []
-    for field in holder.get("fields", []):
-        path = prefix + field["name"]
-        rows += [{"field": path, **_pick(field, **_same("type", "description"))}, *_flat(field, f"{path}.")]
-    return rows
 
 
 def _listed(owners, holder, facet, items, /, **columns):

@@ -1,59 +1,105 @@
-"""Names, writes and edges, and the walks over them."""
+"""Datasets, their writes, and which of those a run read."""
 
-from tests.store.relations.model.core import versions
+from tests.store.relations.model.core import has_failed, versions
+from tests.store.relations.model.edges import Graph
 from tests.store.relations.model.facets import quality_metrics
-from tests.store.relations.model.history import (
-    latest,
-    name_of,
-    named,
-    relation,
-    span,
-    usable,
-    winners,
-)
-
-LIFECYCLE = "lifecycleStateChange"
+from tests.store.relations.model.history import RANKS, latest, name_of, named, relation, span, usable, winners
+from tests.store.relations.model.units import LIFECYCLE, outcome
 
 
-def aliases(history):
-    return history.links()
+def changes_in(uses):
+    return {usable(use.facets, LIFECYCLE).get(LIFECYCLE) for use in uses} - {None}
 
 
-def canonical_names(history):
-    return history.canonical
+def outputs(history):
+    """Of runs that did not fail: (run, dataset, its mentions, is a bare CREATE, is a write)."""
+    graph = Graph(history)
+    for (run, job, name), uses in history.run_uses("output").items():
+        if not has_failed(history, run) and changes_in(uses) != {"DROP"}:
+            is_bare = changes_in(uses) == {"CREATE"} and not _has_sources(history, run, job, name, graph)
+            yield run, name, uses, is_bare, not is_bare or _creates(history, name, uses[0].time, graph)
+
+
+def _has_sources(history, run, job, name, graph):
+    [unit] = [each for each in graph.units if (each.run, each.job) == (run, job)]
+    return unit.inputs or unit.targets[name].has_claims
+
+
+def _creates(history, name, time, graph):
+    """Whether nothing shows that the dataset was there at this time."""
+    node, spelling = history.canonical(name), history.names.spelled[name]
+    signs = [sign for member in history.names.members(node) for sign in _signs(history, member)]
+    since = max((at for at in _drops(graph, node) if at <= time), default=None)
+    if not any(
+        at < time and (since is None or at > since or (at == since and by_run)) for at, by_run in signs
+    ):
+        return True
+    is_part = spelling.key != spelling.whole or spelling.ruled[1] != name[1]
+    return is_part and not any(at < time for at, _ in _signs(history, name))
+
+
+def _signs(history, name):
+    """Each time at which the name is known to have existed, and whether a run shows that."""
+    uses = history.datasets.get(name, [])
+    if uses and not any(use.event.run and use.time == uses[0].time for use in uses):
+        yield uses[0].time, False
+    for side in ("input", "output"):
+        for (run, _, other), sent in history.run_uses(side).items():
+            if (
+                other == name
+                and not has_failed(history, run)
+                and (side, changes_in(sent)) != ("output", {"DROP"})
+            ):
+                yield sent[0].time, True
+
+
+def _drops(graph, node):
+    return [
+        e.unit.at
+        for e in graph.into.get(node, [])
+        if e.is_drop and e.unit.status in ("completed", "declared")
+    ]
 
 
 def writes(history):
     """The successful ones."""
-    for (run, _, name), uses in history.run_uses("output").items():
-        changes = {usable(use.facets, LIFECYCLE).get(LIFECYCLE) for use in uses} - {None}
-        if history.state(run) == "COMPLETE" and changes != {"DROP"}:
-            rows = latest(uses, "use_facets", "outputStatistics").get("rowCount")
-            yield {"at": history.ended_at(run), "run": run, "began": uses[0].time, "rows": rows, "name": name}
+    for run, name, uses, _, is_write in outputs(history):
+        if is_write and outcome(history, run) == "COMPLETE":
+            given = [(use.time, rank(use), version) for use in uses for version in versions([use])]
+            yield {
+                "at": history.ended_at(run),
+                "run": run,
+                "version": max(given, default=()),
+                "began": uses[0].time,
+                "rows": latest(uses, "use_facets", "outputStatistics").get("rowCount"),
+                "name": name,
+            }
+
+
+def rank(use):
+    return RANKS.index(use.event.type or "OTHER")
 
 
 def last_of(found):
-    return max(
-        found, key=lambda write: (write["at"], write["run"], write["began"], write["rows"] or 0), default={}
-    )
+    return max(found, key=lambda w: (w["at"], w["run"], w["version"], w["began"], w["rows"] or 0), default={})
 
 
 @relation
 def dataset_aliases(history):
-    return [named(name) | named(alias, "alias_") | {"type": kind} for name, alias, kind in aliases(history)]
+    return [named(name) | named(alias, "alias_") | {"type": kind} for name, alias, kind in history.links()]
 
 
 @relation
 def datasets(history):
-    canonical, all_writes, metrics = (
-        canonical_names(history),
-        list(writes(history)),
-        list(quality_metrics(history)),
-    )
+    canonical, graph = history.canonical, Graph(history)
+    all_writes, metrics = list(writes(history)), list(quality_metrics(history))
     for name, uses in history.datasets.items():
         same = {other for other in history.datasets if canonical(other) == canonical(name)}
         written = [write for write in all_writes if write["name"] in same]
-        last, counted = last_of(written), last_of([write for write in written if write["rows"] is not None])
+        last, counted = (
+            last_of(written),
+            last_of(w | {"version": ()} for w in written if w["rows"] is not None),
+        )
         counts = [(row["event_time"], row["row_count"]) for row in metrics if name_of(row) in same]
         counts.append((counted.get("at"), counted.get("rows")))
         counted_at, count = max((pair for pair in counts if pair[1] is not None), default=(None, None))
@@ -64,13 +110,29 @@ def datasets(history):
             "description": latest(uses, "facets", "documentation").get("description"),
             "last_written_at": last.get("at"),
             "last_write_run_id": last.get("run"),
-            "dropped_at": _dropped_at(history, same, last),
+            "dropped_at": _dropped_at(graph, canonical(name), _reported_drop(history, same, last)),
+            "version": last["version"][2] if last.get("version") else None,
             "row_count": count,
             "row_count_at": counted_at,
         }
 
 
-def _dropped_at(history, names, last_write):
+def _dropped_at(graph, node, reported):
+    into = graph.into.get(node, [])
+    if not any(each.is_drop for each in into):
+        return reported
+    lives = [
+        each.unit.at
+        for each in into
+        if each.unit.status != "failed"
+        and not each.is_drop
+        and (each.is_write or each.target.changes - {"DROP"})
+    ]
+    drop = max(_drops(graph, node), default=None)
+    return min(drop, reported or drop) if drop and all(at < drop for at in lives) else None
+
+
+def _reported_drop(history, names, last_write):
     changes = [use for name in names if (use := winners(history.datasets[name], "facets").get(LIFECYCLE))]
     for use in changes:
         is_latest = use.event.order == max(other.event.order for other in changes)
@@ -82,20 +144,25 @@ def _dropped_at(history, names, last_write):
 
 def sources_of(history, reader):
     """Each (writer, canonical name) that a run read from."""
-    canonical, outputs, found = canonical_names(history), history.run_uses("output"), set()
+    canonical, found, all_writes = history.canonical, set(), list(writes(history))
     for (run, _, name), uses in history.run_uses("input").items():
         if run != reader:
             continue
         given = [
-            (writer, other, version)
-            for (writer, _, other), sent in outputs.items()
+            (writer, sent[0].time, version)
+            for (writer, _, other), sent in history.run_uses("output").items()
             for version in versions(sent)
             if writer != reader and canonical(other) == canonical(name)
         ]
-        matched = {writer for writer, _, version in given if version in versions(uses)}
+        shared = [each for each in given if each[2] in versions(uses) and not has_failed(history, each[0])]
+        matched = {
+            writer
+            for writer, began, version in shared
+            if began <= uses[-1].time or began == min(each[1] for each in shared if each[2] == version)
+        }
         last = last_of(
             write
-            for write in writes(history)
+            for write in all_writes
             if canonical(write["name"]) == canonical(name)
             and write["run"] != reader
             and max(write["at"], write["began"]) <= uses[0].time
