@@ -42,7 +42,7 @@ class ServeSettings(BaseModel):
         2, gt=0, description="Seconds that a request may wait for a connection, before a 503."
     )
     serve_max_edges: int = Field(
-        500,
+        300,
         ge=1,
         le=1_000_000,
         description="The most edges in a graph of Marquez's API; four times that for fields.",

@@ -9,7 +9,7 @@ from msgspec import Raw
 from ingester.queries.marquez.pages import Page, Window, documents, fetch
 from ingester.queries.pool import Snapshot
 
-COUNTED = 100_000  # events past a page's end
+COUNTED = 25_000  # events past a page's end
 
 
 class EventCounts(NamedTuple):

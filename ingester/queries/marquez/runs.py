@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from msgspec import Raw
+from msgspec import Raw, Struct, field
 
 from ingester.queries.marquez.pages import NO_FACETS, Name, Page, Window, columns, documents, fetch
 from ingester.queries.pool import Snapshot
@@ -22,8 +21,7 @@ class Use(NamedTuple):
     facets: Raw
 
 
-@dataclass(slots=True)
-class Run:
+class Run(Struct):
     run_id: UUID
     job_namespace: str
     job_name: str
@@ -34,10 +32,10 @@ class Run:
     ended_at: datetime | None
     nominal_start: datetime | None
     nominal_end: datetime | None
-    detailed: bool = False  # whether the rest was read
+    facets: Raw = NO_FACETS
+    with_datasets: bool = False  # whether the rest was read
     inputs: list[Use] = field(default_factory=list)
     outputs: list[Use] = field(default_factory=list)
-    facets: Raw = field(default_factory=NO_FACETS.copy)
     job_version: UUID | None = None
 
     @property
@@ -56,25 +54,29 @@ async def detailed_runs(snapshot: Snapshot, ids: Collection[UUID]) -> dict[UUID,
     return found
 
 
-async def add_details(snapshot: Snapshot, some: Collection[Run], *, facets: bool = True) -> None:
-    if not (by_id := {each.run_id: each for each in some}):
-        return
-    of_uses = {}
-    if facets:
-        for (run_id, direction, *name), body in await documents(snapshot, "run_facets", list(by_id)):
-            if direction:
-                of_uses[UUID(run_id), direction, *name] = body
-            else:
-                by_id[UUID(run_id)].facets = body
-    for row in await fetch(snapshot, "run_uses", list(by_id)):
-        run, use = (
-            by_id[row[0]],
-            Use(Name(*row[2:4]), Name(*row[4:6]), row[6], of_uses.get(row[:4], NO_FACETS)),
-        )
+async def add_details(snapshot: Snapshot, some: Collection[Run]) -> None:
+    await add_facets(snapshot, some)
+    await add_datasets(snapshot, some, facets=True)
+
+
+async def add_facets(snapshot: Snapshot, some: Collection[Run]) -> None:
+    by_id = {each.run_id: each for each in some}
+    for run_id, body in await documents(snapshot, "run_facets", list(by_id)) if some else ():
+        by_id[run_id].facets = body
+
+
+async def add_datasets(snapshot: Snapshot, some: Collection[Run], *, facets: bool = False) -> None:
+    by_id = {each.run_id: each for each in some}
+    rows = await fetch(snapshot, "run_uses", list(by_id)) if some else []
+    bodies = await documents(snapshot, "use_facets", list(by_id)) if rows and facets else []
+    by_use = {(UUID(run_id), *rest): body for (run_id, *rest), body in bodies}
+    for run in some:
+        run.inputs, run.outputs, run.with_datasets = [], [], True
+    for row in rows:
+        run = by_id[row["run_id"]]
+        use = Use(Name(*row[2:4]), Name(*row[4:6]), row["written_by_run_id"], by_use.get(row[:4], NO_FACETS))
         (run.outputs if row["direction"] == "output" else run.inputs).append(use)
         run.job_version = row["job_version_id"]
-    for run in by_id.values():
-        run.detailed = True
 
 
 async def latest_runs(snapshot: Snapshot, jobs: Sequence[Name], most: int) -> dict[Name, list[Run]]:
@@ -112,7 +114,7 @@ async def upstream_runs(snapshot: Snapshot, start: Run, depth: int, most: int) -
     """The run, and those that wrote what it read, nearest first, until they have about `most` inputs."""
     found, level, cut = {start.run_id: start}, [start], False
     for distance in range(depth + 1):
-        await add_details(snapshot, level, facets=False)
+        await add_datasets(snapshot, level)
         writers = {use.written_by for run in level for use in run.inputs if use.written_by} - found.keys()
         if not writers or distance == depth:
             break

@@ -8,11 +8,11 @@ WHERE first_seen IS NOT NULL OR (SELECT true FROM store.nodes WHERE node_id = d.
 -- Steps from one namespace to the next in an index, rather than reading every job and dataset.
 CREATE VIEW store.namespace_keys AS
 WITH RECURSIVE keys (key) AS (
-    SELECT least((SELECT min(store.namespace_key(namespace)) FROM store.jobs),
-                 (SELECT min(store.namespace_key(namespace)) FROM store.datasets))
+    SELECT least((SELECT min(namespace_key) FROM store.jobs),
+                 (SELECT min(namespace_key) FROM store.datasets))
     UNION ALL
-    SELECT least((SELECT min(store.namespace_key(namespace)) FROM store.jobs WHERE store.namespace_key(namespace) > key),
-                 (SELECT min(store.namespace_key(namespace)) FROM store.datasets WHERE store.namespace_key(namespace) > key))
+    SELECT least((SELECT min(namespace_key) FROM store.jobs WHERE namespace_key > key),
+                 (SELECT min(namespace_key) FROM store.datasets WHERE namespace_key > key))
     FROM keys WHERE key IS NOT NULL
 )
 SELECT key FROM keys WHERE key IS NOT NULL;
@@ -21,19 +21,18 @@ CREATE OR REPLACE VIEW lineage.namespaces AS
 SELECT coalesce(j.namespace, d.namespace) AS namespace, j.first_seen AS first_job_at,
        coalesce(d.first_seen, (SELECT min((SELECT first_seen FROM store.datasets WHERE id = n.dataset_id))
                                FROM store.nodes n WHERE n.node_id = d.id)) AS first_dataset_at,
-       (SELECT count(*) FROM store.jobs
-        WHERE store.namespace_key(namespace) = k.key AND j.namespace IS NOT NULL) AS jobs,
-       (SELECT count(*) FROM store.listed_datasets
-        WHERE store.namespace_key(namespace) = k.key AND d.namespace IS NOT NULL) AS datasets
+       (SELECT count(*) FROM store.jobs WHERE namespace_key = k.key) AS jobs,
+       (SELECT count(*) FROM store.datasets WHERE namespace_key = k.key AND first_seen IS NOT NULL)
+       + (SELECT count(*) FROM store.listed_datasets WHERE namespace_key = k.key AND first_seen IS NULL) AS datasets
 FROM store.namespace_keys k
-LEFT JOIN LATERAL (SELECT namespace, first_seen FROM store.jobs WHERE store.namespace_key(namespace) = k.key
+LEFT JOIN LATERAL (SELECT namespace, first_seen FROM store.jobs WHERE namespace_key = k.key
                    ORDER BY first_seen LIMIT 1) j ON true
 LEFT JOIN LATERAL (
     (SELECT id, namespace, first_seen FROM store.datasets
-     WHERE store.namespace_key(namespace) = k.key AND first_seen IS NOT NULL ORDER BY first_seen LIMIT 1)
+     WHERE namespace_key = k.key AND first_seen IS NOT NULL ORDER BY first_seen LIMIT 1)
     UNION ALL
     (SELECT id, namespace, first_seen FROM store.listed_datasets
-     WHERE store.namespace_key(namespace) = k.key ORDER BY left(name, 400) COLLATE "C", id LIMIT 1)
+     WHERE namespace_key = k.key ORDER BY left(name, 400) COLLATE "C", id LIMIT 1)
     LIMIT 1) d ON true
 WHERE coalesce(j.namespace, d.namespace) IS NOT NULL;
 CALL store.describe('namespaces', 'Every namespace that holds a job, or a dataset under a name that was sent or is canonical.',
@@ -43,14 +42,11 @@ CALL store.describe('namespaces', 'Every namespace that holds a job, or a datase
     'jobs', 'How many jobs it has.',
     'datasets', 'How many rows `list_datasets` has for it.');
 
-CREATE VIEW store.tagged AS
-SELECT DISTINCT namespace, facets ->> 'tags' AS winner FROM store.jobs WHERE facets ? 'tags'
-UNION ALL
-SELECT DISTINCT namespace, facets ->> 'tags' FROM store.datasets WHERE facets ? 'tags';
-
 CREATE OR REPLACE VIEW lineage.tags AS
 SELECT DISTINCT used.namespace, t.key, t.value
-FROM (SELECT DISTINCT namespace, store.facet_id(winner) AS id FROM store.tagged) AS used
+FROM (SELECT namespace, tags_id AS id FROM store.jobs WHERE tags_id IS NOT NULL
+      UNION
+      SELECT namespace, tags_id FROM store.datasets WHERE tags_id IS NOT NULL) AS used
 CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.facets WHERE id = used.id)) AS t (key text, value text);
 CALL store.describe('tags', 'The distinct tags of `job_tags` and `dataset_tags`.',
     'namespace', 'The namespace of a job or dataset that has the tag.',
@@ -58,28 +54,42 @@ CALL store.describe('tags', 'The distinct tags of `job_tags` and `dataset_tags`.
     'value', 'Its value.');
 
 CREATE OR REPLACE FUNCTION lineage.list_datasets(namespace text, max_rows integer DEFAULT 100, skip integer DEFAULT 0)
-RETURNS SETOF lineage.listed STABLE
-BEGIN ATOMIC
+RETURNS SETOF lineage.listed LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
     SELECT d.namespace, d.name, d.last_seen FROM store.listed_datasets d
-    WHERE store.namespace_key(d.namespace) = store.namespace_key(list_datasets.namespace)
+    WHERE d.namespace_key = store.namespace_key(list_datasets.namespace)
     ORDER BY left(d.name, 400) COLLATE "C", d.id LIMIT max_rows OFFSET skip;
-END;
+END $$;
 COMMENT ON FUNCTION lineage.list_datasets IS 'The datasets of a namespace, by name: those that events have named, and canonical names that none has, whose `last_seen` is null.';
 
--- `last_seen` changes with every event, so an index on it would cost each batch more than this scan costs.
+-- `last_seen` changes with every event, so it has no index. The latest events name the jobs of the first pages; a
+-- later page sorts them all.
 CREATE OR REPLACE FUNCTION lineage.list_jobs(
     namespace text DEFAULT NULL, max_rows integer DEFAULT 100, skip integer DEFAULT 0, ever_failed boolean DEFAULT false
 ) RETURNS SETOF lineage.listed LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan
 AS $$
+DECLARE
+    key CONSTANT bigint := store.namespace_key(namespace);
+    wanted CONSTANT bigint := skip::bigint + max_rows;
+    candidates uuid[];  -- null for all
 BEGIN
+    IF ever_failed THEN
+        candidates := ARRAY(SELECT job_id FROM store.events WHERE event_type IN ('FAIL', 'ABORT')
+                            UNION
+                            SELECT job_id FROM store.runs WHERE job_conflict AND store.state(types) IN ('FAIL', 'ABORT'));
+    ELSIF wanted <= 300 THEN
+        WITH latest AS MATERIALIZED (SELECT job_id, event_time FROM store.events ORDER BY event_time DESC LIMIT 3000)
+        SELECT array_agg(id) INTO candidates FROM store.jobs j
+        WHERE id = ANY (ARRAY(SELECT DISTINCT job_id FROM latest)) AND (key IS NULL OR j.namespace_key = key)
+          AND j.last_seen > (SELECT min(event_time) FROM latest)
+        HAVING count(*) >= wanted AND (SELECT count(*) FROM latest) = 3000;
+    END IF;
     RETURN QUERY
     SELECT j.namespace, j.name, j.last_seen FROM store.jobs j
-    WHERE (list_jobs.namespace IS NULL OR store.namespace_key(j.namespace) = store.namespace_key(list_jobs.namespace))
-      AND (NOT ever_failed OR j.id = ANY (ARRAY(
-          SELECT job_id FROM store.events WHERE event_type IN ('FAIL', 'ABORT')
-          UNION
-          SELECT job_id FROM store.runs WHERE job_conflict AND store.state(types) IN ('FAIL', 'ABORT'))))
+    WHERE (key IS NULL OR j.namespace_key = key) AND (candidates IS NULL OR j.id = ANY (candidates))
     ORDER BY j.last_seen DESC, j.id LIMIT max_rows OFFSET skip;
 END $$;
 COMMENT ON FUNCTION lineage.list_jobs IS 'The jobs of a namespace, or of all, the latest seen first. With `ever_failed`, only those of which a FAIL or ABORT event is kept.';
@@ -93,9 +103,11 @@ BEGIN ATOMIC
 END;
 
 CREATE OR REPLACE FUNCTION lineage.list_runs(namespaces text[], names text[], max_each integer DEFAULT 10)
-RETURNS SETOF lineage.listed_run STABLE
-BEGIN ATOMIC
-    SELECT asked.place, r.id, r.first_event_at
+RETURNS SETOF lineage.listed_run LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    SELECT asked.place::integer, r.id, r.first_event_at
     FROM (SELECT place, store.name_id(namespace, name) AS id
           FROM unnest(namespaces, names) WITH ORDINALITY AS each (namespace, name, place) OFFSET 0) AS asked
     CROSS JOIN LATERAL (
@@ -103,7 +115,7 @@ BEGIN ATOMIC
             SELECT id, first_event_at FROM store.runs WHERE job_id = m.job_id
             ORDER BY first_event_at DESC FETCH FIRST (coalesce(max_each, 2147483647)) ROWS WITH TIES) AS own
         ORDER BY first_event_at DESC, id DESC LIMIT max_each) r;
-END;
+END $$;
 COMMENT ON FUNCTION lineage.list_runs IS 'The latest runs of each of several jobs, the latest first. A canonical name stands for all the jobs that have it.';
 
 -- The one node that a name stands for. Most names are their own, which is quick to tell.
@@ -117,8 +129,10 @@ BEGIN ATOMIC
 END;
 
 CREATE OR REPLACE FUNCTION lineage.list_writes(namespace text, name text, max_rows integer DEFAULT 100)
-RETURNS SETOF lineage.listed_run STABLE
-BEGIN ATOMIC
+RETURNS SETOF lineage.listed_run LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
     SELECT 1, w.run_id, max(w.first_seen)
     FROM store.node_named(namespace, name) node
     CROSS JOIN store.members(node.id) m
@@ -126,7 +140,7 @@ BEGIN ATOMIC
         SELECT run_id, first_seen FROM store.run_datasets WHERE dataset_id = m.id AND is_output
         ORDER BY first_seen DESC FETCH FIRST (coalesce(max_rows, 2147483647)) ROWS WITH TIES) w
     GROUP BY w.run_id ORDER BY 3 DESC, 2 DESC LIMIT max_rows;
-END;
+END $$;
 COMMENT ON FUNCTION lineage.list_writes IS 'The runs that have a dataset as an output, under any of its names and however they ended, the latest first.';
 
 CALL store.expose('lineage.list_datasets', 'lineage.list_runs', 'lineage.list_writes');

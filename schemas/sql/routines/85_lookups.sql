@@ -1,8 +1,10 @@
--- Looks up a page's worth of names or runs in one call.
+-- Looks up a page's worth of names or runs in one call. The functions are PL/pgSQL, which keeps its plans.
 
 CREATE OR REPLACE FUNCTION lineage.resolve_datasets(namespaces text[], names text[], max_each integer DEFAULT 10)
-RETURNS SETOF lineage.resolved STABLE
-BEGIN ATOMIC
+RETURNS SETOF lineage.resolved LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
     SELECT unnest(asked.places), c.namespace, c.name, sent.*
     FROM (SELECT node.id, array_agg(place::integer) AS places  -- once, however many of its partitions are asked for
           FROM unnest(namespaces, names) WITH ORDINALITY AS each (namespace, name, place)
@@ -14,13 +16,15 @@ BEGIN ATOMIC
         FROM store.members(asked.id) m
         CROSS JOIN LATERAL (SELECT id, namespace, name, first_seen, last_seen FROM store.datasets WHERE id = m.id OFFSET 0) d
         ORDER BY recency LIMIT max_each) AS sent;
-END;
+END $$;
 COMMENT ON FUNCTION lineage.resolve_datasets IS 'For each of several names, in any spelling, its dataset and the `max_each` names under which that was last seen. Use those in the views, which keep names as sent.';
 
 CREATE OR REPLACE FUNCTION lineage.resolve_jobs(namespaces text[], names text[], max_each integer DEFAULT 1)
-RETURNS SETOF lineage.resolved STABLE
-BEGIN ATOMIC
-    SELECT asked.place, coalesce(n.namespace, sent.namespace), coalesce(n.name, sent.name),
+RETURNS SETOF lineage.resolved LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    SELECT asked.place::integer, coalesce(n.namespace, sent.namespace), coalesce(n.name, sent.name),
            sent.first_seen, sent.last_seen, sent.namespace, sent.name, sent.recency
     FROM (SELECT place, store.name_id(namespace, name) AS id
           FROM unnest(namespaces, names) WITH ORDINALITY AS each (namespace, name, place) OFFSET 0) AS asked
@@ -31,29 +35,51 @@ BEGIN ATOMIC
         CROSS JOIN LATERAL (SELECT id, namespace, name, first_seen, last_seen FROM store.jobs WHERE id = m.job_id OFFSET 0) j
         ORDER BY recency LIMIT max_each) AS sent
     LEFT JOIN store.job_nodes n ON n.job_id = sent.id;
-END;
+END $$;
 COMMENT ON FUNCTION lineage.resolve_jobs IS 'As `resolve_datasets`, for jobs. A canonical name stands for all the jobs that have it; any other, for its own job.';
 
-CREATE OR REPLACE FUNCTION lineage.run_uses(run_ids uuid[]) RETURNS SETOF lineage.run_use STABLE
+-- The usual case of `store.writers` in two look-ups: no version was named, and the write that began last is a plain
+-- one that ended well before the read. In any other case it gives nobody.
+CREATE FUNCTION store.plain_writer(reader uuid, node uuid, read_at timestamptz) RETURNS TABLE (run_id uuid) STABLE
 BEGIN ATOMIC
-    SELECT u.run_id, CASE WHEN u.is_output THEN 'output' ELSE 'input' END, d.namespace, d.name, c.namespace, c.name,
-           CASE WHEN u.is_output THEN u.run_id ELSE (
-               SELECT writer FROM jsonb_array_elements_text(read.writers -> u.node::text) AS writer
-               ORDER BY writer DESC LIMIT 1)::uuid END, read.version_id
-    FROM (SELECT DISTINCT unnest(run_ids)) AS asked (id)
-    CROSS JOIN LATERAL (
-        SELECT jsonb_object_agg(node, writers) AS writers,
-               (SELECT version_id FROM store.listed_versions WHERE id = (
-                    SELECT version_id FROM store.job_version_runs
-                    WHERE run_id = asked.id AND job_id = (SELECT job_id FROM store.runs WHERE id = asked.id))) AS version_id
-        FROM (SELECT node, jsonb_agg(writer) AS writers FROM store.writers(ARRAY[asked.id]) GROUP BY node) AS each) AS read
-    CROSS JOIN LATERAL (
-        SELECT DISTINCT run_id, is_output, dataset_id,
-               coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = own.dataset_id), own.dataset_id) AS node
-        FROM store.run_datasets own WHERE run_id = asked.id) u
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = u.dataset_id OFFSET 0) d
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = u.node OFFSET 0) c;
+    SELECT CASE WHEN NOT is_versioned AND w.run_id IS NULL THEN NULL
+                WHEN NOT is_versioned AND w.run_id <> reader AND w.lifecycle NOT IN (1, 4)
+                     AND (SELECT types >> 3 = 1 AND ended_at <= read_at FROM store.runs WHERE id = w.run_id) THEN w.run_id
+                ELSE store.nobody() END
+    FROM (SELECT (SELECT true FROM store.run_versions v WHERE v.run_id = reader AND NOT is_output LIMIT 1) IS NOT NULL
+          OFFSET 0) AS read (is_versioned)
+    LEFT JOIN LATERAL (
+        SELECT own.* FROM store.members(node) m CROSS JOIN LATERAL (
+            SELECT u.run_id, lifecycle, first_seen FROM store.run_datasets u
+            WHERE dataset_id = m.id AND is_output AND first_seen <= read_at
+            ORDER BY first_seen DESC FETCH FIRST ROW WITH TIES) AS own
+        ORDER BY first_seen DESC, own.run_id DESC LIMIT 1) w ON true;
 END;
+
+CREATE OR REPLACE FUNCTION lineage.run_uses(run_ids uuid[]) RETURNS SETOF lineage.run_use LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    SELECT asked.id, CASE WHEN u.is_output THEN 'output' ELSE 'input' END, d.namespace, d.name,
+           coalesce(c.namespace, d.namespace), coalesce(c.name, d.name), u.writer, asked.version_id
+    FROM (SELECT run, (SELECT version_id FROM store.listed_versions WHERE id = (
+                           SELECT version_id FROM store.job_version_runs
+                           WHERE run_id = run AND job_id = (SELECT job_id FROM store.runs WHERE id = run)))
+          FROM (SELECT DISTINCT unnest(run_ids) AS run) AS each OFFSET 0) AS asked (id, version_id)
+    CROSS JOIN LATERAL (
+        WITH written AS MATERIALIZED (  -- worked out only if it is needed
+            SELECT jsonb_object_agg(node, writer ORDER BY writer) AS by_node FROM store.writers(ARRAY[asked.id]))
+        SELECT is_output, dataset_id, node,
+               CASE WHEN is_output THEN asked.id ELSE (
+                   SELECT CASE WHEN w.run_id = store.nobody() THEN (SELECT by_node ->> node::text FROM written)::uuid
+                               ELSE w.run_id END
+                   FROM (SELECT * FROM store.plain_writer(asked.id, node, at) OFFSET 0) w) END AS writer
+        FROM (SELECT is_output, dataset_id, min(first_seen) AS at,
+                     coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = own.dataset_id), dataset_id) AS node
+              FROM store.run_datasets own WHERE run_id = asked.id GROUP BY is_output, dataset_id) AS use OFFSET 0) u
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = u.dataset_id OFFSET 0) d
+    LEFT JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = u.node AND u.node <> u.dataset_id OFFSET 0) c ON true;
+END $$;
 COMMENT ON FUNCTION lineage.run_uses IS 'The inputs and outputs of several runs, and for each input the run that wrote what was read.';
 
 CALL store.expose('lineage.resolve_datasets', 'lineage.resolve_jobs', 'lineage.run_uses');
@@ -67,20 +93,22 @@ SET random_page_cost = 1.1 SET enable_bitmapscan = on
 AS $$
 DECLARE
     part CONSTANT text := '%' || replace(pattern, E'\\', E'\\\\') || '%';
+    needle CONSTANT store.needle := store.needle_for(pattern);
+    is_plain CONSTANT boolean := pattern !~ '[%_]';
     key CONSTANT bigint := store.namespace_key(only_namespace);
 BEGIN
-    IF pattern !~ '[[:alnum:]]{3}' THEN  -- it may have no trigram
+    IF pattern !~ '[[:alnum:]]{3}' AND NOT needle.is_pair THEN  -- it may have no trigram
         PERFORM set_config('enable_bitmapscan', 'off', true);
     END IF;
     RETURN QUERY
     WITH jobs AS NOT MATERIALIZED (
         SELECT id, namespace, name, last_seen FROM store.jobs
-        WHERE coalesce(only_kind, 'job') = 'job' AND name ILIKE part
-          AND (key IS NULL OR store.namespace_key(namespace) = key)
+        WHERE coalesce(only_kind, 'job') = 'job' AND CASE WHEN is_plain THEN store.holds(name, needle) ELSE name ILIKE part END
+          AND (key IS NULL OR namespace_key = key)
     ), datasets AS NOT MATERIALIZED (
         SELECT id, namespace, name FROM store.listed_datasets
-        WHERE coalesce(only_kind, 'dataset') = 'dataset' AND name ILIKE part
-          AND (key IS NULL OR store.namespace_key(namespace) = key)
+        WHERE coalesce(only_kind, 'dataset') = 'dataset' AND CASE WHEN is_plain THEN store.holds(name, needle) ELSE name ILIKE part END
+          AND (key IS NULL OR namespace_key = key)
     )
     SELECT 'job', namespace, name, last_seen, 1
     FROM ((SELECT * FROM jobs WHERE store.ending(name) = store.ending(pattern) ORDER BY length(name), id LIMIT max_each)

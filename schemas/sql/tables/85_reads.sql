@@ -8,9 +8,19 @@ CREATE INDEX events_that_failed ON store.events (event_time) INCLUDE (job_id, ru
 CREATE FUNCTION store.namespace_key(namespace text) RETURNS bigint IMMUTABLE PARALLEL SAFE
 RETURN hashtextextended(namespace, 0);
 
-CREATE INDEX jobs_by_namespace ON store.jobs (store.namespace_key(namespace), first_seen);
-CREATE INDEX datasets_by_namespace ON store.datasets (store.namespace_key(namespace), first_seen);
-CREATE INDEX datasets_in_order ON store.datasets (store.namespace_key(namespace), (left(name, 400) COLLATE "C"));
+-- Columns rather than expressions in the indexes: counts then need only the index, and a new facet touches none.
+ALTER TABLE store.jobs
+    ADD namespace_key bigint GENERATED ALWAYS AS (store.namespace_key(namespace)) STORED,
+    ADD tags_id uuid GENERATED ALWAYS AS (store.facet_id(facets ->> 'tags')) STORED;
+ALTER TABLE store.datasets
+    ADD namespace_key bigint GENERATED ALWAYS AS (store.namespace_key(namespace)) STORED,
+    ADD tags_id uuid GENERATED ALWAYS AS (store.facet_id(facets ->> 'tags')) STORED;
+
+CREATE INDEX jobs_by_namespace ON store.jobs (namespace_key, first_seen);
+CREATE INDEX jobs_by_tags ON store.jobs (tags_id) WHERE tags_id IS NOT NULL;
+CREATE INDEX datasets_by_namespace ON store.datasets (namespace_key, first_seen);
+CREATE INDEX datasets_by_tags ON store.datasets (tags_id) WHERE tags_id IS NOT NULL;
+CREATE INDEX datasets_in_order ON store.datasets (namespace_key, (left(name, 400) COLLATE "C"));
 
 CREATE TYPE lineage.listed AS (namespace text, name text, last_seen timestamptz);
 COMMENT ON TYPE lineage.listed IS 'A job or dataset, and the time of the latest event that names it.';
@@ -29,7 +39,7 @@ COMMENT ON TYPE lineage.resolved IS 'What the name at `place` in the arguments s
 CREATE TYPE lineage.run_use AS (
     run_id uuid, direction text, namespace text, name text, canonical_namespace text, canonical_name text,
     written_by_run_id uuid, job_version_id uuid);
-COMMENT ON TYPE lineage.run_use IS 'An `input` or `output` of a run, and the run whose write it is: for an input, as in `provenance`, and null if there is none. `job_version_id` is the run''s row of `job_versions`.';
+COMMENT ON TYPE lineage.run_use IS 'An `input` or `output` of a run, and the run whose write it is: for an input, as in `provenance`, except that of overlapping writes it may be the one that began last; null if there is none. `job_version_id` is the run''s row of `job_versions`.';
 
 CREATE TYPE lineage.link AS (
     source_namespace text, source_name text, target_namespace text, target_name text, job_namespace text, job_name text,

@@ -75,13 +75,13 @@ async def _list(request: web.Request, namespace: str | None) -> web.Response:
         found = list((await jobs.jobs(reading, page.items)).values())
         await jobs.add_facets_and_version(reading, found)
         await jobs.add_runs(reading, found, _LATEST_RUNS)
-        await runs.add_details(reading, [each.runs[0] for each in found if each.runs])
+        await runs.add_facets(reading, [each.runs[0] for each in found if each.runs])
     return common.listing(request, "jobs", list(map(shapes.whole_job, found)), page)
 
 
 async def _empty_version(reading: Snapshot, job: Job) -> Version:
     await jobs.add_runs(reading, [job], 1)
-    await runs.add_details(reading, job.runs, facets=False)
+    await runs.add_datasets(reading, job.runs)
     latest = next((each.run_id for each in job.runs if each.job_version is None), None)
     return Version(shapes.empty_version(job.sent_as), job.first_seen, job.last_seen, latest, [], [])
 

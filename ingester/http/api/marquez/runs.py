@@ -37,7 +37,7 @@ async def get_facets(request: web.Request) -> web.Response:
         if kind == "job":
             facets = await runs.job_facets_of_run(reading, run.run_id)
         elif kind == "run":
-            await runs.add_details(reading, [run])
+            await runs.add_facets(reading, [run])
             facets = run.facets
     return json_answer({"runId": run.run_id, "facets": facets})
 

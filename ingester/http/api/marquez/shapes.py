@@ -11,7 +11,7 @@ from ingester.http.api.marquez.ids import dataset_version, name_uuid
 from ingester.queries.marquez.datasets import ColumnSource, Dataset, Field
 from ingester.queries.marquez.jobs import Job
 from ingester.queries.marquez.namespaces import Tag
-from ingester.queries.marquez.pages import Name
+from ingester.queries.marquez.pages import NO_FACETS, Name
 from ingester.queries.marquez.runs import Run, Use
 
 Json = dict[str, Any]
@@ -164,7 +164,7 @@ def empty_version(job: Name) -> UUID:
 
 def run(it: Run) -> Json:
     ended = it.ended_at if STATES[it.outcome] != "RUNNING" else None  # else that of an earlier attempt
-    version = it.job_version or empty_version(it.job) if it.detailed else None
+    version = it.job_version or empty_version(it.job) if it.with_datasets else None
     return {
         "id": it.run_id,
         "createdAt": it.first_event_at,
@@ -177,7 +177,7 @@ def run(it: Run) -> Json:
         "durationMs": _milliseconds(ended) - _milliseconds(it.started_at)
         if ended and it.started_at
         else None,
-        "args": _args(it) if it.detailed else {},
+        "args": {} if it.facets is NO_FACETS else _args(it),
         "jobVersion": version and {"namespace": it.job_namespace, "name": it.job_name, "version": version},
         "inputDatasetVersions": list(map(_use, it.inputs)),
         "outputDatasetVersions": list(map(_use, it.outputs)),

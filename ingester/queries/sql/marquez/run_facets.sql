@@ -1,11 +1,2 @@
-SELECT ARRAY[id::text, f.direction, f.namespace, f.name] AS key, f.body
-FROM unnest($1::uuid[]) AS id CROSS JOIN LATERAL (
-    SELECT NULL AS direction, NULL AS namespace, NULL AS name, json_object_agg(facet, body) AS body
-    FROM lineage.run_facets WHERE run_id = id
-    UNION ALL
-    SELECT 'input', namespace, name, json_object_agg(facet, body)
-    FROM lineage.input_facets WHERE run_id = id GROUP BY namespace, name
-    UNION ALL
-    SELECT 'output', namespace, name, json_object_agg(facet, body)
-    FROM lineage.output_facets WHERE run_id = id GROUP BY namespace, name
-    OFFSET 0) f
+SELECT id AS key, (SELECT json_object_agg(facet, body) FROM lineage.run_facets WHERE run_id = id) AS body
+FROM unnest($1::uuid[]) AS id
