@@ -23,7 +23,8 @@ from ingester.parsing.parser import Parser
 from ingester.settings import Settings
 from ingester.store.connection import connected
 from ingester.store.database import Database
-from ingester.store.migrations import MIGRATIONS, migrate
+from ingester.store.migrations import migrate
+from ingester.store.schema import ROUTINES, TABLES
 from ingester.store.writer import Writer
 
 _BATCH_RUNS = 1000
@@ -63,7 +64,7 @@ def _load(url: str, world: World, batches: list[int]) -> None:
 
 
 def recipe() -> str:
-    files = [*MIGRATIONS.values(), Path(world_module.__file__)]
+    files = [*TABLES, *ROUTINES, Path(world_module.__file__)]
     return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

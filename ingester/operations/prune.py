@@ -14,6 +14,7 @@ from ingester.store.connection import Connection
 
 # Each frees what the later ones can then remove.
 _STEPS = ("runs", "other_events", "dead_letters", "job_versions", "job_edges", "history", "jobs", "datasets")
+_STEP_SIZE = 1000
 
 
 async def estimate(connection: Connection, cutoff: datetime) -> dict[str, int]:
@@ -22,14 +23,10 @@ async def estimate(connection: Connection, cutoff: datetime) -> dict[str, int]:
 
 
 async def prune(
-    connection: Connection, cutoff: datetime, step_size: int = 1000
+    connection: Connection, cutoff: datetime, step_size: int = _STEP_SIZE
 ) -> AsyncIterator[tuple[str, int]]:
     """Yields what each step removed, and how many. It may be abandoned at any point."""
-    pruner = uuid4()
-    async with connection.transaction():
-        await connection.execute("LOCK store.pruner IN EXCLUSIVE MODE")
-        await connection.execute(sql("prune/begin"), pruner)
-
+    pruner = await _take_over(connection, cutoff)
     for what in _STEPS:
         start = 0
         while rows := await connection.fetch(sql(f"prune/{what}"), cutoff, UUID(int=start), step_size):
@@ -40,7 +37,25 @@ async def prune(
             yield what, removed
             if (start := ids[-1].int + 1) >= 2**128:
                 break
+    async for removed in _sweep_facets(connection, pruner, step_size):
+        yield "facets", removed
 
+
+async def sweep_facets(connection: Connection) -> AsyncIterator[int]:
+    """Removes the facet bodies that nothing uses, and nothing else."""
+    async for removed in _sweep_facets(connection, await _take_over(connection, None), _STEP_SIZE):
+        yield removed
+
+
+async def _take_over(connection: Connection, cutoff: datetime | None) -> UUID:
+    pruner = uuid4()
+    async with connection.transaction():
+        await connection.execute("LOCK store.pruner IN EXCLUSIVE MODE")
+        await connection.execute(sql("prune/begin"), pruner, cutoff)
+    return pruner
+
+
+async def _sweep_facets(connection: Connection, pruner: UUID, step_size: int) -> AsyncIterator[int]:
     (began,) = await _step(connection, "SELECT store.pause_writers($1)", pruner)
     async with connection.transaction():
         await connection.execute("SET LOCAL enable_nestloop = off; SET LOCAL work_mem = '64MB'")
@@ -53,7 +68,7 @@ async def prune(
         since, removed = await _step(
             connection, "SELECT * FROM store.sweep_facets($1, $2, $3)", pruner, 4 * step_size, since
         )
-        yield "facets", removed
+        yield removed
 
 
 async def _step(connection: Connection, statement: str, *arguments: Any) -> asyncpg.Record:

@@ -1,79 +1,160 @@
-"""Applies the numbered files in `schemas/migrations`. Any number of workers may try at once."""
+"""Makes a new database from `schemas/sql`, or upgrades one. Any number of workers may try at once."""
 
+import asyncio
 import logging
-from pathlib import Path
 
 import asyncpg
+import msgspec
 
 from ingester.observability.errors import UserError
 from ingester.settings import label
-from ingester.settings.resources import SCHEMAS
-from ingester.store import sql
+from ingester.store import routines, sql
 from ingester.store.connection import Connection, describe
+from ingester.store.schema import (
+    LATEST,
+    MIGRATIONS,
+    OLDEST_WRITER,
+    ROUTINES,
+    RULES_VERSION,
+    TABLES,
+    read,
+    routines_checksum,
+)
+
+__all__ = ["LATEST", "migrate", "require_current", "require_same_release", "schema_version"]
 
 log = logging.getLogger(__name__)
 
-MIGRATIONS: dict[int, Path] = {
-    int(path.name.partition("_")[0]): path for path in sorted((SCHEMAS / "migrations").glob("*.sql"))
-}
-LATEST = max(MIGRATIONS)
-TABLES = sorted((SCHEMAS / "sql" / "tables").glob("*.sql"))
-ROUTINES = sorted((SCHEMAS / "sql" / "routines").glob("*.sql"))
 _OLDEST_POSTGRES = 14
+_LONGEST_REST = 15
+
+
+class _Installed(msgspec.Struct):
+    """The last row of `store.migrations`."""
+
+    version: int = 0
+    routines: list[str] | None = None
+    oldest_writer: int | None = None
+    rules: int | None = None
+
+    @property
+    def is_ours(self) -> bool:
+        return self.version == LATEST and (self.routines or [])[-1:] == [routines_checksum()]
+
+    def is_behind(self, insist: bool = False) -> bool:
+        """Routines that we made once, and that others have replaced since, are a later release's."""
+        if self.version != LATEST:
+            return self.version < LATEST
+        return not self.is_ours if insist else routines_checksum() not in (self.routines or [])
+
+
+class _Busy(Exception):
+    """Somebody holds a lock that the migration needs."""
 
 
 async def schema_version(connection: Connection) -> int:
     """0 for an empty database."""
-    if not await connection.fetchval(sql("has_migrations")):
-        return 0
-    return int(await connection.fetchval(sql("schema_version")))
+    return (await _installed(connection)).version
 
 
 async def require_current(connection: Connection) -> None:
-    version = await _usable_version(connection)
-    if version < LATEST:
+    """Accepts a later release's database for as long as that lets this release write."""
+    installed = await _usable(connection)
+    if installed.version < LATEST:
         raise UserError(
-            f"the database's schema is at version {version}, not {LATEST}; run `ingester migrate`"
+            f"the database's schema is at version {installed.version}, not {LATEST}; run `ingester migrate`"
         )
+    if installed.is_behind():
+        raise UserError("the database has another release's views and functions; run `ingester migrate`")
 
 
-async def migrate(connection: Connection) -> list[str]:
-    """Applies all that is missing, or nothing, and returns the names. With none, it needs no rights."""
-    if await _usable_version(connection) == LATEST:
-        return []
-    await _check_server(connection)
-    applied = []
-    try:
-        async with connection.transaction(isolation="read_committed"):
-            await connection.execute(sql("begin_migration"))
-            version = await _usable_version(connection)
-            for number, path in MIGRATIONS.items():
-                if number > version:
-                    if version:
-                        await connection.execute(path.read_text(encoding="utf-8"))
-                    await connection.execute(sql("record_migration"), number, path.stem)
-                    applied.append(path.stem)
-            if not version:
-                for path in (*TABLES, *ROUTINES):
-                    await connection.execute(path.read_text(encoding="utf-8"))
-    except (asyncpg.InsufficientPrivilegeError, asyncpg.ReadOnlySQLTransactionError) as error:
+async def require_same_release(connection: Connection) -> None:
+    """For what removes rows, and so must know every table."""
+    await require_current(connection)
+    if not (await _installed(connection)).is_ours:
+        raise UserError("the database is newer than this release; upgrade the ingester")
+
+
+async def migrate(connection: Connection, *, insist: bool = False) -> list[str]:
+    """Applies all that is missing, or nothing, and returns the names. With none, it needs no rights.
+
+    With `insist`, it also puts our routines back where another build has replaced them at our version.
+    """
+    rest = 0.5
+    while (await _usable(connection)).is_behind(insist):
+        await _check_server(connection)
+        try:
+            return await _apply(connection, insist)
+        except _Busy:
+            holders = await connection.fetchval(sql("migrate/lock_holders"))
+            log.warning("Waiting to migrate: Postgres processes %s use the tables", holders or "unknown")
+            await asyncio.sleep(rest := min(rest * 2, _LONGEST_REST))
+        except (asyncpg.InsufficientPrivilegeError, asyncpg.ReadOnlySQLTransactionError) as error:
+            raise UserError(
+                f"{label('database_url')}: cannot migrate: {describe(error)}; run `ingester migrate` on the "
+                "primary, as the tables' owner or, at first, as a role that may create schemas"
+            ) from None
+        except asyncpg.DependentObjectsStillExistError as error:
+            users = (error.as_dict().get("detail") or describe(error)).replace("\n", "; ")
+            raise UserError(
+                f"cannot migrate, and nothing has changed: {users}; schema store is internal, so drop "
+                "what depends on it, or build that on schema lineage"
+            ) from None
+    return []
+
+
+async def _apply(connection: Connection, insist: bool) -> list[str]:
+    async with connection.transaction(isolation="read_committed"):
+        await connection.execute(sql("migrate/begin"))
+        installed = await _usable(connection)
+        if not installed.is_behind(insist):
+            return []
+        missing = {number: path for number, path in MIGRATIONS.items() if number > installed.version}
+        if installed.version:
+            await _lock_everything(connection)
+            async with routines.made_again(connection):
+                for path in missing.values():
+                    await connection.execute(read([path]))
+        else:
+            await connection.execute(sql("migrate/create"))
+            await connection.execute(read([*TABLES, *ROUTINES]))
+        for number, path in missing.items():
+            await connection.execute(sql("migrate/record"), number, path.stem)
+        rules = installed.rules or 1
+        await connection.execute(
+            sql("migrate/record_release"), LATEST, routines_checksum(), OLDEST_WRITER, RULES_VERSION
+        )
+        if installed.version and rules != RULES_VERSION:
+            await connection.execute("SELECT store.start_rebuild($1, false)", rules)
+    log.info("Migrated the database to version %d", LATEST)
+    return [path.stem for path in missing.values()] or ["the views and functions"]
+
+
+async def _lock_everything(connection: Connection) -> None:
+    """All at the start, so that nothing is waited for once the work has begun."""
+    for statement, milliseconds in await connection.fetch(sql("migrate/locks"), routines.public_names()):
+        await connection.execute(f"SET LOCAL statement_timeout = {milliseconds}")
+        try:
+            await connection.execute(statement)
+        except (asyncpg.QueryCanceledError, asyncpg.DeadlockDetectedError):
+            raise _Busy from None
+    await connection.execute("SET LOCAL statement_timeout = 0")
+
+
+async def _installed(connection: Connection) -> _Installed:
+    if not await connection.fetchval(sql("has_migrations")):
+        return _Installed()
+    return msgspec.json.decode(await connection.fetchval(sql("migrate/installed")) or "{}", type=_Installed)
+
+
+async def _usable(connection: Connection) -> _Installed:
+    installed = await _installed(connection)
+    if (installed.oldest_writer or installed.version) > LATEST:
         raise UserError(
-            f"{label('database_url')}: cannot migrate: {describe(error)}; "
-            "run `ingester migrate` on the primary, as a role that may create schemas"
-        ) from None
-    if applied:
-        log.info("Migrated the database to version %d", LATEST)
-    return applied
-
-
-async def _usable_version(connection: Connection) -> int:
-    version = await schema_version(connection)
-    if version > LATEST:
-        raise UserError(
-            f"the database's schema is at version {version}, newer than this release's {LATEST}; "
+            f"the database's schema is at version {installed.version}, newer than this release's {LATEST}; "
             "upgrade the ingester"
         )
-    return version
+    return installed
 
 
 async def _check_server(connection: Connection) -> None:

@@ -16,8 +16,9 @@ from ingester.model.merge.quality import TestResults
 from ingester.model.merge.runs import Run
 from ingester.model.merge.uses import Uses
 from ingester.store import row_types as types
+from ingester.store.schema import RULES_VERSION
 
-Arguments = dict[str, list[Any]]
+Arguments = dict[str, Any]
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
@@ -29,6 +30,7 @@ def batch_rows(changes: Changes, stored_facets: Container[str]) -> Arguments:
         "new_facets": _sorted(_facet(each) for id, each in changes.facets.items() if id not in stored_facets),
         "events": _sorted(map(_event, changes.arrivals.values())),
         **derived_rows(changes),
+        "rules_version": RULES_VERSION,
     }
 
 

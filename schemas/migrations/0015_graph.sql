@@ -1,4 +1,5 @@
--- Edges become job versions. The rebuild that follows derives those from the stored events.
+-- Edges become job versions. The rebuild that follows derives those from the stored events. Until it ends, the old
+-- edges stand in for them, as versions of runs that do not exist.
 
 ALTER TABLE store.notes RENAME TO facet_history;
 ALTER INDEX store.notes_pkey RENAME TO facet_history_pkey;
@@ -87,6 +88,33 @@ INSERT INTO store.datasets (id, namespace, name, facets)
 SELECT store.name_id(detail ->> 'namespace', detail ->> 'name'), detail ->> 'namespace', detail ->> 'name', '{}'
 FROM store.facet_history WHERE detail ->> 'change' = 'RENAME' AND detail ? 'name'
 ON CONFLICT DO NOTHING;
+
+INSERT INTO store.job_version_datasets (version_id, dataset_id, is_output, traits, claims)
+SELECT flow_id, dataset_id, is_output,
+       CASE WHEN is_output AND EXISTS (SELECT FROM store.stated_edges WHERE target_id = dataset_id AND job_id = f.job_id)
+            THEN 192 ELSE 64 END, '{}'::uuid[]
+FROM store.flow_datasets JOIN store.flows f ON f.id = flow_id
+UNION ALL
+SELECT history_id, target_id, true, CASE WHEN bool_or(evidence = 'lineage') THEN 192 ELSE 64 END, ARRAY[history_id]
+FROM store.claimed_edges WHERE evidence <> 'rename' GROUP BY history_id, target_id;
+
+INSERT INTO store.job_version_claims (history_id, dataset_id, version_id)
+SELECT unnest(claims), dataset_id, version_id FROM store.job_version_datasets;
+
+INSERT INTO store.job_version_runs (run_id, job_id, version_id, first_seen, last_seen, at, status)
+SELECT id, job_id, id, last_seen, last_seen, last_seen, 'c'::"char" FROM store.flows
+UNION ALL
+SELECT id, job_id, id, first_seen, last_seen, last_seen, 'o' FROM store.facet_history
+WHERE id IN (SELECT history_id FROM store.job_version_claims);
+
+INSERT INTO store.job_versions (id, job_id, digest, size, has_inputs, is_explicit, first_seen, last_seen, latest_run_id,
+                                completed_at, completed_by, open_at, open_by)
+SELECT version_id, job_id, uuid_hash_extended(version_id, 0), size, has_inputs, false, first_seen, last_seen, run_id,
+       CASE status WHEN 'c' THEN at END, CASE status WHEN 'c' THEN run_id END,
+       CASE status WHEN 'o' THEN at END, CASE status WHEN 'o' THEN run_id END
+FROM store.job_version_runs
+JOIN (SELECT version_id, count(*) AS size, bool_or(NOT is_output) AS has_inputs
+      FROM store.job_version_datasets GROUP BY version_id) AS summed USING (version_id);
 
 DROP TABLE store.flows, store.flow_datasets, store.stated_edges;
 

@@ -21,6 +21,10 @@ from tests.support.waiting import eventually
 
 OLD, NEW = "2020-01-01T00:00:00Z", "2024-01-01T00:00:00Z"
 CUTOFF = datetime(2022, 1, 1, tzinfo=UTC)
+NOT_HISTORY = {
+    *("migrations", "pruner", "unused_facets", "positions", "gaps"),
+    *("rebuild", "staged", "confirmed", "confirmed_tests", "outdated_events", "outdated_history"),
+}
 
 
 async def run_prune(store, cutoff=CUTOFF, step_size=2):
@@ -33,7 +37,7 @@ async def run_prune(store, cutoff=CUTOFF, step_size=2):
 
 async def table_sizes(store):
     tables = await store.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'store'")
-    names = {each["tablename"] for each in tables} - {"migrations", "pruner", "unused_facets"}
+    names = {each["tablename"] for each in tables} - NOT_HISTORY
     return {name: await store.value(f"SELECT count(*) FROM store.{name}") for name in names}
 
 

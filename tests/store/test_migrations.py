@@ -5,7 +5,8 @@ import pytest
 from ingester.observability.errors import UserError
 from ingester.settings import Settings
 from ingester.store.connection import connected
-from ingester.store.migrations import LATEST, MIGRATIONS, migrate, require_current, schema_version
+from ingester.store.migrations import migrate, require_current, schema_version
+from ingester.store.schema import LATEST, MIGRATIONS
 from ingester.worker.startup import prepare_database
 from tests.support.servers import query
 from tests.support.waiting import eventually
@@ -23,7 +24,7 @@ def test_migrations_are_numbered_without_gaps():
 async def test_of_many_workers_that_start_at_once_one_migrates(database_url):
     applied = await asyncio.gather(*(on(database_url, migrate) for _ in range(6)))
 
-    assert sorted(map(len, applied)) == [0, 0, 0, 0, 0, LATEST]
+    assert sorted(map(len, applied)) == [0, 0, 0, 0, 0, len(MIGRATIONS)]
     assert await on(database_url, schema_version) == LATEST
 
 

@@ -1,9 +1,12 @@
 -- A whole batch is one call: one transaction and one round trip, so a stalled worker holds no lock.
 --
 -- A function that workers call has a version in its name. To change its arguments, add the next version and keep
--- this one for a release, so that the workers of the previous release go on writing during an upgrade.
+-- this one for a release, so that the workers of the previous release go on writing during an upgrade. To remove one,
+-- raise `ingester.store.schema.OLDEST_WRITER`.
 
 CREATE FUNCTION store.begin_write() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    self CONSTANT regproc := to_regproc('store.begin_write');
 BEGIN
     -- An older snapshot would show facets that a prune has removed, and hide other workers' aliases.
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
@@ -18,6 +21,10 @@ BEGIN
     PERFORM set_config('tcp_user_timeout', '30000', true);
     -- Pruning takes this lock exclusively, so nothing vanishes between a check and the commit.
     LOCK store.write_lock IN ROW EXCLUSIVE MODE;
+    -- So does a migration. What called this is then the previous release's code, and must be called afresh.
+    IF self IS DISTINCT FROM to_regproc('store.begin_write') THEN
+        RAISE 'the database was migrated meanwhile' USING ERRCODE = 'serialization_failure';
+    END IF;
 END $$;
 
 CREATE FUNCTION store.write_letters_v2(letters store.letter_change[]) RETURNS void LANGUAGE plpgsql AS $$
@@ -36,7 +43,7 @@ CREATE FUNCTION store.write_batch_v2(
     stored_facets uuid[], new_facets store.facet_change[], events store.event_change[],
     runs store.run_change[], uses store.use_change[], versions store.version_change[],
     history store.history_change[], tests store.test_change[], edges store.edge_change[],
-    jobs store.named_change[], datasets store.named_change[]
+    jobs store.named_change[], datasets store.named_change[], rules_version integer
 ) RETURNS TABLE (event_id uuid, topic text, "partition" integer, "offset" bigint)
 LANGUAGE plpgsql
 -- Plans are made while the tables are small and kept while they grow.
@@ -72,7 +79,11 @@ BEGIN
     FROM (SELECT run_id, count(*) AS n FROM store.events WHERE id = ANY (known) GROUP BY run_id) AS each
     WHERE run_id IS NOT NULL;
 
+    IF rules_version < store.rules_version() THEN
+        PERFORM store.note_outdated(events, history);
+    END IF;
     PERFORM store.write_derived(runs, uses, versions, history, tests, edges, jobs, datasets, counted);
+    PERFORM store.confirm(uses, history, tests, edges, jobs, datasets);
 
     RETURN QUERY
     SELECT id, kafka_topic, kafka_partition, kafka_offset FROM store.events WHERE id = ANY (known);

@@ -1,15 +1,20 @@
 -- The steps of `ingester prune`. The command finds candidates with no lock; each step then shuts the workers
 -- out for a moment, checks its candidates again and deletes them. Every step leaves the database whole.
 
--- No event is half written once this returns, and every later one has a greater `written_in` than the result.
-CREATE FUNCTION store.pause_writers(pruner uuid) RETURNS xid8 LANGUAGE plpgsql AS $$
+CREATE FUNCTION store.shut_out_writers() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF current_setting('transaction_isolation') <> 'read committed' THEN
-        RAISE 'a prune must see what workers commit while it waits';
+        RAISE 'a prune or rebuild must see what workers commit while it waits';
     END IF;
     -- While this waits, so does every new batch.
     PERFORM set_config('lock_timeout', '2s', true), set_config('tcp_user_timeout', '30000', true);
     LOCK store.write_lock IN EXCLUSIVE MODE;
+END $$;
+
+-- No event is half written once this returns, and every later one has a greater `written_in` than the result.
+CREATE FUNCTION store.pause_writers(pruner uuid) RETURNS xid8 LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM store.shut_out_writers();
     IF NOT EXISTS (SELECT FROM store.pruner p WHERE p.id = pause_writers.pruner) THEN
         RAISE 'another prune has taken over';
     END IF;

@@ -1,2 +1,2 @@
-WITH others AS (DELETE FROM store.pruner), leftovers AS (DELETE FROM store.unused_facets)
-INSERT INTO store.pruner VALUES ($1)
+WITH others AS (DELETE FROM store.pruner RETURNING horizon), leftovers AS (DELETE FROM store.unused_facets)
+INSERT INTO store.pruner SELECT $1, greatest(max(horizon), $2, '-infinity') FROM others

@@ -1,4 +1,5 @@
--- What a worker sends: the twins of `ingester.store.row_types`. A released one never changes.
+-- What a worker sends: the twins of `ingester.store.row_types`. A released one never changes, and an upgrade keeps
+-- it, since running workers know it by its OID.
 -- Times arrive as text, since the driver would send the years 0001 and 9999 as infinities.
 
 CREATE TYPE store.facet_change AS (id uuid, deleted boolean, place text, name text, normal jsonb, body jsonb);

@@ -1,0 +1,37 @@
+"""The files of `schemas/`, as this release has them."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from ingester.settings.resources import SCHEMAS
+
+# Raise it whenever the same events would give other rows. A database is then rebuilt after its upgrade.
+RULES_VERSION = 2
+
+# The schema version of the oldest release whose `_vN` functions are still among the routines.
+OLDEST_WRITER = 16
+
+MIGRATIONS: dict[int, Path] = {
+    int(path.name.partition("_")[0]): path for path in sorted((SCHEMAS / "migrations").glob("*.sql"))
+}
+LATEST = max(MIGRATIONS)
+TABLES = sorted((SCHEMAS / "sql" / "tables").glob("*.sql"))
+ROUTINES = sorted((SCHEMAS / "sql" / "routines").glob("*.sql"))
+
+
+def read(paths: Iterable[Path]) -> str:
+    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
+
+
+@cache
+def routines_checksum() -> str:
+    return sha256(f"{RULES_VERSION}\n{read(ROUTINES)}".encode()).hexdigest()[:16]
+
+
+def names_made(paths: Iterable[Path], schema: str) -> list[str]:
+    """The views, functions and types that these files make in a schema."""
+    made = rf"^CREATE (?:OR REPLACE )?(?:VIEW|FUNCTION|PROCEDURE|TYPE) {schema}\.(\w+)"
+    return re.findall(made, read(paths), re.MULTILINE)

@@ -1,0 +1,54 @@
+-- What a batch notes for a rebuild.
+
+CREATE FUNCTION store.rules_version() RETURNS integer STABLE
+RETURN (SELECT rules FROM store.migrations ORDER BY version DESC LIMIT 1);
+
+-- Call it before the batch's history is written.
+CREATE FUNCTION store.note_outdated(events store.event_change[], history store.history_change[]) RETURNS void
+BEGIN ATOMIC
+    INSERT INTO store.outdated_events SELECT id FROM unnest(events) ON CONFLICT DO NOTHING;
+    INSERT INTO store.outdated_history
+    SELECT id FROM unnest(history) n WHERE (SELECT true FROM store.facet_history h WHERE h.id = n.id) IS NULL
+    ON CONFLICT DO NOTHING;
+END;
+
+CREATE FUNCTION store.edge_id(job_id uuid, is_output boolean, dataset_id uuid) RETURNS uuid STABLE
+RETURN store.name_id(job_id::text, is_output::text || dataset_id::text);
+
+-- Call it after `write_derived`, whose row locks keep workers from meeting here.
+CREATE FUNCTION store.confirm(
+    uses store.use_change[], history store.history_change[], tests store.test_change[], edges store.edge_change[],
+    jobs store.named_change[], datasets store.named_change[]
+) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM store.rebuild WHERE is_whole) THEN
+        RETURN;
+    END IF;
+    INSERT INTO store.confirmed AS c (kind, id, first_seen, last_seen, namespace, name, parent, facets)
+    SELECT kind::"char", id, first_seen::timestamptz, last_seen::timestamptz, namespace, name, parent, facets
+    FROM (SELECT 'j' AS kind, id, first_seen, last_seen, namespace, name, parent, facets FROM unnest(jobs)
+          UNION ALL
+          SELECT 'd', id, first_seen, last_seen, namespace, name, NULL, facets FROM unnest(datasets)
+          UNION ALL
+          SELECT 'e', store.edge_id(job_id, is_output, dataset_id), first_seen, last_seen, NULL, NULL, NULL, '{}'
+          FROM unnest(edges)
+          UNION ALL
+          SELECT 'h', id, first_seen, last_seen, NULL, NULL, NULL, '{}' FROM unnest(history)
+          UNION ALL
+          SELECT 's', run_id, min(declared_at), min(declared_at), NULL, NULL, NULL, '{}' FROM unnest(uses)
+          WHERE declared_at IS NOT NULL GROUP BY run_id) AS each
+    ON CONFLICT (kind, id) DO UPDATE SET
+        first_seen = least(c.first_seen, excluded.first_seen),
+        last_seen  = greatest(c.last_seen, excluded.last_seen),
+        parent     = greatest(c.parent, excluded.parent),
+        facets     = store.later(c.facets, excluded.facets, false)
+    WHERE excluded.last_seen > c.last_seen OR excluded.first_seen < c.first_seen
+       OR greatest(c.parent, excluded.parent) IS DISTINCT FROM c.parent
+       OR store.later(c.facets, excluded.facets, false) <> c.facets;
+
+    INSERT INTO store.confirmed_tests AS c (dataset_id, test_id, stamp, run_id, result)
+    SELECT dataset_id, test_id, stamp, run_id, result FROM unnest(tests)
+    ON CONFLICT (dataset_id, test_id) DO UPDATE SET
+        stamp = excluded.stamp, run_id = excluded.run_id, result = excluded.result
+    WHERE excluded.stamp > c.stamp;
+END $$;

@@ -1,0 +1,50 @@
+import secrets
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import asyncpg
+
+from ingester.settings import Settings
+from ingester.store import sql
+from ingester.store.connection import connected
+from ingester.store.schema import MIGRATIONS, read
+from tests.support.servers import query
+
+RELEASED_VERSION = 14
+
+
+async def on(database_url, work):
+    async with connected(Settings(database_url=database_url)) as connection:
+        return await work(connection)
+
+
+async def execute(database_url, statements):
+    await on(database_url, lambda connection: connection.execute(statements))
+
+
+async def make_released_schema(database_url):
+    """An empty database as commit 399f707 makes it."""
+    connection = await asyncpg.connect(database_url)
+    await connection.execute(sql("migrate/create"))
+    for number in range(1, RELEASED_VERSION + 1):
+        await connection.execute(read([MIGRATIONS[number]]))
+        await connection.execute(sql("migrate/record"), number, MIGRATIONS[number].stem)
+    await connection.close()
+
+
+def catalogue(database_url):
+    return dict(query(database_url, (Path(__file__).parent / "catalogue.sql").read_text()))
+
+
+@contextmanager
+def login(postgres, database_url):
+    """A new role with no rights: its name, and its URL for the database."""
+    name, password = f"role_{secrets.token_hex(6)}", secrets.token_hex()
+    query(postgres.admin_url, f"CREATE ROLE {name} LOGIN PASSWORD '{password}'")
+    url = urlsplit(database_url)
+    try:
+        yield name, url._replace(netloc=f"{name}:{password}@{url.hostname}:{url.port}").geturl()
+    finally:
+        query(urlsplit(postgres.admin_url)._replace(path=url.path).geturl(), f"DROP OWNED BY {name} CASCADE")
+        query(postgres.admin_url, f"DROP ROLE {name}")
