@@ -15,11 +15,13 @@ CREATE TYPE store.run_change AS (
     root_run_id uuid, facets jsonb);
 CREATE TYPE store.use_change AS (
     run_id uuid, is_output boolean, dataset_id uuid, job_id uuid, first_seen text, last_seen text,
-    declared_at text, traits smallint, claims text, facets jsonb);
+    declared_at text, traits smallint, claims text, facets jsonb, schema_rank smallint, schema_at text,
+    schema_id uuid, version text);
 CREATE TYPE store.version_change AS (
     run_id uuid, is_output boolean, dataset_id uuid, job_id uuid, version text, version_id uuid);
 CREATE TYPE store.history_change AS (
-    id uuid, dataset_id uuid, job_id uuid, content_id uuid, first_seen text, last_seen text, facet_id uuid);
+    id uuid, dataset_id uuid, job_id uuid, content_id uuid, first_seen text, last_seen text, facet_id uuid,
+    first_read text, last_read text, is_written boolean, declarations text);
 CREATE TYPE store.test_change AS (dataset_id uuid, test_id uuid, stamp text, run_id uuid, result jsonb);
 CREATE TYPE store.edge_change AS (
     job_id uuid, is_output boolean, dataset_id uuid, first_seen text, last_seen text);
@@ -33,6 +35,7 @@ ALTER TABLE store.migrations
     ADD routines text[],
     ADD oldest_writer integer,
     ADD rules integer;
+
 CREATE TABLE store.rebuild (
     is_only      boolean PRIMARY KEY DEFAULT true CHECK (is_only),
     from_rules   integer NOT NULL,
@@ -48,8 +51,10 @@ CREATE TABLE store.rebuild (
     pid          integer,
     seen_at      timestamptz
 );
+
 CREATE TABLE store.outdated_events (id uuid PRIMARY KEY);
 CREATE TABLE store.outdated_history (id uuid PRIMARY KEY);
+
 CREATE TABLE store.staged (
     event_ids uuid[] NOT NULL,
     runs      store.run_change[] NOT NULL,
@@ -61,6 +66,7 @@ CREATE TABLE store.staged (
     jobs      store.named_change[] NOT NULL,
     datasets  store.named_change[] NOT NULL
 );
+
 CREATE TABLE store.confirmed (
     kind       "char" NOT NULL,
     id         uuid NOT NULL,
@@ -70,6 +76,9 @@ CREATE TABLE store.confirmed (
     name       text,
     parent     text[] COLLATE "C",
     facets     jsonb NOT NULL DEFAULT '{}',
+    first_read timestamptz,
+    last_read  timestamptz,
+    is_written boolean,
     facet_id   uuid,
     PRIMARY KEY (kind, id)
 ) WITH (fillfactor = 50);

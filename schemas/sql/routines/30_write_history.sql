@@ -36,6 +36,7 @@ BEGIN
             is_written = n.is_written OR excluded.is_written
         WHERE excluded.last_seen > n.last_seen OR excluded.first_seen < n.first_seen OR excluded.is_written > n.is_written
            OR excluded.last_read > n.last_read OR least(n.first_read, excluded.first_read) IS DISTINCT FROM n.first_read
+           OR n.facet IS NULL  -- a rebuild has cleared it
         RETURNING id, facet
     )
     SELECT array_agg(id) INTO added FROM written WHERE facet IS NULL;

@@ -33,8 +33,6 @@ BEGIN
           SELECT 'e', store.edge_id(job_id, is_output, dataset_id), first_seen, last_seen, NULL, NULL, NULL, '{}'
           FROM unnest(edges)
           UNION ALL
-          SELECT 'h', id, first_seen, last_seen, NULL, NULL, NULL, '{}' FROM unnest(history)
-          UNION ALL
           SELECT 's', run_id, min(declared_at), min(declared_at), NULL, NULL, NULL, '{}' FROM unnest(uses)
           WHERE declared_at IS NOT NULL GROUP BY run_id) AS each
     ON CONFLICT (kind, id) DO UPDATE SET
@@ -45,6 +43,16 @@ BEGIN
     WHERE excluded.last_seen > c.last_seen OR excluded.first_seen < c.first_seen
        OR greatest(c.parent, excluded.parent) IS DISTINCT FROM c.parent
        OR store.later(c.facets, excluded.facets, false) <> c.facets;
+
+    INSERT INTO store.confirmed AS c (kind, id, first_seen, last_seen, first_read, last_read, is_written)
+    SELECT 'h', id, first_seen::timestamptz, last_seen::timestamptz, first_read::timestamptz, last_read::timestamptz, is_written
+    FROM unnest(history)
+    ON CONFLICT (kind, id) DO UPDATE SET
+        first_seen = least(c.first_seen, excluded.first_seen),
+        last_seen  = greatest(c.last_seen, excluded.last_seen),
+        first_read = least(c.first_read, excluded.first_read),
+        last_read  = greatest(c.last_read, excluded.last_read),
+        is_written = c.is_written OR excluded.is_written;
 
     INSERT INTO store.confirmed_tests AS c (dataset_id, test_id, stamp, run_id, result)
     SELECT dataset_id, test_id, stamp, run_id, result FROM unnest(tests)

@@ -117,29 +117,27 @@ CREATE FUNCTION store.event_id(stamp text) RETURNS uuid IMMUTABLE PARALLEL SAFE 
 CREATE FUNCTION store.horizon() RETURNS timestamptz STABLE
 RETURN greatest((SELECT max(horizon) FROM store.pruner), (SELECT spare_before FROM store.rebuild));
 
--- Removes the rows of these contents, so that `write_derived` lays them out afresh. Returns what to pass it, which
--- has the times that were stored.
-CREATE FUNCTION store.clear_history(history store.history_change[]) RETURNS store.history_change[] LANGUAGE plpgsql AS $$
+-- Removes the rows of these contents, once in a rebuild, so that `write_history` lays them out afresh.
+CREATE FUNCTION store.clear_history(history store.history_change[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     cleared CONSTANT store.history_change[] := ARRAY(
         SELECT n FROM unnest(history) n
         WHERE (SELECT facet_id FROM store.confirmed c WHERE c.kind = 'h' AND c.id = n.id) IS NULL);
+    ids CONSTANT uuid[] := ARRAY(SELECT id FROM unnest(cleared));
 BEGIN
-    history := ARRAY(
-        SELECT (n.id, n.dataset_id, n.job_id, n.content_id, to_json(least(n.first_seen::timestamptz, h.first_seen)) #>> '{}',
-                to_json(greatest(n.last_seen::timestamptz, h.last_seen)) #>> '{}', n.facet_id)::store.history_change
-        FROM unnest(history) n LEFT JOIN LATERAL (SELECT * FROM store.facet_history WHERE id = n.id OFFSET 0) h ON true);
-    PERFORM store.delete_history(ARRAY(SELECT id FROM unnest(cleared)));
+    UPDATE store.facet_history h SET facet = NULL, dataset_id = n.dataset_id, job_id = n.job_id, content_id = n.content_id
+    FROM unnest(cleared) n WHERE h.id = n.id;
+    DELETE FROM store.column_edges WHERE history_id = ANY (ids);
+    DELETE FROM store.claimed_edges WHERE history_id = ANY (ids);
     DELETE FROM store.fields WHERE content_id = ANY (ARRAY(SELECT content_id FROM unnest(cleared)));
     DELETE FROM store.outdated_history WHERE id = ANY (ARRAY(SELECT id FROM unnest(history)));
-    RETURN history;
 END $$;
 
 -- Replaces the rows of these runs by what is staged. Returns false if a staged event has been pruned meanwhile.
 CREATE FUNCTION store.apply_staged(run_ids uuid[]) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     ids CONSTANT uuid[] := ARRAY(SELECT unnest(event_ids) FROM store.staged);
-    named CONSTANT uuid[] := ARRAY(SELECT DISTINCT d.id FROM store.staged, unnest(datasets) d);
+    named CONSTANT uuid[] := ARRAY(SELECT DISTINCT d.id FROM store.staged, unnest(datasets) d) || store.nobody();
     old_versions store.job_versions[];
     portion store.staged;
 BEGIN
@@ -152,13 +150,15 @@ BEGIN
         WHERE id = ANY (ARRAY(SELECT version_id FROM store.job_version_runs WHERE run_id = ANY (run_ids)))
           AND first_seen < (SELECT store.horizon()));
     PERFORM store.forget_runs(run_ids);
+    DELETE FROM store.declared_schemas WHERE event_id = ANY (ids);
     DELETE FROM store.test_results
     WHERE dataset_id = ANY (named) AND (store.event_id(stamp) IN (SELECT unnest(ids))) IS TRUE;
     DELETE FROM store.confirmed_tests
     WHERE dataset_id = ANY (named) AND (store.event_id(stamp) IN (SELECT unnest(ids))) IS TRUE;
 
     FOR portion IN SELECT * FROM store.staged LOOP
-        PERFORM store.write_derived(portion.runs, portion.uses, portion.versions, store.clear_history(portion.history),
+        PERFORM store.clear_history(portion.history);
+        PERFORM store.write_derived(portion.runs, portion.uses, portion.versions, portion.history,
                                     portion.tests, portion.edges, portion.jobs, portion.datasets, NULL);
         PERFORM store.confirm(portion.uses, portion.history, portion.tests, portion.edges, portion.jobs, portion.datasets);
         UPDATE store.confirmed c SET facet_id = n.facet_id FROM unnest(portion.history) n
@@ -188,7 +188,7 @@ DECLARE
     left_out CONSTANT bigint := (SELECT skipped FROM store.rebuild);
 BEGIN
     IF NOT EXISTS (SELECT FROM store.outdated_events) THEN  -- then today's rules give none of these
-        PERFORM store.delete_history(ARRAY(SELECT id FROM store.outdated_history));
+        PERFORM store.forget_history(ARRAY(SELECT id FROM store.outdated_history));
         DELETE FROM store.outdated_history;
     END IF;
     DELETE FROM store.confirmed;

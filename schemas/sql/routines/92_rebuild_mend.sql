@@ -18,16 +18,19 @@ BEGIN
             FROM jsonb_each_text(stored));
 END $$;
 
+-- All nulls if there is none.
+CREATE FUNCTION store.confirmed_row(kind "char", id uuid) RETURNS store.confirmed STABLE
+RETURN (SELECT c FROM store.confirmed c WHERE c.kind = confirmed_row.kind AND c.id = confirmed_row.id);
+
 -- Both are null if nothing speaks for the row.
-CREATE FUNCTION store.true_span(kind "char", id uuid, first_stored timestamptz, last_stored timestamptz)
-RETURNS TABLE (first_seen timestamptz, last_seen timestamptz, confirmed store.confirmed) STABLE
+CREATE FUNCTION store.true_span(first_stored timestamptz, last_stored timestamptz, first_confirmed timestamptz,
+                                last_confirmed timestamptz)
+RETURNS TABLE (first_seen timestamptz, last_seen timestamptz) STABLE
 BEGIN ATOMIC
-    SELECT first, CASE WHEN last_stored < horizon OR last_stored < (c).last_seen THEN last_stored
-                       ELSE coalesce((c).last_seen, first) END, c
-    FROM (SELECT (SELECT each FROM store.confirmed each WHERE each.kind = true_span.kind AND each.id = true_span.id) AS c,
-                 (SELECT store.horizon()) AS horizon OFFSET 0) AS found
-    CROSS JOIN LATERAL (SELECT CASE WHEN first_stored < horizon OR first_stored > (c).first_seen THEN first_stored
-                                    ELSE (c).first_seen END AS first) AS earliest;
+    SELECT first, CASE WHEN last_stored < greatest((SELECT store.horizon()), last_confirmed) THEN last_stored
+                       ELSE coalesce(last_confirmed, first) END
+    FROM (SELECT CASE WHEN first_stored < (SELECT store.horizon()) OR first_stored > first_confirmed THEN first_stored
+                      ELSE first_confirmed END AS first) AS earliest;
 END;
 
 -- Before the runs' turn: a version that is not what its digest says gets one that no run will ask for.
@@ -71,15 +74,30 @@ END;
 
 CREATE FUNCTION store.mend_history(ids uuid[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM store.delete_history(ARRAY(
+    PERFORM store.forget_history(ARRAY(
         SELECT wanted FROM unnest(ids) AS wanted
         WHERE (SELECT last_seen < (SELECT store.horizon())
                       OR (SELECT true FROM store.confirmed WHERE kind = 'h' AND id = wanted)
                FROM store.facet_history WHERE id = wanted) IS NOT TRUE));
-    UPDATE store.facet_history h SET first_seen = t.first_seen, last_seen = t.last_seen
-    FROM store.facet_history old CROSS JOIN store.true_span('h', old.id, old.first_seen, old.last_seen) t
-    WHERE old.id = ANY (ids) AND h.id = old.id AND (h.first_seen, h.last_seen) <> (t.first_seen, t.last_seen);
+    UPDATE store.facet_history h
+    SET (first_seen, last_seen, first_read, last_read, is_written)
+      = (n.first_seen, n.last_seen, n.first_read, n.last_read, n.is_written)
+    FROM (SELECT old.id, seen.first_seen, seen.last_seen, read.first_seen AS first_read, read.last_seen AS last_read,
+                 old.is_written AND (c.is_written OR old.first_seen < (SELECT store.horizon())) IS TRUE AS is_written
+          FROM store.facet_history old CROSS JOIN store.confirmed_row('h', old.id) c
+          CROSS JOIN store.true_span(old.first_seen, old.last_seen, c.first_seen, c.last_seen) seen
+          CROSS JOIN store.true_span(old.first_read, old.last_read, c.first_read, c.last_read) read
+          WHERE old.id = ANY (ids) OFFSET 0) n
+    WHERE h.id = n.id AND (h.first_seen, h.last_seen, h.first_read, h.last_read, h.is_written)
+        IS DISTINCT FROM (n.first_seen, n.last_seen, n.first_read, n.last_read, n.is_written);
 END $$;
+
+-- Takes the ids of events. Nobody stands for those that were pruned.
+CREATE FUNCTION store.mend_declarations(ids uuid[]) RETURNS void
+BEGIN ATOMIC
+    DELETE FROM store.declared_schemas d
+    WHERE event_id = ANY (ids) AND event_id <> store.nobody() AND (SELECT true FROM store.events WHERE id = d.event_id) IS NULL;
+END;
 
 CREATE FUNCTION store.mend_fields(ids uuid[]) RETURNS void
 BEGIN ATOMIC
@@ -104,7 +122,8 @@ BEGIN ATOMIC
     WITH judged AS MATERIALIZED (
         SELECT job_id, is_output, dataset_id, t.first_seen, t.last_seen
         FROM store.job_edges e
-        CROSS JOIN store.true_span('e', store.edge_id(job_id, is_output, dataset_id), e.first_seen, e.last_seen) t
+        CROSS JOIN store.confirmed_row('e', store.edge_id(job_id, is_output, dataset_id)) c
+        CROSS JOIN store.true_span(e.first_seen, e.last_seen, c.first_seen, c.last_seen) t
         WHERE job_id = ANY (ids) AND (e.first_seen, e.last_seen) IS DISTINCT FROM (t.first_seen, t.last_seen)
     ), gone AS (
         DELETE FROM store.job_edges e USING judged j
@@ -117,10 +136,11 @@ END;
 CREATE FUNCTION store.mend_jobs(ids uuid[]) RETURNS void
 BEGIN ATOMIC
     WITH judged AS MATERIALIZED (
-        SELECT j.id, t.first_seen, t.last_seen, coalesce((confirmed).namespace, j.namespace) AS namespace,
-               coalesce((confirmed).name, j.name) AS name, store.true_winners(j.facets, (confirmed).facets) AS facets,
-               CASE WHEN store.is_left_over(j.parent[1]) THEN j.parent ELSE (confirmed).parent END AS parent
-        FROM store.jobs j CROSS JOIN store.true_span('j', j.id, j.first_seen, j.last_seen) t
+        SELECT j.id, t.first_seen, t.last_seen, coalesce(c.namespace, j.namespace) AS namespace,
+               coalesce(c.name, j.name) AS name, store.true_winners(j.facets, c.facets) AS facets,
+               CASE WHEN store.is_left_over(j.parent[1]) THEN j.parent ELSE c.parent END AS parent
+        FROM store.jobs j CROSS JOIN store.confirmed_row('j', j.id) c
+        CROSS JOIN store.true_span(j.first_seen, j.last_seen, c.first_seen, c.last_seen) t
         WHERE j.id = ANY (ids)
     ), gone AS (
         DELETE FROM store.jobs WHERE id = ANY (ARRAY(SELECT id FROM judged WHERE first_seen IS NULL))
@@ -155,9 +175,10 @@ DECLARE
 BEGIN
     UPDATE store.datasets d
     SET (first_seen, last_seen, namespace, name, facets) = (n.first_seen, n.last_seen, n.namespace, n.name, n.facets)
-    FROM (SELECT old.id, t.first_seen, t.last_seen, coalesce((confirmed).namespace, old.namespace) AS namespace,
-                 coalesce((confirmed).name, old.name) AS name, store.true_winners(old.facets, (confirmed).facets) AS facets
-          FROM store.datasets old CROSS JOIN store.true_span('d', old.id, old.first_seen, old.last_seen) t
+    FROM (SELECT old.id, t.first_seen, t.last_seen, coalesce(c.namespace, old.namespace) AS namespace,
+                 coalesce(c.name, old.name) AS name, store.true_winners(old.facets, c.facets) AS facets
+          FROM store.datasets old CROSS JOIN store.confirmed_row('d', old.id) c
+          CROSS JOIN store.true_span(old.first_seen, old.last_seen, c.first_seen, c.last_seen) t
           WHERE old.id = ANY (ids) OFFSET 0) n
     WHERE d.id = n.id AND (d.first_seen, d.last_seen, d.namespace, d.name, d.facets)
         IS DISTINCT FROM (n.first_seen, n.last_seen, n.namespace, n.name, n.facets);
@@ -172,4 +193,23 @@ BEGIN
     IF unused IS NOT NULL THEN
         PERFORM store.forget_names(unused, '{}');
     END IF;
+END $$;
+
+-- Lays out the current facets that pruned events left on these datasets, as today's rules read them.
+CREATE FUNCTION store.mend_left_overs(ids uuid[]) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    history CONSTANT store.history_change[] := ARRAY(
+        SELECT jsonb_populate_record(NULL::store.history_change, jsonb_build_object(
+            'id', left(encode(sha256(convert_to(replace(concat(d.id, store.nobody(), content), '-', ''), 'UTF8')), 'hex'), 32),
+            'dataset_id', d.id, 'job_id', store.nobody(), 'content_id', content, 'facet_id', store.facet_id(winner),
+            'first_seen', left(winner, 27), 'last_seen', left(winner, 27), 'is_written', false))
+        FROM store.datasets d
+        CROSS JOIN LATERAL (SELECT d.facets ->> facet AS winner
+                            FROM unnest('{schema, symlinks, lifecycleStateChange}'::text[]) AS facet) w
+        CROSS JOIN LATERAL (SELECT normal ->> 'content' AS content FROM store.facets
+                            WHERE id = store.facet_id(winner) AND normal -> 'fields' IS DISTINCT FROM '[]' OFFSET 0) f
+        WHERE d.id = ANY (ids) AND content IS NOT NULL AND store.is_left_over(winner));
+BEGIN
+    PERFORM store.clear_history(history);
+    PERFORM store.write_derived('{}', '{}', '{}', history, '{}', '{}', '{}', '{}', NULL);
 END $$;

@@ -50,7 +50,10 @@ CREATE TABLE store.confirmed (
     name       text,
     parent     text[] COLLATE "C",
     facets     jsonb NOT NULL DEFAULT '{}',
-    facet_id   uuid,  -- of history: a facet that has the content, once that has been laid out afresh
+    first_read timestamptz,  -- the rest is for history
+    last_read  timestamptz,
+    is_written boolean,
+    facet_id   uuid,  -- a facet that has the content, once that has been laid out afresh
     PRIMARY KEY (kind, id)
 ) WITH (fillfactor = 50);
 CREATE TABLE store.confirmed_tests (
