@@ -16,7 +16,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec
 
 from ingester.kafka.causes import Causes
-from ingester.kafka.clients import create
+from ingester.kafka.clients import IMPATIENT, create
 from ingester.kafka.committed import Committed, as_commit
 from ingester.kafka.creation import create_topics
 from ingester.model.positions import Commit, Log
@@ -54,7 +54,7 @@ class Admin:
         self._causes = Causes()
         self._committed: dict[str, Committed] = {}
         self._has_controller = False
-        self.client = create(AdminClient, settings, on_error=self._causes.note)
+        self.client = create(AdminClient, settings, defaults=IMPATIENT, on_error=self._causes.note)
 
     def reach(self, timeout: float) -> None:
         """Returns once the cluster answers. Refused credentials are an error at once."""
@@ -175,8 +175,8 @@ class Admin:
                 logs[key] = Log(topic_id, start.offset, end.offset, end.leader_epoch)
             except KafkaException as error:
                 logs[key] = error
-        if any(isinstance(logs[key], KafkaException) for key in asked):
-            self.client.list_topics(timeout=timeout)  # to hear of a new leader
+        if any(isinstance(logs[key], KafkaException) for key in wanted):
+            self.client.list_topics(timeout=timeout)  # to hear of a new leader or controller
         self.client.poll(0)
         return logs
 

@@ -28,6 +28,9 @@ CONSUMER_GUARANTEES = {
 # Means nothing to a consumer, but librdkafka wants `fetch.max.bytes` to be no less, whatever producers get.
 ANY_FETCH_SIZE = {"message.max.bytes": 1000}
 READ_LITTLE = {**ANY_FETCH_SIZE, "fetch.max.bytes": 1000, "queued.min.messages": 1}
+# A broker that has gone silent does not name the next leader or controller, so the others must be asked.
+KEEP_UP = {"topic.metadata.refresh.interval.ms": 5_000, "metadata.max.age.ms": 900_000}
+IMPATIENT = {**KEEP_UP, "socket.timeout.ms": 10_000}  # for a client that asks only small questions
 PRODUCER_GUARANTEES = {"acks": "all", "enable.idempotence": "true"}
 _FIXED = (
     CONSUMER_GUARANTEES | PRODUCER_GUARANTEES | {"request.required.acks": "all", "auto.commit.enable": "true"}
@@ -57,6 +60,7 @@ def create(
         "bootstrap.servers": settings.brokers,
         "client.id": "lineage-ingester",
         "socket.keepalive.enable": True,
+        "socket.timeout.ms": 30_000,  # for so long, a broker that has gone silent is still asked
         "reconnect.backoff.max.ms": 2000,
         "enable.metrics.push": False,
         "logger": _LibraryLog(__name__),

@@ -10,7 +10,7 @@ import time
 import msgspec
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
-from ingester.kafka.clients import create
+from ingester.kafka.clients import IMPATIENT, create
 from ingester.model.positions import Commit, Position
 from ingester.settings import Settings
 
@@ -45,7 +45,8 @@ def as_commit(found: TopicPartition) -> Commit | None:
 
 class Committed:
     def __init__(self, settings: Settings, group: str) -> None:
-        self._consumer = create(Consumer, settings, fixed={"group.id": group, "enable.auto.commit": False})
+        fixed = {"group.id": group, "enable.auto.commit": False}
+        self._consumer = create(Consumer, settings, defaults=IMPATIENT, fixed=fixed)
         self._lock = threading.Lock()  # a consumer admits one thread at a time
         self._refusal: KafkaError | None = None
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from ingester.kafka.assignments import Assignment, Assignments, State
-from ingester.kafka.clients import ANY_FETCH_SIZE, CONSUMER_GUARANTEES, create
+from ingester.kafka.clients import ANY_FETCH_SIZE, CONSUMER_GUARANTEES, KEEP_UP, create
 from ingester.settings import Settings
 
 NARROW, WIDE = 16 * 1024, 384 * 1024  # the broker still sends a larger record batch, alone
@@ -27,6 +27,7 @@ _TUNING = {
     "queued.min.messages": 20_000,  # the limit above counts neither keys nor headers
     "fetch.queue.backoff.ms": 10,
     "fetch.wait.max.ms": 100,
+    **KEEP_UP,
     "receive.message.max.bytes": 1_000_000_000,
 }
 

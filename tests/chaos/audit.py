@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 from collections import Counter, defaultdict
 from urllib.parse import urlsplit
 
@@ -9,6 +10,7 @@ import asyncpg
 
 from tests.chaos.faults.kafka import ABORTED_JOB
 from tests.chaos.workload import OLD_JOB, PRUNED_BEFORE
+from tests.store.relations import model as model_package
 from tests.store.relations.compare import _frozen
 from tests.store.relations.model import RELATIONS, History
 from tests.store.relations.model.history import Event
@@ -84,6 +86,7 @@ class Audit:
             history = History(events)
             for name in RELATIONS.keys() - {"dead_letters"}:
                 modelled[name].update(hash(_frozen(row)) for row in RELATIONS[name](history))
+            _forget_histories()
         self.figures["rows that the model has"] = (
             f"{sum(map(Counter.total, modelled.values()))} in {len(modelled)} relations"
         )
@@ -160,6 +163,14 @@ async def _fingerprints(url):
         return await fingerprints(connection)
     finally:
         await connection.close()
+
+
+def _forget_histories():
+    """The model caches what it works out, and with it every event."""
+    for name, module in list(sys.modules.items()):
+        for each in vars(module).values() if name.startswith(model_package.__name__) else ():
+            if hasattr(each, "cache_clear"):
+                each.cache_clear()
 
 
 def _run_state(run):
