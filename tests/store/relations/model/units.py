@@ -24,6 +24,7 @@ class Target:
     stated_sources: set = field(default_factory=set)
     stated_columns: set = field(default_factory=set)
     columns: set = field(default_factory=set)
+    claims: set = field(default_factory=set)  # the columns as each facet had them
 
     def state(self, entry):
         self.is_stated = self.has_claims = True
@@ -37,10 +38,13 @@ class Target:
         if entry := facets.get("lineage") and usable(facets, "lineage"):
             self.state(entry)
         if body := usable(facets, "columnLineage"):
+            claim = set()
             for name, sent in [*body["fields"].items(), (None, {"inputFields": body.get("dataset", [])})]:
                 for source in sent["inputFields"]:
-                    self.columns |= _columns(source, name, sent.get("transformationType"))
-                    self.has_claims = True
+                    claim |= _columns(source, name, sent.get("transformationType"))
+            self.columns |= claim
+            self.claims |= {frozenset(claim)} - {frozenset()}
+            self.has_claims |= bool(claim)
 
 
 def _columns(source, name, old=None):
