@@ -83,8 +83,9 @@ class Pool:
             raise Overloaded("every connection to Postgres is busy") from None
         try:
             async with self._transaction() as connection:
-                limits = "" if namespaces is None else msgspec.json.encode(namespaces).decode()
-                await connection.execute(sql("begin"), str(round(1000 * (self._timeout or 0))), limits)
+                await connection.execute(sql("begin"), str(round(1000 * (self._timeout or 0))))
+                if namespaces is not None:
+                    await connection.execute("SELECT lineage.limit_to($1)", list(namespaces))
                 yield Snapshot(connection)
         finally:
             self._free.release()

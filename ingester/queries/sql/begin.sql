@@ -1,2 +1,1 @@
-SELECT set_config('statement_timeout', $1, true), set_config('ingester.namespaces', $2, true),
-       set_config('jit', 'off', true)
+SELECT set_config('statement_timeout', $1, true), set_config('jit', 'off', true)

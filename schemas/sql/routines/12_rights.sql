@@ -1,0 +1,134 @@
+-- Which namespaces the reader may see. Two things limit that, and both apply: the grant of the session's role, and
+-- `lineage.limit_to`, with which a server passes on the rights of its own client.
+
+-- Patterns, in which `*` stands for any text, as one regular expression.
+CREATE FUNCTION store.namespace_regex(patterns text[]) RETURNS text IMMUTABLE
+RETURN (SELECT coalesce('^(?:' || string_agg(replace(regexp_replace(pattern, E'([\\\\^$.|?+(){}\\[\\]])', E'\\\\\\1', 'g'),
+                                                     '*', '.*'), '|') || ')$', 'nothing^')
+        FROM unnest(patterns) AS pattern);
+
+-- Null if the role has no limit. A role has its own limit, else all that the roles that it belongs to allow.
+CREATE FUNCTION store.limit_of(reader name) RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    has_own boolean;
+    is_member boolean;
+    regex text;
+BEGIN
+    SELECT bool_or(pg_get_userbyid(role) = reader), bool_or(pg_has_role(reader, role, 'MEMBER')),
+           string_agg(l.regex, '|') FILTER (WHERE pg_has_role(reader, role, 'MEMBER'))
+    INTO has_own, is_member, regex FROM store.reader_limits l;
+    IF has_own IS NULL OR has_own THEN
+        RETURN regex;
+    END IF;
+    IF has_schema_privilege(reader, 'store', 'USAGE') OR EXISTS (
+        SELECT FROM pg_namespace, aclexplode(nspacl)
+        WHERE nspname = 'lineage' AND grantee <> 0 AND pg_has_role(reader, grantee, 'USAGE')
+          AND grantee NOT IN (SELECT role FROM store.reader_limits)) THEN
+        RETURN NULL;
+    END IF;
+    -- A role with no grant can come only through someone's view, and that someone may be limited.
+    RETURN CASE WHEN is_member THEN regex WHEN NOT has_schema_privilege(reader, 'lineage', 'USAGE') THEN 'nothing^' END;
+END $$;
+
+-- Not `current_user`, which is the owner inside our functions.
+CREATE FUNCTION store.reader() RETURNS name STABLE
+RETURN coalesce(nullif(current_setting('role'), 'none')::name, session_user);
+
+CREATE FUNCTION store.is_unlimited() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce(current_setting('ingester.namespaces', true), '') = '' AND store.limit_of(store.reader()) IS NULL;
+END $$;
+
+-- Whether no limit can apply to this connection, whatever role it sets. It is declared immutable so that the planner
+-- drops every check, and such a reader pays nothing for the rights of others. What makes it false also throws away
+-- the plans that relied on it: see `lineage.limit_to` and `store.limit_role`.
+CREATE FUNCTION store.never_limited() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    RETURN current_setting('ingester.namespaces', true) IS NULL AND store.limit_of(session_user) IS NULL
+       AND NOT EXISTS (SELECT FROM store.reader_limits WHERE pg_has_role(session_user, role, 'MEMBER'));
+END $$;
+
+CREATE FUNCTION store.allows(namespace text) RETURNS boolean STABLE
+RETURN namespace ~ coalesce(current_setting('ingester.namespaces', true), '')
+   AND namespace ~ coalesce(store.limit_of(store.reader()), '');
+
+CREATE FUNCTION store.may_read(namespace text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN store.allows(namespace);
+END $$;
+
+-- Whether every one of these may be read. Null, and the id of nobody, name nothing.
+CREATE FUNCTION store.may_see(job uuid, dataset uuid, other_dataset uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF job <> store.nobody() THEN
+        IF store.allows((SELECT namespace FROM store.jobs WHERE id = job)) IS NOT TRUE THEN
+            RETURN false;
+        END IF;
+    END IF;
+    IF dataset <> store.nobody() THEN
+        IF store.allows((SELECT namespace FROM store.datasets WHERE id = dataset)) IS NOT TRUE THEN
+            RETURN false;
+        END IF;
+    END IF;
+    RETURN other_dataset IS NULL OR store.may_see(NULL, other_dataset, NULL);
+END $$;
+
+-- A run that names several jobs merges what they all said, so it needs them all.
+CREATE FUNCTION store.may_see_run(run uuid, job uuid, has_several_jobs boolean) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF job IS NULL THEN
+        SELECT job_id, job_conflict INTO job, has_several_jobs FROM store.runs WHERE id = run;
+    END IF;
+    IF has_several_jobs THEN
+        RETURN (SELECT bool_and(store.may_see(job_id, NULL, NULL)) FROM (SELECT DISTINCT job_id FROM store.events WHERE run_id = run) e);
+    END IF;
+    RETURN job IS NOT NULL AND store.may_see(job, NULL, NULL);
+END $$;
+
+-- A parent that has sent no event is known only by the facet that names it.
+CREATE FUNCTION store.may_see_parent(parent uuid, facets jsonb) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (store.may_see_run(parent, NULL, NULL) OR NOT EXISTS (SELECT FROM store.runs WHERE id = parent))
+       AND store.allows((SELECT normal ->> 'namespace' FROM store.facets f WHERE id = store.facet_id(
+               coalesce(may_see_parent.facets ->> 'parent', may_see_parent.facets ->> 'parentRun'))));
+END $$;
+
+CREATE FUNCTION store.may_see_history(dataset uuid, detail jsonb) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN store.may_see(NULL, dataset, NULL) AND store.allows(detail ->> 'namespace') IS NOT FALSE;
+END $$;
+
+-- A test's name may tell what else its job reads, so it needs the job too, and its event to tell which that is.
+CREATE FUNCTION store.may_see_test(dataset uuid, stamp text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT store.may_see(job_id, dataset, NULL) FROM store.events WHERE id = substr(stamp, 29)::uuid);
+END $$;
+
+CREATE FUNCTION store.may_see_job_node(job uuid, namespace text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN store.allows(namespace) AND store.may_see(job, NULL, NULL);
+END $$;
+
+-- Postgres tests a row's conditions from the cheapest up. Nothing can cost less than these, so a reader's own
+-- condition, which could show a row in an error message, never meets a hidden one.
+DO $$
+DECLARE
+    each regprocedure;
+BEGIN
+    FOR each IN SELECT oid FROM pg_proc WHERE pronamespace = 'store'::regnamespace
+                                          AND (proname ^@ 'may_' OR proname IN ('is_unlimited', 'never_limited')) LOOP
+        EXECUTE format('ALTER FUNCTION %s COST 1.4e-45 SECURITY DEFINER SET search_path = pg_catalog, pg_temp '
+                       'SET enable_seqscan = off SET jit = off', each);
+    END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION lineage.limit_to(patterns text[]) RETURNS void LANGUAGE plpgsql
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- Once set, the setting exists for the life of the connection.
+    IF current_setting('ingester.namespaces', true) IS NULL THEN
+        EXECUTE 'DISCARD PLANS';
+    END IF;
+    PERFORM set_config('ingester.namespaces', store.namespace_regex(patterns), true);
+END $$;
+COMMENT ON FUNCTION lineage.limit_to IS 'Until the transaction ends, every view and function shows only the namespaces that match one of the patterns, in which `*` stands for any text. It is for a server that reads on behalf of its clients: it never widens what the role may read, and whoever can send SQL can undo it.';
