@@ -1,0 +1,188 @@
+"""A role that is limited to some namespaces learns nothing of the others, through any view or function."""
+
+from contextlib import asynccontextmanager, closing
+from datetime import UTC, datetime
+from random import Random
+
+import asyncpg
+import pytest
+
+from ingester.observability.errors import UserError
+from ingester.operations.grant import grant_access
+from ingester.queries.pool import Pool
+from tests import platform
+from tests.rights.planted import DECOY, MARKER, READABLE, RULES, planted, subjects
+from tests.store.relations.build import copy
+from tests.store.relations.respell import apply
+from tests.support.events import dataset
+from tests.support.store import fingerprints
+
+VIEWS = "SELECT viewname FROM pg_views WHERE schemaname = 'lineage'"
+FUNCTIONS = """
+    SELECT proname, proargnames[:pronargs - pronargdefaults], proargnames[:pronargs] FROM pg_proc
+    WHERE pronamespace = 'lineage'::regnamespace AND proname <> 'limit_to'"""
+LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+NAMES = "SELECT name FROM lineage.datasets UNION ALL SELECT name FROM lineage.downstream('warehouse', 'a') ORDER BY 1"
+
+
+@asynccontextmanager
+async def connected(url):
+    connection = await asyncpg.connect(url)
+    try:
+        yield connection
+    finally:
+        await connection.close()
+
+
+@pytest.fixture
+async def limited(store, new_role):
+    name, url = new_role()
+    await grant_access(store.settings, name, namespaces=READABLE)
+    async with connected(url) as connection:
+        yield connection
+
+
+async def plant(store, seed):
+    await store.write(*planted(seed))
+    await apply(store, RULES)
+
+
+def arguments(kind, namespace, name, run):
+    """By name. A function that needs another fails the test, which is the reminder to add it here."""
+    return {
+        **{"kind": kind, "namespace": namespace, "name": name, "namespaces": [namespace], "names": [name]},
+        **{"run_id": run, "run_ids": [run], "field": None, "text": name[-3:], "pattern": name[-3:]},
+        **{"since": LONG_AGO, "include_tests": True},
+    }
+
+
+def with_decoy(value):
+    if isinstance(value, list):
+        return list(map(with_decoy, value))
+    return value.replace(MARKER, DECOY).replace(MARKER[-3:], DECOY) if isinstance(value, str) else value
+
+
+async def call(connection, function, values):
+    named = ", ".join(f"{name} => ${n}" for n, name in enumerate(values, 1))
+    rows = await connection.fetch(f"SELECT r::text FROM lineage.{function}({named}) r", *values.values())
+    return sorted(text for (text,) in rows)
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_no_view_or_function_shows_the_marker(store, limited, seed):
+    await plant(store, seed)
+    marked, used = set(), set()
+    for (view,) in await store.connection.fetch(VIEWS):
+        statement = f"SELECT string_agg(r::text, ' ') FROM lineage.{view} r"
+        assert MARKER not in (await limited.fetchval(statement) or ""), view
+        marked |= {view} if MARKER in (await store.value(statement) or "") else set()
+    assert len(marked) >= 20
+
+    named, runs = await subjects(store.connection)
+    functions = await store.connection.fetch(FUNCTIONS)
+    for function, required, names in functions:
+        asked = []
+        for subject, run in zip(named, Random(seed).choices(runs, k=len(named)), strict=True):
+            known = arguments(*subject, run)
+            values = {name: known[name] for name in names if name in required or name in known}
+            if values in asked:
+                continue
+            asked.append(values)
+            answer = await call(limited, function, values)
+            assert MARKER not in "".join(answer), (function, values)
+            if answer:
+                used.add(function)
+            if (missing := {name: with_decoy(each) for name, each in values.items()}) != values:
+                assert answer == await call(limited, function, missing), (function, values)
+    assert len(used) >= len(functions) - 4  # or the test would pass by finding nothing
+
+
+@pytest.mark.parametrize("plans", ["enable_nestloop", "enable_hashjoin", "enable_indexscan"])
+async def test_a_readers_own_condition_meets_no_hidden_row(store, limited, plans):
+    await plant(store, 0)
+    seen = []
+    limited.add_log_listener(lambda _, message: seen.append(message.message))
+    await limited.execute(f"""
+        SET {plans} = off; SET jit = off;
+        CREATE FUNCTION pg_temp.show(anyelement) RETURNS boolean LANGUAGE plpgsql IMMUTABLE STRICT COST 1e-30
+        AS 'BEGIN RAISE NOTICE ''%'', $1; RETURN true; END'""")
+    for (view,) in await store.connection.fetch(VIEWS):
+        columns = (await limited.prepare(f"TABLE lineage.{view}")).get_attributes()
+        conditions = " AND ".join(f'pg_temp.show("{each.name}")' for each in columns)
+        await limited.execute(f"SELECT FROM lineage.{view} WHERE {conditions}")
+        await limited.execute("SELECT")  # notices are handed on by the event loop
+        assert not [text for text in seen if MARKER in text], view
+    assert "flour" in " ".join(seen).lower()
+
+
+async def test_a_walk_stops_at_a_hidden_dataset_or_job(store, limited):
+    vault = dataset("b", "vault")
+    await store.write(
+        *(copy("a", [vault], 1, job="in"), copy([vault], "c", 2, job="out"), copy("a", "d", 3)),
+        copy("d", "e", 4, namespace="vault"),
+    )
+    walk = "SELECT array_agg(name) FROM lineage.downstream('warehouse', 'a')"
+    assert (await store.value(walk), await limited.fetchval(walk)) == (["b", "d", "c", "e"], ["d"])
+
+
+async def test_a_limit_that_covers_everything_hides_only_what_cannot_be_vetted(store, new_role):
+    await store.write(*platform.events())
+    name, url = new_role()
+    await grant_access(store.settings, name, namespaces=["*"])
+    async with connected(url) as reader:
+        theirs, ours = await fingerprints(reader), await fingerprints(store.connection)
+    facets = {f"{owner}_facets" for owner in ("run", "job", "dataset", "input", "output")}
+    assert {view for view in ours if ours[view] != theirs[view]} <= {"events", "runs", "jobs", *facets}
+
+
+async def test_a_limit_reaches_a_connection_that_has_plans_already_and_can_be_lifted(store, new_role):
+    await store.write(copy("a", [dataset("b", "vault")]))
+    name, url = new_role()
+    await grant_access(store.settings, name)
+    async with connected(url) as reader:
+        names = await reader.prepare(NAMES)
+        for patterns, expected in ((None, "abb"), (["ware*"], "a"), (["w.rehouse", "(vault"], ""), (None, "abb")):
+            await grant_access(store.settings, name, namespaces=patterns)
+            for _ in range(7):  # past the point at which Postgres keeps a plan
+                assert "".join(each for (each,) in await names.fetch()) == expected
+
+
+async def test_a_limit_follows_set_role_and_membership_and_cannot_be_widened(store, new_role):
+    await store.write(copy("a", [dataset("b", "vault")]))
+    group, _ = new_role()
+    (member, member_url), (pooler, pooler_url) = new_role(f"IN ROLE {group}"), new_role(f"IN ROLE {group}")
+    await grant_access(store.settings, group, namespaces=["warehouse"])
+    await grant_access(store.settings, pooler)
+
+    async with connected(member_url) as reader:
+        async with reader.transaction():
+            await reader.execute("SELECT lineage.limit_to('{*}')")
+            assert len(await reader.fetch(NAMES)) == 1
+    async with connected(pooler_url) as reader:
+        assert len(await reader.fetch(NAMES)) == 3
+        await reader.execute(f"SET ROLE {group}")
+        assert len(await reader.fetch(NAMES)) == 1
+
+    heir, _ = new_role(f"IN ROLE {pooler}")
+    with pytest.raises(UserError, match=f"could still read everything, through role '{pooler}'"):
+        await grant_access(store.settings, heir, namespaces=["warehouse"])
+    with pytest.raises(UserError, match="leave out --worker"):
+        await grant_access(store.settings, member, worker=True, namespaces=["warehouse"])
+
+
+async def test_one_connection_serves_readers_with_other_limits_in_turn(store):
+    await store.write(copy("a", [dataset("b", "vault")]))
+    with closing(Pool(store.settings)) as pool:
+        for namespaces, rows in ((None, 3), (["warehouse"], 1), ([], 0), (None, 3), (["vault"], 1)):
+            async with pool.snapshot(namespaces) as snapshot:
+                assert len(await snapshot.connection.fetch(NAMES)) == rows
+
+
+async def test_a_role_with_no_limit_has_no_check_in_its_plans(store, limited, new_role):
+    name, url = new_role()
+    await grant_access(store.settings, name)
+    async with connected(url) as reader:
+        for (view,) in await store.connection.fetch(VIEWS):
+            plan = await reader.fetchval(f"EXPLAIN (VERBOSE, FORMAT JSON) TABLE lineage.{view}")
+            assert "may_" not in plan and "limited" not in plan, view
+    assert "may_read" in await limited.fetchval("EXPLAIN (FORMAT JSON) TABLE lineage.datasets")
