@@ -32,5 +32,7 @@ def new_role(postgres, database_url):
 
     yield make
     for name in names:
-        query(urlsplit(postgres.admin_url)._replace(path=parts.path).geturl(), f"DROP OWNED BY {name} CASCADE")
+        query(
+            urlsplit(postgres.admin_url)._replace(path=parts.path).geturl(), f"DROP OWNED BY {name} CASCADE"
+        )
         query(postgres.admin_url, f"DROP ROLE {name}")

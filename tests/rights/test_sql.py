@@ -50,9 +50,18 @@ async def plant(store, seed):
 def arguments(kind, namespace, name, run):
     """By name. A function that needs another fails the test, which is the reminder to add it here."""
     return {
-        **{"kind": kind, "namespace": namespace, "name": name, "namespaces": [namespace], "names": [name]},
-        **{"run_id": run, "run_ids": [run], "field": None, "text": name[-3:], "pattern": name[-3:]},
-        **{"since": LONG_AGO, "include_tests": True},
+        "kind": kind,
+        "namespace": namespace,
+        "name": name,
+        "namespaces": [namespace],
+        "names": [name],
+        "run_id": run,
+        "run_ids": [run],
+        "field": None,
+        "text": name[-3:],
+        "pattern": name[-3:],
+        "since": LONG_AGO,
+        "include_tests": True,
     }
 
 
@@ -141,7 +150,12 @@ async def test_a_limit_reaches_a_connection_that_has_plans_already_and_can_be_li
     await grant_access(store.settings, name)
     async with connected(url) as reader:
         names = await reader.prepare(NAMES)
-        for patterns, expected in ((None, "abb"), (["ware*"], "a"), (["w.rehouse", "(vault"], ""), (None, "abb")):
+        for patterns, expected in (
+            (None, "abb"),
+            (["ware*"], "a"),
+            (["w.rehouse", "(vault"], ""),
+            (None, "abb"),
+        ):
             await grant_access(store.settings, name, namespaces=patterns)
             for _ in range(7):  # past the point at which Postgres keeps a plan
                 assert "".join(each for (each,) in await names.fetch()) == expected
@@ -154,10 +168,9 @@ async def test_a_limit_follows_set_role_and_membership_and_cannot_be_widened(sto
     await grant_access(store.settings, group, namespaces=["warehouse"])
     await grant_access(store.settings, pooler)
 
-    async with connected(member_url) as reader:
-        async with reader.transaction():
-            await reader.execute("SELECT lineage.limit_to('{*}')")
-            assert len(await reader.fetch(NAMES)) == 1
+    async with connected(member_url) as reader, reader.transaction():
+        await reader.execute("SELECT lineage.limit_to('{*}')")
+        assert len(await reader.fetch(NAMES)) == 1
     async with connected(pooler_url) as reader:
         assert len(await reader.fetch(NAMES)) == 3
         await reader.execute(f"SET ROLE {group}")

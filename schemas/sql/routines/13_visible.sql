@@ -3,6 +3,7 @@
 --
 -- Each view needs its own check, as one call: a reader's condition can be tested on any table before any join. For
 -- the same reason `facets` and `fields`, which belong to nobody, are only looked up from their owner, never joined.
+-- `jobType` is the exception, as it holds nothing but words such as SPARK.
 
 CREATE VIEW store.visible_datasets AS SELECT * FROM store.datasets
 WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_read(namespace);
@@ -21,8 +22,15 @@ CREATE VIEW store.visible_runs AS SELECT *,
 FROM store.runs
 WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see_run(id, job_id, job_conflict);
 
--- A dataset event does not say which dataset it is about, and a payload can say anything: see `lineage.events`.
-CREATE VIEW store.visible_events AS SELECT * FROM store.events
+-- A dataset event does not say which dataset it is about, a payload can say anything, and offsets count all events.
+CREATE VIEW store.visible_events AS
+SELECT id, event_time, received_at, run_id, job_id, event_type, producer, warnings,
+       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN kafka_topic END AS kafka_topic,
+       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN kafka_partition END AS kafka_partition,
+       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN kafka_offset END AS kafka_offset,
+       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN facet_ids END AS facet_ids,
+       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN skeleton END AS skeleton
+FROM store.events
 WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see_run(NULL, job_id, false);
 
 CREATE VIEW store.visible_run_datasets AS SELECT * FROM store.run_datasets

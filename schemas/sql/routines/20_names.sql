@@ -8,9 +8,9 @@ RETURN left(encode(sha256('\xff'::bytea || uuid_send(store.name_id(namespace, na
 -- The datasets that have this canonical name.
 CREATE FUNCTION store.members(node uuid) RETURNS TABLE (id uuid) STABLE
 BEGIN ATOMIC
-    SELECT node WHERE NOT EXISTS (SELECT FROM store.nodes WHERE dataset_id = node)
+    SELECT node WHERE NOT EXISTS (SELECT FROM store.visible_nodes WHERE dataset_id = node)
     UNION ALL
-    SELECT dataset_id FROM store.nodes WHERE node_id = node;
+    SELECT dataset_id FROM store.visible_nodes WHERE node_id = node;
 END;
 
 -- The name of a whole: its only spelling, or else the normal form. The two ends of an index tell which.
@@ -53,9 +53,12 @@ END;
 CREATE FUNCTION store.nodes_named(namespace text, name text) RETURNS uuid[] LANGUAGE plpgsql STABLE STRICT AS $$
 DECLARE
     sent CONSTANT store.sent_name := (store.name_id(namespace, name), namespace, name);
-    coined CONSTANT uuid[] := ARRAY(SELECT id FROM store.datasets WHERE id = store.coined_id(sent.namespace, sent.name));
+    coined CONSTANT uuid[] := ARRAY(SELECT id FROM store.visible_datasets WHERE id = store.coined_id(sent.namespace, sent.name));
     spelled store.spellings;
 BEGIN
+    IF NOT (store.never_limited() OR store.may_read(namespace)) THEN
+        RETURN '{}';
+    END IF;
     SELECT * INTO spelled FROM store.spellings WHERE dataset_id = sent.id;
     IF NOT FOUND THEN
         spelled := (store.spell(store.rules_in_force(), ARRAY[sent]))[1];
@@ -66,11 +69,12 @@ BEGIN
     RETURN ARRAY(
         SELECT unnest(coined)
         UNION
-        SELECT l.node_id FROM store.home(spelled.key, spelled.whole) h CROSS JOIN LATERAL store.label(h.whole) l
+        SELECT CASE WHEN store.never_limited() OR store.may_read(l.namespace) THEN l.node_id ELSE sent.id END
+        FROM store.home(spelled.key, spelled.whole) h CROSS JOIN LATERAL store.label(h.whole) l
         UNION
-        SELECT coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = a.dataset_id), a.dataset_id)
+        SELECT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = a.dataset_id), a.dataset_id)
         FROM store.spellings s
-        CROSS JOIN LATERAL (SELECT dataset_id, type FROM store.aliases WHERE alias_id = s.dataset_id OFFSET 0) a
+        CROSS JOIN LATERAL (SELECT dataset_id, type FROM store.visible_aliases WHERE alias_id = s.dataset_id OFFSET 0) a
         WHERE s.key = spelled.key AND (a.type <> 'LOCATION' OR (
             SELECT true FROM store.spellings other
             WHERE other.whole = spelled.whole
@@ -88,9 +92,9 @@ CALL store.expose('store.ignores_case');
 
 CREATE OR REPLACE VIEW lineage.dataset_aliases AS
 SELECT d.namespace, d.name, other.namespace AS alias_namespace, other.name AS alias_name, a.type
-FROM store.aliases a
-JOIN store.datasets d ON d.id = a.dataset_id
-JOIN store.datasets other ON other.id = a.alias_id;
+FROM store.visible_aliases a
+JOIN store.visible_datasets d ON d.id = a.dataset_id
+JOIN store.visible_datasets other ON other.id = a.alias_id;
 
 CALL store.describe('dataset_aliases', 'Every other name that a `symlinks` facet has ever given a dataset.',
     'namespace', 'The namespace of the dataset.',

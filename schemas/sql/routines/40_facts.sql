@@ -2,24 +2,24 @@
 
 CREATE VIEW store.uses AS
 SELECT u.is_output, u.run_id, j.namespace AS job_namespace, j.name AS job_name, d.namespace, d.name,
-       ARRAY(SELECT version FROM store.run_versions v
+       ARRAY(SELECT version FROM store.visible_run_versions v
              WHERE (v.run_id, v.is_output, v.dataset_id, v.job_id) = (u.run_id, u.is_output, u.dataset_id, u.job_id)
              ORDER BY version COLLATE "C") AS versions,
        (counts.normal ->> 'rows')::bigint AS row_count, (counts.normal ->> 'bytes')::bigint AS byte_count
-FROM store.run_datasets u
-JOIN store.jobs j ON j.id = u.job_id
-JOIN store.datasets d ON d.id = u.dataset_id
-LEFT JOIN store.facets counts ON counts.id = store.facet_id(
-    u.facets ->> CASE WHEN u.is_output THEN 'outputStatistics' ELSE 'inputStatistics' END);
+FROM store.visible_run_datasets u
+JOIN store.visible_jobs j ON j.id = u.job_id
+JOIN store.visible_datasets d ON d.id = u.dataset_id
+CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.visible_facets WHERE id = store.facet_id(
+    u.facets ->> CASE WHEN u.is_output THEN 'outputStatistics' ELSE 'inputStatistics' END))) AS counts (normal);
 
 CREATE VIEW store.use_facets AS
 SELECT u.is_output, u.run_id, d.namespace, d.name, w.key AS facet, f.body, store.won_at(w.value) AS event_time
-FROM store.run_datasets u
-JOIN store.datasets d ON d.id = u.dataset_id
+FROM store.visible_run_datasets u
+JOIN store.visible_datasets d ON d.id = u.dataset_id
 CROSS JOIN jsonb_each_text(u.facets) w
-JOIN store.facets f ON f.id = store.facet_id(w.value)
+JOIN store.visible_bodies f ON f.id = store.facet_id(w.value)
 WHERE NOT EXISTS (  -- a later one, under another job that shares the run id
-    SELECT FROM store.run_datasets other
+    SELECT FROM store.visible_run_datasets other
     WHERE (other.run_id, other.is_output, other.dataset_id) = (u.run_id, u.is_output, u.dataset_id)
       AND other.facets ->> w.key > w.value COLLATE "C");
 
@@ -32,8 +32,8 @@ SELECT e.id AS event_id,
                           '' ORDER BY part.place)::jsonb
         FROM unnest(string_to_array(e.skeleton, chr(1)), e.facet_ids)
              WITH ORDINALITY AS part (text, facet_id, place)) AS payload
-FROM store.events e
-LEFT JOIN store.jobs j ON j.id = e.job_id;
+FROM store.visible_events e
+LEFT JOIN store.visible_jobs j ON j.id = e.job_id;
 
 COMMENT ON VIEW lineage.events IS 'Every distinct event, as it was sent. Select `payload` only when you need it: it is put together on demand.';
 COMMENT ON COLUMN lineage.events.event_id IS 'A hash of the payload. The same event sent twice has one row.';
@@ -83,9 +83,9 @@ CREATE OR REPLACE VIEW lineage.job_edges AS
 SELECT j.namespace AS job_namespace, j.name AS job_name,
        CASE WHEN e.is_output THEN 'output' ELSE 'input' END AS direction,
        d.namespace, d.name, e.first_seen, e.last_seen
-FROM store.job_edges e
-JOIN store.jobs j ON j.id = e.job_id
-JOIN store.datasets d ON d.id = e.dataset_id;
+FROM store.visible_job_edges e
+JOIN store.visible_jobs j ON j.id = e.job_id
+JOIN store.visible_datasets d ON d.id = e.dataset_id;
 
 COMMENT ON VIEW lineage.job_edges IS 'Every dataset that a job has read or written, in run events and job events.';
 COMMENT ON COLUMN lineage.job_edges.job_namespace IS 'The namespace of the job.';
@@ -98,42 +98,42 @@ COMMENT ON COLUMN lineage.job_edges.last_seen IS 'The time of the latest event t
 
 CREATE OR REPLACE VIEW lineage.run_facets AS
 SELECT r.id AS run_id, w.key AS facet, f.body, store.won_at(w.value) AS event_time
-FROM store.runs r
+FROM store.visible_runs r
 CROSS JOIN jsonb_each_text(r.facets) w
-JOIN store.facets f ON f.id = store.facet_id(w.value);
+JOIN store.visible_bodies f ON f.id = store.facet_id(w.value);
 
 COMMENT ON VIEW lineage.run_facets IS 'The latest facet of each name, for each run.';
 COMMENT ON COLUMN lineage.run_facets.run_id IS 'The run.';
 COMMENT ON COLUMN lineage.run_facets.facet IS 'The name of the facet.';
-COMMENT ON COLUMN lineage.run_facets.body IS 'The facet, whole.';
+COMMENT ON COLUMN lineage.run_facets.body IS 'The facet, e.';
 COMMENT ON COLUMN lineage.run_facets.event_time IS 'The time of the event that it came from.';
 
 CREATE OR REPLACE VIEW lineage.job_facets AS
 SELECT o.namespace, o.name, w.key AS facet, f.body, store.won_at(w.value) AS event_time
-FROM store.jobs o
+FROM store.visible_jobs o
 CROSS JOIN jsonb_each_text(o.facets) w
-JOIN store.facets f ON f.id = store.facet_id(w.value)
+JOIN store.visible_bodies f ON f.id = store.facet_id(w.value)
 WHERE NOT f.deleted;
 
 COMMENT ON VIEW lineage.job_facets IS 'The latest facet of each name, for each job, unless that one was a deletion.';
 COMMENT ON COLUMN lineage.job_facets.namespace IS 'The namespace of the job.';
 COMMENT ON COLUMN lineage.job_facets.name IS 'The name of the job.';
 COMMENT ON COLUMN lineage.job_facets.facet IS 'The name of the facet.';
-COMMENT ON COLUMN lineage.job_facets.body IS 'The facet, whole.';
+COMMENT ON COLUMN lineage.job_facets.body IS 'The facet, e.';
 COMMENT ON COLUMN lineage.job_facets.event_time IS 'The time of the event that it came from.';
 
 CREATE OR REPLACE VIEW lineage.dataset_facets AS
 SELECT o.namespace, o.name, w.key AS facet, f.body, store.won_at(w.value) AS event_time
-FROM store.datasets o
+FROM store.visible_datasets o
 CROSS JOIN jsonb_each_text(o.facets) w
-JOIN store.facets f ON f.id = store.facet_id(w.value)
+JOIN store.visible_bodies f ON f.id = store.facet_id(w.value)
 WHERE NOT f.deleted;
 
 COMMENT ON VIEW lineage.dataset_facets IS 'The latest facet of each name, for each dataset, unless that one was a deletion.';
 COMMENT ON COLUMN lineage.dataset_facets.namespace IS 'The namespace of the dataset.';
 COMMENT ON COLUMN lineage.dataset_facets.name IS 'The name of the dataset.';
 COMMENT ON COLUMN lineage.dataset_facets.facet IS 'The name of the facet.';
-COMMENT ON COLUMN lineage.dataset_facets.body IS 'The facet, whole.';
+COMMENT ON COLUMN lineage.dataset_facets.body IS 'The facet, e.';
 COMMENT ON COLUMN lineage.dataset_facets.event_time IS 'The time of the event that it came from.';
 
 CREATE OR REPLACE VIEW lineage.input_facets AS
@@ -144,7 +144,7 @@ COMMENT ON COLUMN lineage.input_facets.run_id IS 'The run.';
 COMMENT ON COLUMN lineage.input_facets.namespace IS 'The namespace of the dataset.';
 COMMENT ON COLUMN lineage.input_facets.name IS 'The name of the dataset.';
 COMMENT ON COLUMN lineage.input_facets.facet IS 'The name of the facet.';
-COMMENT ON COLUMN lineage.input_facets.body IS 'The facet, whole.';
+COMMENT ON COLUMN lineage.input_facets.body IS 'The facet, e.';
 COMMENT ON COLUMN lineage.input_facets.event_time IS 'The time of the event that it came from.';
 
 CREATE OR REPLACE VIEW lineage.output_facets AS
@@ -155,13 +155,13 @@ COMMENT ON COLUMN lineage.output_facets.run_id IS 'The run.';
 COMMENT ON COLUMN lineage.output_facets.namespace IS 'The namespace of the dataset.';
 COMMENT ON COLUMN lineage.output_facets.name IS 'The name of the dataset.';
 COMMENT ON COLUMN lineage.output_facets.facet IS 'The name of the facet.';
-COMMENT ON COLUMN lineage.output_facets.body IS 'The facet, whole.';
+COMMENT ON COLUMN lineage.output_facets.body IS 'The facet, e.';
 COMMENT ON COLUMN lineage.output_facets.event_time IS 'The time of the event that it came from.';
 
 CREATE OR REPLACE VIEW lineage.dead_letters AS
 SELECT reason, detail, kafka_topic, kafka_partition, kafka_offset, received_at,
        id AS letter_id, element, target, replayed_at
-FROM store.dead_letters;
+FROM store.visible_dead_letters;
 
 COMMENT ON VIEW lineage.dead_letters IS 'Messages that could not be stored. Their bytes may hold secrets, so only `ingester dlq` shows them.';
 COMMENT ON COLUMN lineage.dead_letters.reason IS 'A stable code.';

@@ -11,7 +11,7 @@ BEGIN
                 SELECT id, coalesce(attempt_types, types) AS types,
                        bool_or(coalesce(attempt_types, types) >> 3 = 1)
                            OVER (PARTITION BY job_id ORDER BY first_event_at DESC, id DESC) AS ended_well
-                FROM store.runs WHERE parent_run_id = below.id) AS child
+                FROM store.visible_runs WHERE parent_run_id = below.id) AS child
             WHERE child.id <> run AND NOT (child.types >= 16 AND child.ended_well)
         )
         SELECT count(*) FROM below WHERE has_failed);
@@ -24,29 +24,29 @@ SELECT r.id AS run_id, j.namespace AS job_namespace, j.name AS job_name,
        store.state(r.types) AS state, r.started_at, r.ended_at, r.ended_at - r.started_at AS duration,
        (nominal.normal ->> 'start')::timestamptz AS nominal_start,
        (nominal.normal ->> 'end')::timestamptz AS nominal_end,
-       r.parent_run_id, r.root_run_id,
+       r.visible_parent_id AS parent_run_id, r.visible_root_id AS root_run_id,
        coalesce(error.normal ->> 'message', CASE WHEN r.facets ? 'spark.exception' THEN (
-           SELECT normal ->> 'message' FROM store.facets WHERE id = store.facet_id(r.facets ->> 'spark.exception')) END)
+           SELECT normal ->> 'message' FROM store.visible_facets WHERE id = store.facet_id(r.facets ->> 'spark.exception')) END)
            AS error_message,
        r.first_event_at, r.last_event_at, r.event_count,
        array_remove(ARRAY[CASE WHEN r.job_conflict THEN 'job' END,
                           CASE WHEN r.types >> 3 NOT IN (0, 1, 2, 4) THEN 'outcome' END], NULL) AS conflicts,
        type.normal ->> 'integration' AS integration, type.normal ->> 'job_type' AS job_type,
-       coalesce((SELECT true FROM store.run_datasets WHERE run_id = r.id LIMIT 1), false) AS has_datasets,
+       coalesce((SELECT true FROM store.visible_run_datasets WHERE run_id = r.id LIMIT 1), false) AS has_datasets,
        parent.ended_at IS NOT NULL AS parent_ended, store.state(coalesce(r.attempt_types, r.types)) AS outcome,
-       CASE WHEN coalesce(r.attempt_types, r.types) >= 16 THEN (
-           SELECT next.id FROM store.runs next
+       CASE WHEN coalesce(r.attempt_types, r.types) >= 16 AND r.visible_parent_id IS NOT NULL THEN (
+           SELECT next.id FROM store.visible_runs next
            WHERE next.parent_run_id = r.parent_run_id AND next.job_id = r.job_id AND next.first_event_at >= r.first_event_at
              AND (next.first_event_at, next.id) > (r.first_event_at, r.id)
            ORDER BY next.first_event_at, next.id LIMIT 1) END AS retried_by_run_id,
-       CASE WHEN (SELECT true FROM store.runs WHERE parent_run_id = r.id LIMIT 1)
+       CASE WHEN (SELECT true FROM store.visible_runs WHERE parent_run_id = r.id LIMIT 1)
             THEN store.failed_descendants(r.id) ELSE 0 END AS failed_descendants
-FROM store.runs r
-JOIN store.jobs j ON j.id = r.job_id
-LEFT JOIN store.runs parent ON parent.id = r.parent_run_id
-LEFT JOIN store.facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
-LEFT JOIN store.facets nominal ON nominal.id = store.facet_id(r.facets ->> 'nominalTime')
-LEFT JOIN store.facets error ON error.id = store.facet_id(r.facets ->> 'errorMessage');
+FROM store.visible_runs r
+JOIN store.visible_jobs j ON j.id = r.job_id
+LEFT JOIN store.visible_runs parent ON parent.id = r.parent_run_id
+LEFT JOIN store.visible_facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
+CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.visible_facets WHERE id = store.facet_id(r.facets ->> 'nominalTime'))) AS nominal (normal)
+CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.visible_facets WHERE id = store.facet_id(r.facets ->> 'errorMessage'))) AS error (normal);
 
 COMMENT ON VIEW lineage.runs IS 'One row for each run id, merged from all its events, whatever order they came in.';
 COMMENT ON COLUMN lineage.runs.run_id IS 'The `runId`, or a UUID derived from one that is no UUID.';
@@ -83,15 +83,15 @@ SELECT j.namespace, j.name, type.normal ->> 'integration' AS integration, type.n
        latest.id AS latest_run_id, store.state(latest.types) AS latest_run_state,
        latest.first_event_at AS latest_run_at,
        coalesce(node.namespace, j.namespace) AS canonical_namespace, coalesce(node.name, j.name) AS canonical_name
-FROM store.jobs j
-LEFT JOIN store.job_nodes node ON node.job_id = j.id
-LEFT JOIN store.runs latest ON latest.id = (
-    SELECT id FROM (SELECT id FROM store.runs WHERE job_id = j.id
+FROM store.visible_jobs j
+LEFT JOIN store.visible_job_nodes node ON node.job_id = j.id
+LEFT JOIN store.visible_runs latest ON latest.id = (
+    SELECT id FROM (SELECT id FROM store.visible_runs WHERE job_id = j.id
                     ORDER BY first_event_at DESC FETCH FIRST ROW WITH TIES) AS tied
     ORDER BY id DESC LIMIT 1)
-LEFT JOIN store.facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
-LEFT JOIN store.facets doc ON doc.id = j.documentation_id
-LEFT JOIN store.facets sql ON sql.id = store.facet_id(j.facets ->> 'sql');
+LEFT JOIN store.visible_facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
+CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.visible_facets WHERE id = j.documentation_id)) AS doc (normal)
+CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.visible_facets WHERE id = store.facet_id(j.facets ->> 'sql'))) AS sql (normal);
 
 COMMENT ON VIEW lineage.jobs IS 'Every job that an event has named.';
 COMMENT ON COLUMN lineage.jobs.namespace IS 'Its namespace, as sent.';

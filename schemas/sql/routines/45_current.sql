@@ -6,7 +6,7 @@
 
 CREATE FUNCTION store.has_children(run uuid) RETURNS TABLE (found boolean) STABLE
 BEGIN ATOMIC
-    SELECT true FROM store.runs WHERE parent_run_id = run LIMIT 1;
+    SELECT true FROM store.visible_runs WHERE parent_run_id = run LIMIT 1;
 END;
 
 -- Whether a run below this one wrote the node from some source. Its pairs then stand in place of this run's.
@@ -17,15 +17,15 @@ BEGIN
             SELECT run
             UNION
             SELECT child.id FROM below
-            CROSS JOIN LATERAL (SELECT id FROM store.runs WHERE parent_run_id = below.id OFFSET 0) AS child
+            CROSS JOIN LATERAL (SELECT id FROM store.visible_runs WHERE parent_run_id = below.id OFFSET 0) AS child
         )
         SELECT FROM below
         CROSS JOIN LATERAL (SELECT version_id FROM store.job_version_runs WHERE run_id = below.id OFFSET 0) r
-        CROSS JOIN LATERAL (SELECT * FROM store.job_version_datasets WHERE version_id = r.version_id AND is_output OFFSET 0) d
+        CROSS JOIN LATERAL (SELECT * FROM store.visible_job_version_datasets WHERE version_id = r.version_id AND is_output OFFSET 0) d
         WHERE below.id <> run
-          AND coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = d.dataset_id), d.dataset_id) = node
-          AND ((d.traits & 64 <> 0 AND (SELECT has_inputs FROM store.job_versions WHERE id = d.version_id))
-               OR (SELECT true FROM store.claimed_edges
+          AND coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = d.dataset_id), d.dataset_id) = node
+          AND ((d.traits & 64 <> 0 AND (SELECT has_inputs FROM store.visible_job_versions WHERE id = d.version_id))
+               OR (SELECT true FROM store.visible_claimed_edges
                    WHERE history_id = ANY (d.claims) AND target_id = d.dataset_id LIMIT 1)));
 END $$;
 
@@ -33,7 +33,7 @@ END $$;
 -- status, so that a task with years of history costs no more than a new one.
 CREATE FUNCTION store.last_undelegated(version uuid, dataset uuid) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    node CONSTANT uuid := coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = dataset), dataset);
+    node CONSTANT uuid := coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = dataset), dataset);
 BEGIN
     RETURN (SELECT last_seen
             FROM (SELECT r.* FROM unnest('{c, o, f, d}'::"char"[]) AS kind CROSS JOIN LATERAL (
@@ -45,9 +45,9 @@ END $$;
 
 -- The version as it would have been summed up at a past time, for one of its outputs.
 CREATE FUNCTION store.version_as_of(version uuid, dataset uuid, as_of timestamptz)
-RETURNS SETOF store.job_versions LANGUAGE plpgsql STABLE ROWS 1 AS $$
+RETURNS SETOF store.visible_job_versions LANGUAGE plpgsql STABLE ROWS 1 AS $$
 DECLARE
-    v store.job_versions := (SELECT j FROM store.job_versions j WHERE id = version);
+    v store.visible_job_versions := (SELECT j FROM store.visible_job_versions j WHERE id = version);
 BEGIN
     IF (v.first_seen <= as_of) IS NOT TRUE THEN
         RETURN;
@@ -61,7 +61,7 @@ BEGIN
               SELECT * FROM store.job_version_runs WHERE version_id = version AND status = kind AND at > as_of
               ORDER BY at, run_id LIMIT 100) AS later) r
     WHERE first_seen <= as_of
-      AND (SELECT u.first_seen > as_of FROM store.run_datasets u
+      AND (SELECT u.first_seen > as_of FROM store.visible_run_datasets u
            WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, dataset, r.job_id)) IS NOT TRUE
     ORDER BY 1 DESC, 2 DESC LIMIT 1;
     v.last_seen := greatest(v.completed_at, v.declared_at, v.open_at);
@@ -73,10 +73,10 @@ END $$;
 CREATE FUNCTION store.last_declared(job_node uuid, as_of timestamptz) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (SELECT max(r.at)
-            FROM (SELECT job_node WHERE NOT EXISTS (SELECT FROM store.job_nodes WHERE job_id = job_node)
+            FROM (SELECT job_node WHERE NOT EXISTS (SELECT FROM store.visible_job_nodes WHERE job_id = job_node)
                   UNION ALL
-                  SELECT job_id FROM store.job_nodes WHERE node_id = job_node) AS job (id)
-            CROSS JOIN LATERAL (SELECT id FROM store.job_versions WHERE job_id = job.id AND declared_at IS NOT NULL OFFSET 0) v
+                  SELECT job_id FROM store.visible_job_nodes WHERE node_id = job_node) AS job (id)
+            CROSS JOIN LATERAL (SELECT id FROM store.visible_job_versions WHERE job_id = job.id AND declared_at IS NOT NULL OFFSET 0) v
             CROSS JOIN store.latest_run(v.id, 'd', coalesce(as_of, 'infinity')) r);
 END $$;
 
@@ -85,7 +85,7 @@ CREATE FUNCTION store.replaced_at(version uuid, job uuid, traits smallint, as_of
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF traits & 16 = 0 AND (traits & 12 = 0 OR traits & 32 <> 0) AND NOT EXISTS (
-        SELECT FROM store.facets WHERE id = (SELECT store.facet_id(facets ->> 'jobType') FROM store.jobs WHERE id = job)
+        SELECT FROM store.visible_facets WHERE id = (SELECT store.facet_id(facets ->> 'jobType') FROM store.visible_jobs WHERE id = job)
           AND upper(normal ->> 'integration') = 'DBT' AND normal ->> 'job_type' = 'MODEL') THEN
         RETURN NULL;
     END IF;
@@ -98,19 +98,19 @@ END $$;
 -- The outputs of job versions that are these nodes. `is_write` leaves out a DROP, and a CREATE with no source,
 -- which is how CREATE TABLE IF NOT EXISTS is reported.
 CREATE FUNCTION store.outputs_into(nodes uuid[], as_of timestamptz)
-RETURNS TABLE (node uuid, dataset_id uuid, traits smallint, claims uuid[], v store.job_versions, job_node uuid,
+RETURNS TABLE (node uuid, dataset_id uuid, traits smallint, claims uuid[], v store.visible_job_versions, job_node uuid,
                has_sources boolean, has_pairs boolean, is_drop boolean, is_write boolean) STABLE
 BEGIN ATOMIC
     SELECT node, d.dataset_id, d.traits, d.claims, v,
-           coalesce((SELECT node_id FROM store.job_nodes WHERE job_id = (v).job_id), (v).job_id), has_sources,
+           coalesce((SELECT node_id FROM store.visible_job_nodes WHERE job_id = (v).job_id), (v).job_id), has_sources,
            d.traits & 192 = 64 AND (v).has_inputs AND NOT (v).is_explicit,
            d.traits & 63 = 1 OR d.traits & 272 = 256,
            d.traits & 192 <> 0 AND d.traits & 31 <> 1 AND (d.traits & 31 <> 4 OR has_sources)
     FROM unnest(nodes) AS node
     CROSS JOIN store.members(node) m
-    CROSS JOIN LATERAL (SELECT * FROM store.job_version_datasets WHERE dataset_id = m.id AND is_output OFFSET 0) d
+    CROSS JOIN LATERAL (SELECT * FROM store.visible_job_version_datasets WHERE dataset_id = m.id AND is_output OFFSET 0) d
     CROSS JOIN LATERAL (
-        SELECT j FROM store.job_versions j WHERE as_of IS NULL AND id = d.version_id AND last_seen IS NOT NULL
+        SELECT j FROM store.visible_job_versions j WHERE as_of IS NULL AND id = d.version_id AND last_seen IS NOT NULL
         UNION ALL
         SELECT j FROM store.version_as_of(d.version_id, d.dataset_id, as_of) j WHERE as_of IS NOT NULL
         OFFSET 0) AS version (v)
@@ -207,21 +207,21 @@ DECLARE
 BEGIN
     WHILE place <= cardinality(visited) LOOP
         FOR edge IN
-            SELECT e.*, coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = e.dataset_id), e.dataset_id) AS far
+            SELECT e.*, coalesce((SELECT node_id FROM store.visible_nodes n WHERE n.dataset_id = e.dataset_id), e.dataset_id) AS far
             FROM store.members(visited[place]) m
             CROSS JOIN LATERAL (
                 SELECT output.version_id, output.dataset_id, true AS pairs
-                FROM store.job_version_datasets input CROSS JOIN LATERAL (
-                    SELECT * FROM store.job_version_datasets WHERE version_id = input.version_id AND is_output OFFSET 0) AS output
+                FROM store.visible_job_version_datasets input CROSS JOIN LATERAL (
+                    SELECT * FROM store.visible_job_version_datasets WHERE version_id = input.version_id AND is_output OFFSET 0) AS output
                 WHERE input.dataset_id = m.id AND NOT input.is_output
                 UNION ALL
                 SELECT c.version_id, c.dataset_id, false
-                FROM store.claimed_edges claimed CROSS JOIN LATERAL (
+                FROM store.visible_claimed_edges claimed CROSS JOIN LATERAL (
                     SELECT * FROM store.claims WHERE history_id = claimed.history_id AND dataset_id = claimed.target_id OFFSET 0) c
                 WHERE source_id = m.id AND store.claim_stands(evidence, c.traits, c.version_id, source_id)
                 OFFSET 0) e
             WHERE (SELECT job_type FROM store.typed_jobs
-                   WHERE id = (SELECT job_id FROM store.job_versions WHERE id = e.version_id)) IS DISTINCT FROM 'TEST'
+                   WHERE id = (SELECT job_id FROM store.visible_job_versions WHERE id = e.version_id)) IS DISTINCT FROM 'TEST'
         LOOP
             CONTINUE WHEN edge.far = ANY (visited);
             writes := store.current_writes(edge.far, as_of);
@@ -240,7 +240,7 @@ END $$;
 CREATE FUNCTION store.is_current(version uuid, dataset uuid, pairs boolean, as_of timestamptz) RETURNS boolean
 LANGUAGE plpgsql STABLE COST 10000 AS $$
 DECLARE
-    node CONSTANT uuid := coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = dataset), dataset);
+    node CONSTANT uuid := coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = dataset), dataset);
     writes CONSTANT text := store.current_writes(node, as_of);
 BEGIN
     RETURN store.is_among(writes, version, dataset, pairs) AND (NOT writes ^@ '!' OR store.leads_on(node, as_of));

@@ -93,12 +93,12 @@ BEGIN ATOMIC
     FROM store.members(node) m
     CROSS JOIN LATERAL (
         SELECT u.run_id, u.job_id, u.first_seen, r.ended_at, r.row_count, CASE WHEN NOT counted THEN u.version END AS version
-        FROM store.run_datasets u
+        FROM store.visible_run_datasets u
         CROSS JOIN LATERAL (
             SELECT run.ended_at, CASE WHEN counted THEN (
-                       SELECT (normal ->> 'rows')::bigint FROM store.facets
+                       SELECT (normal ->> 'rows')::bigint FROM store.visible_facets
                        WHERE id = store.facet_id(u.facets ->> 'outputStatistics')) END AS row_count
-            FROM store.runs run WHERE run.id = u.run_id AND coalesce(run.attempt_types, run.types) >> 3 = 1 LIMIT 1) r
+            FROM store.visible_runs run WHERE run.id = u.run_id AND coalesce(run.attempt_types, run.types) >> 3 = 1 LIMIT 1) r
         WHERE u.dataset_id = m.id AND u.is_output AND u.first_seen <= before AND u.lifecycle <> 1
           AND (u.lifecycle <> 4 OR u.has_sources OR (SELECT runs FROM created) ? u.run_id::text)
           AND r.ended_at <= before AND u.run_id IS DISTINCT FROM other_than

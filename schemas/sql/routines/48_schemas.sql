@@ -1,4 +1,5 @@
 -- Which of the schemas that were sent for a dataset count. The work grows with its distinct schemas, not its runs.
+-- A schema is the dataset's own, whoever wrote it, so this reads the runs that are hidden from the reader too.
 
 -- When one row of `facet_history` was first and last written, or read. A write is a run that did not fail, a job
 -- event or a dataset event, and `_by` is its id.

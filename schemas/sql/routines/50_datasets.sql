@@ -13,10 +13,10 @@ DECLARE
 BEGIN
     SELECT store.won_at(stamp) INTO reported
     FROM (SELECT left(winner, 60) COLLATE "C" AS stamp,
-                 (SELECT normal #>> '{detail, change}' FROM store.facets WHERE id = store.facet_id(winner))
+                 (SELECT normal #>> '{detail, change}' FROM store.visible_facets WHERE id = store.facet_id(winner))
                      IS NOT DISTINCT FROM 'DROP' AS is_drop
           FROM store.members(node) m
-          CROSS JOIN LATERAL (SELECT facets ->> 'lifecycleStateChange' AS winner FROM store.datasets WHERE id = m.id LIMIT 1) d
+          CROSS JOIN LATERAL (SELECT facets ->> 'lifecycleStateChange' AS winner FROM store.visible_datasets WHERE id = m.id LIMIT 1) d
           WHERE winner IS NOT NULL
           ORDER BY stamp DESC, is_drop DESC LIMIT 1) AS latest
     WHERE is_drop AND (write_began > store.won_at(stamp)) IS NOT TRUE;
@@ -40,7 +40,7 @@ BEGIN
     FROM (SELECT w.ended_at, w.run_id, w.version, w.began_at FROM store.last_write(node, 'infinity', NULL, false) w
           UNION ALL
           SELECT d.* FROM store.members(node) m CROSS JOIN LATERAL (
-              SELECT pruned_write_at, NULL::uuid, pruned_version, pruned_write_at FROM store.datasets
+              SELECT pruned_write_at, NULL::uuid, pruned_version, pruned_write_at FROM store.visible_datasets
               WHERE id = m.id AND pruned_write_at IS NOT NULL OFFSET 0) d) AS writes
     ORDER BY ended_at DESC, run_id DESC NULLS LAST, version DESC NULLS LAST LIMIT 1;
 
@@ -50,7 +50,7 @@ BEGIN
     FROM (SELECT w.row_count, w.ended_at FROM store.last_write(node, 'infinity', NULL, true) w
           UNION ALL
           SELECT f.* FROM store.members(node) m CROSS JOIN LATERAL (
-              SELECT (result ->> 'rows')::bigint, store.won_at(stamp) FROM store.test_results
+              SELECT (result ->> 'rows')::bigint, store.won_at(stamp) FROM store.visible_test_results
               WHERE dataset_id = m.id AND test_id = store.nobody() LIMIT 1) f) AS known (rows, at)
     WHERE known.rows IS NOT NULL
     ORDER BY known.at DESC, known.rows DESC LIMIT 1;
@@ -67,10 +67,10 @@ SELECT d.namespace, d.name, doc.normal ->> 'description' AS description, d.first
        c.namespace AS canonical_namespace, c.name AS canonical_name,
        (state).written_at AS last_written_at, (state).written_by AS last_write_run_id, (state).dropped_at,
        (state).row_count, (state).row_count_at, (state).version
-FROM store.datasets d
-LEFT JOIN store.facets doc ON doc.id = d.documentation_id
-LEFT JOIN store.nodes n ON n.dataset_id = d.id
-LEFT JOIN store.datasets c ON c.id = coalesce(n.node_id, d.id)
+FROM store.visible_datasets d
+CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.visible_facets WHERE id = d.documentation_id)) AS doc (normal)
+LEFT JOIN store.visible_nodes n ON n.dataset_id = d.id
+LEFT JOIN store.visible_datasets c ON c.id = coalesce(n.node_id, d.id)
 -- The offset makes it one call for each row, and none if no column needs it.
 CROSS JOIN LATERAL (SELECT store.node_state(coalesce(n.node_id, d.id)) AS state OFFSET 0) AS node
 WHERE d.first_seen IS NOT NULL;
@@ -103,7 +103,7 @@ BEGIN ATOMIC
                array_agg(u.statistics) AS statistics
         FROM nodes CROSS JOIN store.members(node) m CROSS JOIN LATERAL (
             SELECT own.run_id, job_id, first_seen, own.version, store.facet_id(facets ->> 'outputStatistics') AS statistics
-            FROM store.run_datasets own
+            FROM store.visible_run_datasets own
             WHERE dataset_id = m.id AND is_output AND lifecycle <> 1
               AND (lifecycle <> 4 OR has_sources OR own.run_id IN (SELECT c.run_id FROM created c))
             ORDER BY first_seen DESC FETCH FIRST (coalesce(max_writes, 2147483647)) ROWS WITH TIES) u
@@ -112,12 +112,12 @@ BEGIN ATOMIC
     SELECT w.run_id, j.namespace, j.name, store.state(coalesce(r.attempt_types, r.types)), w.began_at, r.ended_at,
            counts.rows, counts.bytes, substr(w.version, 29)
     FROM latest w
-    CROSS JOIN LATERAL (SELECT * FROM store.runs WHERE id = w.run_id OFFSET 0) r
-    CROSS JOIN LATERAL (SELECT * FROM store.jobs WHERE id = w.job_id OFFSET 0) j
+    CROSS JOIN LATERAL (SELECT * FROM store.visible_runs WHERE id = w.run_id OFFSET 0) r
+    CROSS JOIN LATERAL (SELECT * FROM store.visible_jobs WHERE id = w.job_id OFFSET 0) j
     CROSS JOIN LATERAL (
         SELECT sum((f.normal ->> 'rows')::numeric) AS rows, sum((f.normal ->> 'bytes')::numeric) AS bytes
         FROM unnest(w.statistics) AS each (id)
-        CROSS JOIN LATERAL (SELECT normal FROM store.facets WHERE id = each.id OFFSET 0) f) AS sums
+        CROSS JOIN LATERAL (SELECT normal FROM store.visible_facets WHERE id = each.id OFFSET 0) f) AS sums
     CROSS JOIN LATERAL (SELECT CASE WHEN abs(sums.rows) < 2 ^ 62 THEN sums.rows::bigint END AS rows,
                                CASE WHEN abs(sums.bytes) < 2 ^ 62 THEN sums.bytes::bigint END AS bytes) AS counts
     ORDER BY w.began_at DESC, w.run_id DESC, w.job_id;
@@ -128,8 +128,8 @@ CALL store.expose('lineage.dataset_writes');
 CREATE OR REPLACE VIEW lineage.lifecycle_changes AS
 SELECT d.namespace, d.name, n.detail ->> 'change' AS change, n.detail ->> 'namespace' AS previous_namespace,
        n.detail ->> 'name' AS previous_name, n.first_seen, n.last_seen
-FROM store.facet_history n
-JOIN store.datasets d ON d.id = n.dataset_id
+FROM store.visible_facet_history n
+JOIN store.visible_datasets d ON d.id = n.dataset_id
 WHERE n.facet = 'lifecycleStateChange';
 
 CALL store.describe('lifecycle_changes', 'One row for each distinct change that events have reported of a dataset.',

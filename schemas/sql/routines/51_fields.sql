@@ -84,8 +84,8 @@ CALL store.expose('store.node_fields', 'store.node_schemas');
 
 CREATE OR REPLACE VIEW lineage.dataset_fields AS
 SELECT d.namespace, d.name, f.field, f.position::integer, f.type, f.description
-FROM store.datasets d
-LEFT JOIN store.nodes n ON n.dataset_id = d.id
+FROM store.visible_datasets d
+LEFT JOIN store.visible_nodes n ON n.dataset_id = d.id
 CROSS JOIN ROWS FROM (jsonb_to_recordset(store.node_fields(coalesce(n.node_id, d.id))) AS (field text, type text, description text))
     WITH ORDINALITY AS f (field, type, description, position);
 
@@ -101,8 +101,8 @@ CREATE OR REPLACE VIEW lineage.schema_history AS
 SELECT d.namespace, d.name, s.first_seen, s.last_seen, s.is_current,
        (SELECT jsonb_agg(jsonb_build_object('field', field, 'type', type, 'description', description) ORDER BY position)
         FROM store.fields WHERE content_id = s.content_id) AS fields
-FROM store.datasets d
-LEFT JOIN store.nodes n ON n.dataset_id = d.id
+FROM store.visible_datasets d
+LEFT JOIN store.visible_nodes n ON n.dataset_id = d.id
 CROSS JOIN jsonb_to_recordset(store.node_schemas(coalesce(n.node_id, d.id)))
     AS s (first_seen timestamptz, last_seen timestamptz, is_current boolean, content_id uuid);
 

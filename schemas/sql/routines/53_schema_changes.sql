@@ -27,6 +27,7 @@ BEGIN
     SELECT CASE WHEN coalesce(attempt_types, types) < 8
                 THEN greatest(first_event_at, (SELECT first_seen FROM store.facet_history h WHERE h.id = write.id)) END, r.id
     INTO at, run_id FROM store.runs r WHERE r.id = write.first_by;
+    run_id := (SELECT id FROM store.visible_runs WHERE id = run_id);
     at := coalesce(at, write.first_at);
 END $$;
 
@@ -99,7 +100,7 @@ CALL store.expose('store.node_changes');
 
 CREATE OR REPLACE VIEW lineage.schema_changes AS
 SELECT d.namespace, d.name, c.field, c.change, c.old_type, c.new_type, c.changed_at, c.run_id
-FROM store.datasets d CROSS JOIN store.node_changes(d.id, '-infinity') c;
+FROM store.visible_datasets d CROSS JOIN store.node_changes(d.id, '-infinity') c;
 
 CALL store.describe('schema_changes', 'Each field that a schema of `schema_history` added, removed or retyped. A first schema is no change, and neither is one without types, a new order, or another engine''s word for the same type.',
     'namespace', 'The namespace that goes with `name`.',
@@ -118,11 +119,11 @@ BEGIN
     RETURN QUERY
     SELECT d.namespace, d.name, c.*
     FROM (SELECT coalesce(n.node_id, h.dataset_id) AS id
-          FROM store.facet_history h LEFT JOIN store.nodes n ON n.dataset_id = h.dataset_id
+          FROM store.visible_facet_history h LEFT JOIN store.visible_nodes n ON n.dataset_id = h.dataset_id
           WHERE h.facet = 'schema' GROUP BY 1
           HAVING max(h.last_seen) >= since AND min(h.content_id::text) <> max(h.content_id::text)) AS node
     CROSS JOIN store.node_changes(node.id, since) c
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = node.id OFFSET 0) d
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = node.id OFFSET 0) d
     ORDER BY c.changed_at DESC, d.namespace COLLATE "C", d.name COLLATE "C", c.field COLLATE "C" LIMIT max_changes;
 END $$;
 COMMENT ON FUNCTION lineage.column_changes IS 'The rows of `schema_changes` from a time on, the latest first. It is quicker than the view, since it passes over the datasets that cannot have any.';

@@ -2,24 +2,24 @@
 
 CREATE VIEW store.typed_jobs AS
 SELECT j.id, j.namespace, j.name, type.normal ->> 'job_type' AS job_type
-FROM store.jobs j
-LEFT JOIN store.facets type ON type.id = store.facet_id(j.facets ->> 'jobType');
+FROM store.visible_jobs j
+LEFT JOIN store.visible_facets type ON type.id = store.facet_id(j.facets ->> 'jobType');
 
 -- Each dataset with its canonical name, which costs nothing unless it is asked for.
 CREATE VIEW store.ends AS
 SELECT d.id, d.namespace, d.name, coalesce(n.node_id, d.id) AS node,
        coalesce(c.namespace, d.namespace) AS canonical_namespace, coalesce(c.name, d.name) AS canonical_name
-FROM store.datasets d
-LEFT JOIN store.nodes n ON n.dataset_id = d.id
-LEFT JOIN store.datasets c ON c.id = n.node_id;
+FROM store.visible_datasets d
+LEFT JOIN store.visible_nodes n ON n.dataset_id = d.id
+LEFT JOIN store.visible_datasets c ON c.id = n.node_id;
 
 -- Whether a version reads the dataset under any name.
 CREATE FUNCTION store.is_input(version uuid, dataset uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM store.job_version_datasets WHERE version_id = version AND NOT is_output AND dataset_id = dataset)
-        OR coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = dataset), dataset) IN (
-            SELECT coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = d.dataset_id), d.dataset_id)
-            FROM store.job_version_datasets d WHERE version_id = version AND NOT is_output);
+    RETURN EXISTS (SELECT FROM store.visible_job_version_datasets WHERE version_id = version AND NOT is_output AND dataset_id = dataset)
+        OR coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = dataset), dataset) IN (
+            SELECT coalesce((SELECT node_id FROM store.visible_nodes n WHERE n.dataset_id = d.dataset_id), d.dataset_id)
+            FROM store.visible_job_version_datasets d WHERE version_id = version AND NOT is_output);
 END $$;
 
 -- Column lineage adds only the sources that nothing else names, and none beside a `lineage` facet.
@@ -33,24 +33,24 @@ RETURN ARRAY['lineage', 'rename', 'inputs', 'column_lineage'];
 -- Who has sent each claim about a dataset.
 CREATE VIEW store.claims AS
 SELECT c.history_id, c.dataset_id, c.version_id, v.job_id, v.first_seen, v.last_seen,
-       (SELECT traits FROM store.job_version_datasets d
+       (SELECT traits FROM store.visible_job_version_datasets d
         WHERE (d.version_id, d.is_output, d.dataset_id) = (c.version_id, true, c.dataset_id)) AS traits
 FROM store.job_version_claims c
-JOIN store.job_versions v ON v.id = c.version_id
+JOIN store.visible_job_versions v ON v.id = c.version_id
 WHERE v.last_seen IS NOT NULL;
 
 CREATE VIEW store.edge_sightings AS
 SELECT s.namespace AS source_namespace, s.name AS source_name, t.namespace AS target_namespace, t.name AS target_name,
        j.namespace AS job_namespace, j.name AS job_name, j.job_type, s.id AS source_id, t.id AS target_id,
        v.first_seen, pairs.last_seen, 'inputs' AS evidence, judged.is_current
-FROM store.job_versions v
-JOIN store.job_version_datasets input ON input.version_id = v.id AND NOT input.is_output
-JOIN store.job_version_datasets output ON output.version_id = v.id AND output.is_output AND output.traits & 192 = 64
-JOIN store.datasets s ON s.id = input.dataset_id
-JOIN store.datasets t ON t.id = output.dataset_id
+FROM store.visible_job_versions v
+JOIN store.visible_job_version_datasets input ON input.version_id = v.id AND NOT input.is_output
+JOIN store.visible_job_version_datasets output ON output.version_id = v.id AND output.is_output AND output.traits & 192 = 64
+JOIN store.visible_datasets s ON s.id = input.dataset_id
+JOIN store.visible_datasets t ON t.id = output.dataset_id
 JOIN store.typed_jobs j ON j.id = v.job_id
 CROSS JOIN LATERAL (
-    SELECT CASE WHEN (SELECT true FROM store.runs WHERE parent_run_id = v.latest_run_id LIMIT 1)
+    SELECT CASE WHEN (SELECT true FROM store.visible_runs WHERE parent_run_id = v.latest_run_id LIMIT 1)
                 THEN store.last_undelegated(v.id, output.dataset_id) ELSE v.last_seen END AS last_seen OFFSET 0) AS pairs
 -- The offset makes it one call for each output, and none if no column needs it.
 CROSS JOIN LATERAL (SELECT store.is_current(v.id, output.dataset_id, true, NULL) AS is_current OFFSET 0) AS judged
@@ -58,10 +58,10 @@ WHERE NOT v.is_explicit AND pairs.last_seen IS NOT NULL
 UNION ALL
 SELECT s.namespace, s.name, t.namespace, t.name, j.namespace, j.name, j.job_type, s.id, t.id,
        c.first_seen, c.last_seen, e.evidence, store.is_current(c.version_id, c.dataset_id, false, NULL)
-FROM store.claimed_edges e
+FROM store.visible_claimed_edges e
 JOIN store.claims c ON c.history_id = e.history_id AND c.dataset_id = e.target_id
-JOIN store.datasets s ON s.id = e.source_id
-JOIN store.datasets t ON t.id = e.target_id
+JOIN store.visible_datasets s ON s.id = e.source_id
+JOIN store.visible_datasets t ON t.id = e.target_id
 LEFT JOIN store.typed_jobs j ON j.id = c.job_id
 WHERE store.claim_stands(e.evidence, c.traits, c.version_id, e.source_id);
 
@@ -108,10 +108,10 @@ BEGIN
         datasets := ARRAY(SELECT m.id FROM unnest(level) AS node CROSS JOIN store.members(node) m);
         fields := coalesce(
             (SELECT array_agg(field) FROM unnest(level) AS node, unnest(store.field_names(node)) AS field),
-            (SELECT array_agg(target_field) FROM store.column_edges
+            (SELECT array_agg(target_field) FROM store.visible_column_edges
              WHERE target_id = ANY (datasets) AND target_field IS NOT NULL));
         EXIT WHEN fields IS NOT NULL;
-        level := ARRAY(SELECT (SELECT node FROM store.ends WHERE id = source_id) FROM store.claimed_edges
+        level := ARRAY(SELECT (SELECT node FROM store.ends WHERE id = source_id) FROM store.visible_claimed_edges
                        WHERE target_id = ANY (datasets) AND evidence = 'rename'
                        EXCEPT SELECT unnest(visited));
         visited := visited || level;
@@ -122,19 +122,19 @@ END $$;
 CREATE VIEW store.renamed_columns AS
 SELECT e.history_id, e.source_id, field AS source_field, e.target_id, field AS target_field,
        'DIRECT' AS type, 'IDENTITY' AS subtype, false AS masking, false AS is_stated, true AS is_rename
-FROM store.claimed_edges e CROSS JOIN store.carried_fields(e.source_id, e.target_id) AS field
+FROM store.visible_claimed_edges e CROSS JOIN store.carried_fields(e.source_id, e.target_id) AS field
 WHERE e.evidence = 'rename';
 
 CREATE VIEW store.claimed_columns AS
 SELECT history_id, source_id, source_field, target_id, target_field, type, subtype, masking, is_stated, false AS is_rename
-FROM store.column_edges;
+FROM store.visible_column_edges;
 
 CREATE VIEW store.column_sightings AS
 SELECT s.namespace AS source_namespace, s.name AS source_name, t.namespace AS target_namespace, t.name AS target_name, e.*
-FROM store.claimed_columns e JOIN store.datasets s ON s.id = e.source_id JOIN store.datasets t ON t.id = e.target_id
+FROM store.claimed_columns e JOIN store.visible_datasets s ON s.id = e.source_id JOIN store.visible_datasets t ON t.id = e.target_id
 UNION ALL
 SELECT s.namespace, s.name, t.namespace, t.name, e.*
-FROM store.renamed_columns e JOIN store.datasets s ON s.id = e.source_id JOIN store.datasets t ON t.id = e.target_id;
+FROM store.renamed_columns e JOIN store.visible_datasets s ON s.id = e.source_id JOIN store.visible_datasets t ON t.id = e.target_id;
 
 CREATE OR REPLACE VIEW lineage.column_edges AS
 SELECT e.source_namespace, e.source_name, e.source_field, e.target_namespace, e.target_name, e.target_field,

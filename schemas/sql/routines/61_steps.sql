@@ -25,19 +25,19 @@ END;
 CREATE FUNCTION store.steps_up(nodes uuid[], o store.walk_options) RETURNS SETOF store.step STABLE
 BEGIN ATOMIC
     WITH writes AS MATERIALIZED (SELECT * FROM store.followed_writes(nodes, o))
-    SELECT node, coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = source), source), job_id, first_seen,
+    SELECT node, coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = source), source), job_id, first_seen,
            last_seen, is_current, evidence, dropped_at IS NOT NULL
     FROM (SELECT w.node, input.dataset_id AS source, w.job_id, w.first_seen, w.pairs_seen AS last_seen,
                  w.pairs_current AS is_current, 'inputs' AS evidence, w.dropped_at
           FROM (SELECT DISTINCT ON (version_id, CASE WHEN o.every THEN dataset_id END) * FROM writes
                 WHERE pairs_seen >= o.since AND (pairs_current OR NOT o.only_current)
                 ORDER BY version_id, CASE WHEN o.every THEN dataset_id END, dropped_at NULLS FIRST, node) w
-          CROSS JOIN LATERAL (SELECT dataset_id FROM store.job_version_datasets
+          CROSS JOIN LATERAL (SELECT dataset_id FROM store.visible_job_version_datasets
                               WHERE version_id = w.version_id AND NOT is_output OFFSET 0) AS input
           UNION ALL
           SELECT w.node, e.source_id, w.job_id, w.first_seen, w.last_seen, w.is_current, e.evidence, w.dropped_at
           FROM writes w
-          CROSS JOIN LATERAL (SELECT source_id, evidence FROM store.claimed_edges
+          CROSS JOIN LATERAL (SELECT source_id, evidence FROM store.visible_claimed_edges
                               WHERE history_id = ANY (w.claims) AND target_id = w.dataset_id OFFSET 0) e
           WHERE w.claims <> '{}' AND store.claim_stands(e.evidence, w.traits, w.version_id, e.source_id)) AS edge;
 END;
@@ -51,17 +51,17 @@ BEGIN ATOMIC
     ), readers AS MATERIALIZED (
         SELECT version_id, (array_agg(DISTINCT node))[:CASE WHEN o.every THEN 2147483647 ELSE 1 END] AS nears
         FROM here CROSS JOIN LATERAL (
-            SELECT version_id FROM store.job_version_datasets WHERE dataset_id = here.id AND NOT is_output OFFSET 0) d
+            SELECT version_id FROM store.visible_job_version_datasets WHERE dataset_id = here.id AND NOT is_output OFFSET 0) d
         GROUP BY version_id
     ), claimed AS MATERIALIZED (
         SELECT history_id, target_id, jsonb_agg(jsonb_build_array(node, here.id, evidence)) AS sources
-        FROM here CROSS JOIN LATERAL (SELECT * FROM store.claimed_edges WHERE source_id = here.id OFFSET 0) e
+        FROM here CROSS JOIN LATERAL (SELECT * FROM store.visible_claimed_edges WHERE source_id = here.id OFFSET 0) e
         GROUP BY history_id, target_id
     ), writes AS MATERIALIZED (
         SELECT w.*
-        FROM (SELECT array_agg(DISTINCT coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = id), id)) AS nodes
+        FROM (SELECT array_agg(DISTINCT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = id), id)) AS nodes
               FROM (SELECT d.dataset_id FROM readers CROSS JOIN LATERAL (
-                        SELECT dataset_id FROM store.job_version_datasets
+                        SELECT dataset_id FROM store.visible_job_version_datasets
                         WHERE version_id = readers.version_id AND is_output AND traits & 192 = 64 OFFSET 0) d
                     UNION ALL
                     SELECT target_id FROM claimed) AS target (id)) AS targets
@@ -150,8 +150,8 @@ END $$;
 -- The canonical name of a job; no row for the job nobody.
 CREATE FUNCTION store.job_named(job uuid) RETURNS TABLE (namespace text, name text) STABLE
 BEGIN ATOMIC
-    SELECT namespace, name FROM store.job_nodes WHERE job_id = job
+    SELECT namespace, name FROM store.visible_job_nodes WHERE job_id = job
     UNION ALL
-    SELECT namespace, name FROM store.jobs WHERE id = job
+    SELECT namespace, name FROM store.visible_jobs WHERE id = job
     LIMIT 1;
 END;

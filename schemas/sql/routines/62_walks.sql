@@ -16,9 +16,9 @@ BEGIN
         RETURN QUERY
         SELECT d.namespace, d.name, distance, via.namespace, via.name, j.namespace, j.name
         FROM (SELECT near, job, array_agg(far) AS fars FROM unnest(level) GROUP BY near, job) s
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = s.near OFFSET 0) via
+        CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = s.near OFFSET 0) via
         LEFT JOIN store.job_named(s.job) j ON true
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = ANY (s.fars) OFFSET 0) d
+        CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = ANY (s.fars) OFFSET 0) d
         ORDER BY d.namespace COLLATE "C", d.name COLLATE "C";
         visited := visited || frontier;
     END LOOP;
@@ -50,9 +50,9 @@ BEGIN
                          (store.kinds_of_evidence())[min(array_position(store.kinds_of_evidence(), evidence))] AS evidence
                   FROM unnest(steps) LEFT JOIN store.job_named(job) j ON true
                   GROUP BY 1, 2, 3, 4 ORDER BY is_current DESC, 1, 2, 3, 4 LIMIT max_edges) e
-            CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets
+            CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets
                                 WHERE id = CASE WHEN o.upward THEN e.far ELSE e.near END OFFSET 0) s
-            CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets
+            CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets
                                 WHERE id = CASE WHEN o.upward THEN e.near ELSE e.far END OFFSET 0) t
             ORDER BY s.namespace, s.name, t.namespace, t.name, e.namespace, e.name;
             GET DIAGNOSTICS returned = ROW_COUNT;

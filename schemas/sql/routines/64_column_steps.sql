@@ -59,7 +59,7 @@ BEGIN
                   SELECT CASE WHEN o.upward THEN source_id ELSE target_id END AS far_id,
                          CASE WHEN o.upward THEN source_field ELSE target_field END AS far_field) AS ends
               CROSS JOIN LATERAL (
-                  SELECT coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = far_id), far_id) AS node OFFSET 0) AS far
+                  SELECT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = far_id), far_id) AS node OFFSET 0) AS far
               GROUP BY 1, 2, 3) AS claim
         CROSS JOIN LATERAL (
             SELECT *, (o.only_current OR o.every) AND store.is_current(version_id, dataset_id, false, o.as_of) AS is_current

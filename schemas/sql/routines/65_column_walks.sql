@@ -25,8 +25,8 @@ BEGIN
         SELECT d.namespace, d.name, s.far_field, distance, via.namespace, via.name, s.near_field, j.namespace, j.name,
                s.type, s.subtype, s.masking
         FROM unnest(level) s
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = s.far OFFSET 0) d
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = s.near OFFSET 0) via
+        CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = s.far OFFSET 0) d
+        CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = s.near OFFSET 0) via
         LEFT JOIN store.job_named(s.job) j ON true
         ORDER BY d.namespace COLLATE "C", d.name COLLATE "C", s.far_field COLLATE "C";
     END LOOP;
@@ -52,9 +52,9 @@ BEGIN
                      min(first_seen) AS first_seen, max(last_seen) AS last_seen, bool_or(is_current) AS is_current
               FROM unnest(level) LEFT JOIN store.job_named(job) j ON true
               GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9 ORDER BY is_current DESC, 1, 2, 3, 4, 5, 6, 7, 8, 9 LIMIT max_edges) e
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets
+        CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets
                             WHERE id = CASE WHEN o.upward THEN e.far ELSE e.near END OFFSET 0) s
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets
+        CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets
                             WHERE id = CASE WHEN o.upward THEN e.near ELSE e.far END OFFSET 0) t
         ORDER BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10;
         GET DIAGNOSTICS returned = ROW_COUNT;

@@ -5,7 +5,7 @@ RETURNS SETOF lineage.runs LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT run.*
-    FROM (SELECT id, first_event_at FROM store.runs WHERE job_id = store.name_id(namespace, name)
+    FROM (SELECT id, first_event_at FROM store.visible_runs WHERE job_id = store.name_id(namespace, name)
           ORDER BY first_event_at DESC FETCH FIRST (coalesce(max_runs, 2147483647)) ROWS WITH TIES) AS latest
     CROSS JOIN LATERAL (SELECT * FROM lineage.runs WHERE run_id = latest.id OFFSET 0) AS run
     ORDER BY latest.first_event_at DESC, latest.id DESC LIMIT max_runs;
@@ -20,7 +20,7 @@ DECLARE
 BEGIN
     LOOP
         path := path || run;
-        parent := (SELECT parent_run_id FROM store.runs WHERE id = run);
+        parent := (SELECT visible_parent_id FROM store.visible_runs WHERE id = run);
         IF parent IS NULL THEN
             RETURN run;
         ELSIF parent = ANY (path) THEN
@@ -39,7 +39,8 @@ BEGIN ATOMIC
         UNION ALL
         SELECT child.id, below.depth + 1, below.path || child.first_stamp
         FROM below CROSS JOIN LATERAL (
-            SELECT id, first_stamp FROM store.runs WHERE parent_run_id = below.id OFFSET 0) AS child
+            SELECT id, first_stamp FROM store.visible_runs
+            WHERE parent_run_id = below.id AND visible_parent_id IS NOT NULL OFFSET 0) AS child
         WHERE child.id <> (SELECT id FROM top)
     )
     SELECT below.depth, r.run_id, r.parent_run_id, r.job_namespace, r.job_name, r.job_type, r.state,
@@ -56,7 +57,8 @@ BEGIN ATOMIC
         SELECT run
         UNION
         SELECT child.id FROM below
-        CROSS JOIN LATERAL (SELECT id FROM store.runs WHERE parent_run_id = below.id OFFSET 0) AS child
+        CROSS JOIN LATERAL (SELECT id FROM store.visible_runs
+                            WHERE parent_run_id = below.id AND visible_parent_id IS NOT NULL OFFSET 0) AS child
     )
     SELECT id FROM below;
 END;
@@ -65,11 +67,11 @@ CREATE OR REPLACE FUNCTION lineage.run_datasets(run_id uuid) RETURNS TABLE (dire
 BEGIN ATOMIC
     SELECT CASE WHEN used.is_output THEN 'output' ELSE 'input' END, d.namespace, d.name
     FROM (SELECT DISTINCT u.is_output,
-                 coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id) AS node
+                 coalesce((SELECT node_id FROM store.visible_nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id) AS node
           FROM store.family(run_datasets.run_id) below
-          CROSS JOIN LATERAL (SELECT is_output, dataset_id FROM store.run_datasets own WHERE own.run_id = below.id OFFSET 0) u
+          CROSS JOIN LATERAL (SELECT is_output, dataset_id FROM store.visible_run_datasets own WHERE own.run_id = below.id OFFSET 0) u
     ) AS used
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = used.node OFFSET 0) d
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = used.node OFFSET 0) d
     ORDER BY used.is_output, d.namespace COLLATE "C", d.name COLLATE "C";
 END;
 COMMENT ON FUNCTION lineage.run_datasets IS 'Each `input` and `output` of a run and of all the runs below it, once, under its canonical name.';
@@ -81,21 +83,21 @@ BEGIN ATOMIC
     FROM unnest(readers) AS reader_id
     CROSS JOIN LATERAL (
         SELECT u.dataset_id, u.job_id, u.first_seen, u.last_seen,
-               coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id) AS node
-        FROM store.run_datasets u WHERE u.run_id = reader_id AND NOT u.is_output OFFSET 0) AS input
+               coalesce((SELECT node_id FROM store.visible_nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id) AS node
+        FROM store.visible_run_datasets u WHERE u.run_id = reader_id AND NOT u.is_output OFFSET 0) AS input
     CROSS JOIN LATERAL (
         WITH wanted AS (
-            SELECT version_id FROM store.run_versions
+            SELECT version_id FROM store.visible_run_versions
             WHERE run_id = reader_id AND NOT is_output AND dataset_id = input.dataset_id AND job_id = input.job_id
         ), named AS (
             SELECT v.*, min(v.began_at) OVER (PARTITION BY v.version) AS first_began_at
             FROM wanted CROSS JOIN store.members(input.node) m CROSS JOIN LATERAL (
                 SELECT run_id, w.version,
-                       (SELECT first_seen FROM store.run_datasets u
+                       (SELECT first_seen FROM store.visible_run_datasets u
                         WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (w.run_id, true, w.dataset_id, w.job_id))
-                FROM store.run_versions w
+                FROM store.visible_run_versions w
                 WHERE version_id = wanted.version_id AND dataset_id = m.id AND is_output AND run_id <> reader_id
-                  AND (SELECT coalesce(attempt_types, types) < 16 FROM store.runs WHERE id = w.run_id)
+                  AND (SELECT coalesce(attempt_types, types) < 16 FROM store.visible_runs WHERE id = w.run_id)
                 OFFSET 0) AS v (run_id, version, began_at)
         ), matched AS (  -- a later run names the version that it found, at its START
             SELECT run_id, named.version FROM named WHERE began_at <= greatest(input.last_seen, first_began_at)
@@ -106,7 +108,7 @@ BEGIN ATOMIC
         WHERE NOT EXISTS (SELECT FROM matched)
           -- If both sides give versions and none is shared, this write is not what was read.
           AND NOT (EXISTS (SELECT FROM wanted) AND (
-              SELECT true FROM store.run_versions
+              SELECT true FROM store.visible_run_versions
               WHERE run_id = w.run_id AND is_output AND dataset_id = w.dataset_id LIMIT 1) IS NOT NULL)
     ) AS found;
 END;
@@ -126,7 +128,7 @@ BEGIN
                          array_remove(array_agg(version ORDER BY version COLLATE "C"), NULL) AS versions
                   FROM store.writers(frontier) GROUP BY reader, node, writer) w
             CROSS JOIN LATERAL (SELECT * FROM lineage.runs run WHERE run.run_id = w.writer OFFSET 0) r
-            CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = w.node OFFSET 0) d
+            CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = w.node OFFSET 0) d
             ORDER BY d.namespace, d.name, r.ended_at, w.writer, w.reader);
         RETURN QUERY SELECT * FROM unnest(level);
         frontier := ARRAY(SELECT l.run_id FROM unnest(level) l EXCEPT SELECT unnest(visited));

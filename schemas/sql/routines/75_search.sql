@@ -2,11 +2,11 @@
 
 -- Whether it is the last schema that was sent for some name.
 CREATE FUNCTION store.is_latest_schema(content uuid) RETURNS boolean STABLE
-RETURN (SELECT true FROM store.facets winner
-        WHERE fields_id = content AND (SELECT true FROM store.datasets WHERE schema_id = winner.id LIMIT 1) LIMIT 1);
+RETURN (SELECT true FROM store.visible_facets winner
+        WHERE fields_id = content AND (SELECT true FROM store.visible_datasets WHERE schema_id = winner.id LIMIT 1) LIMIT 1);
 
 CREATE FUNCTION store.is_main_job(job uuid) RETURNS boolean STABLE
-RETURN (SELECT true FROM store.job_edges WHERE job_id = job LIMIT 1)
+RETURN (SELECT true FROM store.visible_job_edges WHERE job_id = job LIMIT 1)
    AND (SELECT job_type IN ('TEST', 'SQL') FROM store.typed_jobs WHERE id = job) IS NOT TRUE;
 
 -- Temporary, or written by TEST jobs and no others.
@@ -16,7 +16,7 @@ BEGIN
         WITH writers AS (
             SELECT (SELECT job_type FROM store.typed_jobs WHERE id = e.job_id) IS NOT DISTINCT FROM 'TEST' AS is_test
             FROM store.members(node) m
-            CROSS JOIN LATERAL (SELECT job_id FROM store.job_edges WHERE dataset_id = m.id AND is_output OFFSET 0) e)
+            CROSS JOIN LATERAL (SELECT job_id FROM store.visible_job_edges WHERE dataset_id = m.id AND is_output OFFSET 0) e)
         SELECT EXISTS (SELECT FROM writers) AND NOT EXISTS (SELECT FROM writers WHERE NOT is_test));
 END $$;
 
@@ -36,31 +36,31 @@ CALL store.expose('store.is_minor_node', 'store.has_field', 'store.is_mere_alias
 CREATE FUNCTION store.find_documents(needle store.needle, owner text, most bigint) RETURNS SETOF uuid STABLE
 BEGIN ATOMIC
     WITH head AS (
-        SELECT id, normal ->> 'description' AS description FROM store.facets
+        SELECT id, normal ->> 'description' AS description FROM store.visible_facets
         WHERE name = 'documentation' AND place = owner ORDER BY id LIMIT 20 * most
     )
     SELECT id FROM (SELECT id FROM head WHERE store.holds(description, needle)
                     UNION ALL
-                    (SELECT id FROM store.facets
+                    (SELECT id FROM store.visible_facets
                      WHERE name = 'documentation' AND store.holds(normal ->> 'description', needle) AND place = owner
                        AND (SELECT count(*) FROM head) = 20 * most AND (id NOT IN (SELECT id FROM head)) IS TRUE
                      ORDER BY id) OFFSET 0) f
-    WHERE CASE owner WHEN 'job' THEN (SELECT true FROM store.jobs WHERE documentation_id = f.id LIMIT 1)
-                     ELSE (SELECT true FROM store.datasets WHERE documentation_id = f.id LIMIT 1) END
+    WHERE CASE owner WHEN 'job' THEN (SELECT true FROM store.visible_jobs WHERE documentation_id = f.id LIMIT 1)
+                     ELSE (SELECT true FROM store.visible_datasets WHERE documentation_id = f.id LIMIT 1) END
     LIMIT 10 * most;
 END;
 
 CREATE FUNCTION store.find_datasets(needle store.needle, most bigint) RETURNS SETOF lineage.match STABLE
 BEGIN ATOMIC
     WITH sample AS MATERIALIZED (
-        SELECT id, name FROM store.datasets WHERE store.holds(name, needle) ORDER BY id LIMIT 10 * most
+        SELECT id, name FROM store.visible_datasets WHERE store.holds(name, needle) ORDER BY id LIMIT 10 * most
     ), others AS MATERIALIZED (  -- so that one table's partitions, or tests' outputs, cannot fill the sample
-        SELECT * FROM (SELECT id, name FROM store.datasets WHERE store.holds(name, needle) ORDER BY id OFFSET 0) d
+        SELECT * FROM (SELECT id, name FROM store.visible_datasets WHERE store.holds(name, needle) ORDER BY id OFFSET 0) d
         WHERE (SELECT count(*) FROM sample) = 10 * most
-          AND CASE WHEN (SELECT true FROM store.nodes WHERE dataset_id = d.id) THEN false
+          AND CASE WHEN (SELECT true FROM store.visible_nodes WHERE dataset_id = d.id) THEN false
                    ELSE NOT store.is_minor_node(d.id) END LIMIT most
     ), considered AS (
-        (SELECT id, name FROM store.datasets
+        (SELECT id, name FROM store.visible_datasets
          WHERE store.ending(name) = store.ending((needle).text) AND store.closeness(name, needle) < 3
          ORDER BY length(name), id LIMIT 10 * most)
         UNION
@@ -69,29 +69,29 @@ BEGIN ATOMIC
         SELECT * FROM others
         UNION
         (SELECT d.* FROM store.find_documents(needle, 'dataset', most) AS document CROSS JOIN LATERAL (
-             SELECT id, name FROM store.datasets WHERE documentation_id = document ORDER BY id OFFSET 0) d
+             SELECT id, name FROM store.visible_datasets WHERE documentation_id = document ORDER BY id OFFSET 0) d
          WHERE (SELECT count(*) FROM others) IS DISTINCT FROM most  -- else there is no room for them
          LIMIT 10 * most)
     ), hits AS MATERIALIZED (
         SELECT node, min(store.closeness(name, needle)) AS rank, min(length(name)) AS length
         FROM considered hit CROSS JOIN LATERAL unnest(
-            CASE WHEN (SELECT true FROM store.aliases WHERE alias_id = hit.id LIMIT 1)
-                      AND (SELECT true FROM store.nodes WHERE node_id = hit.id LIMIT 1) IS NULL
-                 THEN store.nodes_named((SELECT namespace FROM store.datasets WHERE id = hit.id), hit.name)
-                 ELSE ARRAY[coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = hit.id), hit.id)] END) AS node
+            CASE WHEN (SELECT true FROM store.visible_aliases WHERE alias_id = hit.id LIMIT 1)
+                      AND (SELECT true FROM store.visible_nodes WHERE node_id = hit.id LIMIT 1) IS NULL
+                 THEN store.nodes_named((SELECT namespace FROM store.visible_datasets WHERE id = hit.id), hit.name)
+                 ELSE ARRAY[coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = hit.id), hit.id)] END) AS node
         GROUP BY node ORDER BY 2, 3, 1
     ), known AS (
         SELECT * FROM hits
-        WHERE (SELECT first_seen FROM store.datasets WHERE id = node) IS NOT NULL OR NOT store.is_mere_alias(node)
+        WHERE (SELECT first_seen FROM store.visible_datasets WHERE id = node) IS NOT NULL OR NOT store.is_mere_alias(node)
     ), main AS MATERIALIZED (
         SELECT node, rank FROM known WHERE rank = 1 OR NOT store.is_minor_node(node) LIMIT most
     )
     SELECT 'dataset', d.namespace, d.name, NULL,
-           (SELECT max((SELECT f.normal ->> 'description' FROM store.datasets one, store.facets f
+           (SELECT max((SELECT f.normal ->> 'description' FROM store.visible_datasets one, store.visible_facets f
                         WHERE one.id = m.id AND f.id = one.documentation_id))
             FROM store.members(best.node) m), best.rank
     FROM (SELECT * FROM main UNION ALL SELECT node, 5 FROM known WHERE node NOT IN (SELECT node FROM main) LIMIT most) AS best
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = best.node OFFSET 0) d;
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = best.node OFFSET 0) d;
 END;
 
 -- Any schema that was ever sent may hold a candidate. It counts if its dataset has such a field now.
@@ -117,40 +117,40 @@ BEGIN ATOMIC
           FROM (SELECT *, store.closeness(field, needle) AS rank FROM considered
                 ORDER BY rank, length(field), content_id, position OFFSET 0) f
           CROSS JOIN LATERAL (
-              SELECT DISTINCT coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = h.dataset_id), h.dataset_id) AS node
-              FROM store.facet_history h WHERE h.content_id = f.content_id ORDER BY 1 OFFSET 0) AS owner
+              SELECT DISTINCT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = h.dataset_id), h.dataset_id) AS node
+              FROM store.visible_facet_history h WHERE h.content_id = f.content_id ORDER BY 1 OFFSET 0) AS owner
           WHERE store.has_field(owner.node, f.field)
           LIMIT 3 * most) AS hit  -- enough for several schemas of each dataset
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = hit.node OFFSET 0) d
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = hit.node OFFSET 0) d
     GROUP BY d.namespace, d.name, hit.field;
 END;
 
 CREATE FUNCTION store.find_jobs(needle store.needle, most bigint) RETURNS SETOF lineage.match STABLE
 BEGIN ATOMIC
     WITH sample AS MATERIALIZED (
-        SELECT id, name FROM store.jobs WHERE store.holds(name, needle) ORDER BY id LIMIT 10 * most
+        SELECT id, name FROM store.visible_jobs WHERE store.holds(name, needle) ORDER BY id LIMIT 10 * most
     ), hits AS MATERIALIZED (
         SELECT id, store.closeness(name, needle) AS rank, length(name)
-        FROM ((SELECT id, name FROM store.jobs
+        FROM ((SELECT id, name FROM store.visible_jobs
                WHERE store.ending(name) = store.ending((needle).text) AND store.closeness(name, needle) < 3
                ORDER BY length(name), id LIMIT 10 * most)
               UNION
               SELECT * FROM sample
               UNION  -- so that minor jobs cannot crowd the others out of a full sample
-              (SELECT * FROM (SELECT id, name FROM store.jobs WHERE store.holds(name, needle) ORDER BY id OFFSET 0) j
+              (SELECT * FROM (SELECT id, name FROM store.visible_jobs WHERE store.holds(name, needle) ORDER BY id OFFSET 0) j
                WHERE (SELECT count(*) FROM sample) = 10 * most AND store.is_main_job(id) LIMIT most)
               UNION
               (SELECT j.* FROM store.find_documents(needle, 'job', most) AS document CROSS JOIN LATERAL (
-                   SELECT id, name FROM store.jobs WHERE documentation_id = document ORDER BY id OFFSET 0) j
+                   SELECT id, name FROM store.visible_jobs WHERE documentation_id = document ORDER BY id OFFSET 0) j
                LIMIT 10 * most)) AS considered
         ORDER BY 2, 3, 1
     ), main AS MATERIALIZED (
         SELECT id, rank FROM hits WHERE rank = 1 OR store.is_main_job(id) LIMIT most
     )
     SELECT 'job', j.namespace, j.name, NULL,
-           (SELECT normal ->> 'description' FROM store.facets WHERE id = j.documentation_id), best.rank
+           (SELECT normal ->> 'description' FROM store.visible_facets WHERE id = j.documentation_id), best.rank
     FROM (SELECT * FROM main UNION ALL SELECT id, 5 FROM hits WHERE id NOT IN (SELECT id FROM main) LIMIT most) AS best
-    CROSS JOIN LATERAL (SELECT * FROM store.jobs WHERE id = best.id OFFSET 0) j;
+    CROSS JOIN LATERAL (SELECT * FROM store.visible_jobs WHERE id = best.id OFFSET 0) j;
 END;
 
 -- A scan is the last resort here, but the only one without pg_trgm or for a text of one letter.

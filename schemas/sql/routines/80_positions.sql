@@ -81,7 +81,8 @@ END $$;
 CREATE OR REPLACE VIEW lineage.gaps AS
 SELECT id AS gap_id, found_at, consumer_group, kafka_topic, kafka_partition, reason, first_offset,
        end_offset - first_offset AS offsets, acknowledged_at, note
-FROM store.gaps;
+FROM store.gaps
+WHERE store.never_limited() OR (SELECT store.is_unlimited());
 COMMENT ON VIEW lineage.gaps IS 'Offsets that Kafka lost before a group read them. Events in them are missing here.';
 COMMENT ON COLUMN lineage.gaps.gap_id IS 'What `ingester gaps acknowledge` takes.';
 COMMENT ON COLUMN lineage.gaps.found_at IS 'When a worker noticed.';

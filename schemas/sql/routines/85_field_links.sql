@@ -31,9 +31,9 @@ BEGIN
                t.namespace, t.name, CASE WHEN upward THEN e.near_field ELSE e.far_field END, e.type, e.subtype, distance
         FROM (SELECT DISTINCT ON (near, near_field, far, far_field) * FROM unnest(level) WHERE far_field IS NOT NULL
               ORDER BY near, near_field, far, far_field, type, subtype LIMIT max_links) e
-        CROSS JOIN LATERAL (SELECT d.namespace, d.name FROM store.datasets d
+        CROSS JOIN LATERAL (SELECT d.namespace, d.name FROM store.visible_datasets d
                             WHERE id = CASE WHEN upward THEN e.far ELSE e.near END OFFSET 0) s
-        CROSS JOIN LATERAL (SELECT d.namespace, d.name FROM store.datasets d
+        CROSS JOIN LATERAL (SELECT d.namespace, d.name FROM store.visible_datasets d
                             WHERE id = CASE WHEN upward THEN e.near ELSE e.far END OFFSET 0) t;
         GET DIAGNOSTICS returned = ROW_COUNT;
         max_links := max_links - returned;

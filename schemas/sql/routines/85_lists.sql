@@ -2,8 +2,8 @@
 
 -- The names that lists show: those that events have named, and canonical names that none has.
 CREATE VIEW store.listed_datasets AS
-SELECT * FROM store.datasets d
-WHERE first_seen IS NOT NULL OR (SELECT true FROM store.nodes WHERE node_id = d.id LIMIT 1);
+SELECT * FROM store.visible_datasets d
+WHERE first_seen IS NOT NULL OR (SELECT true FROM store.visible_nodes WHERE node_id = d.id LIMIT 1);
 
 -- Steps from one namespace to the next in an index, rather than reading every job and dataset.
 CREATE VIEW store.namespace_keys AS
@@ -19,16 +19,16 @@ SELECT key FROM keys WHERE key IS NOT NULL;
 
 CREATE OR REPLACE VIEW lineage.namespaces AS
 SELECT coalesce(j.namespace, d.namespace) AS namespace, j.first_seen AS first_job_at,
-       coalesce(d.first_seen, (SELECT min((SELECT first_seen FROM store.datasets WHERE id = n.dataset_id))
-                               FROM store.nodes n WHERE n.node_id = d.id)) AS first_dataset_at,
-       (SELECT count(*) FROM store.jobs WHERE namespace_key = k.key) AS jobs,
-       (SELECT count(*) FROM store.datasets WHERE namespace_key = k.key AND first_seen IS NOT NULL)
+       coalesce(d.first_seen, (SELECT min((SELECT first_seen FROM store.visible_datasets WHERE id = n.dataset_id))
+                               FROM store.visible_nodes n WHERE n.node_id = d.id)) AS first_dataset_at,
+       (SELECT count(*) FROM store.visible_jobs WHERE namespace_key = k.key) AS jobs,
+       (SELECT count(*) FROM store.visible_datasets WHERE namespace_key = k.key AND first_seen IS NOT NULL)
        + (SELECT count(*) FROM store.listed_datasets WHERE namespace_key = k.key AND first_seen IS NULL) AS datasets
 FROM store.namespace_keys k
-LEFT JOIN LATERAL (SELECT namespace, first_seen FROM store.jobs WHERE namespace_key = k.key
+LEFT JOIN LATERAL (SELECT namespace, first_seen FROM store.visible_jobs WHERE namespace_key = k.key
                    ORDER BY first_seen LIMIT 1) j ON true
 LEFT JOIN LATERAL (
-    (SELECT id, namespace, first_seen FROM store.datasets
+    (SELECT id, namespace, first_seen FROM store.visible_datasets
      WHERE namespace_key = k.key AND first_seen IS NOT NULL ORDER BY first_seen LIMIT 1)
     UNION ALL
     (SELECT id, namespace, first_seen FROM store.listed_datasets
@@ -44,10 +44,10 @@ CALL store.describe('namespaces', 'Every namespace that holds a job, or a datase
 
 CREATE OR REPLACE VIEW lineage.tags AS
 SELECT DISTINCT used.namespace, t.key, t.value
-FROM (SELECT namespace, tags_id AS id FROM store.jobs WHERE tags_id IS NOT NULL
+FROM (SELECT namespace, tags_id AS id FROM store.visible_jobs WHERE tags_id IS NOT NULL
       UNION
-      SELECT namespace, tags_id FROM store.datasets WHERE tags_id IS NOT NULL) AS used
-CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.facets WHERE id = used.id)) AS t (key text, value text);
+      SELECT namespace, tags_id FROM store.visible_datasets WHERE tags_id IS NOT NULL) AS used
+CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.visible_facets WHERE id = used.id)) AS t (key text, value text);
 CALL store.describe('tags', 'The distinct tags of `job_tags` and `dataset_tags`.',
     'namespace', 'The namespace of a job or dataset that has the tag.',
     'key', 'The key of the tag.',
@@ -77,18 +77,18 @@ DECLARE
     candidates uuid[];  -- null for all
 BEGIN
     IF ever_failed THEN
-        candidates := ARRAY(SELECT job_id FROM store.events WHERE event_type IN ('FAIL', 'ABORT')
+        candidates := ARRAY(SELECT job_id FROM store.visible_events WHERE event_type IN ('FAIL', 'ABORT')
                             UNION
-                            SELECT job_id FROM store.runs WHERE job_conflict AND store.state(types) IN ('FAIL', 'ABORT'));
+                            SELECT job_id FROM store.visible_runs WHERE job_conflict AND store.state(types) IN ('FAIL', 'ABORT'));
     ELSIF wanted <= 300 THEN
-        WITH latest AS MATERIALIZED (SELECT job_id, event_time FROM store.events ORDER BY event_time DESC LIMIT 3000)
-        SELECT array_agg(id) INTO candidates FROM store.jobs j
+        WITH latest AS MATERIALIZED (SELECT job_id, event_time FROM store.visible_events ORDER BY event_time DESC LIMIT 3000)
+        SELECT array_agg(id) INTO candidates FROM store.visible_jobs j
         WHERE id = ANY (ARRAY(SELECT DISTINCT job_id FROM latest)) AND (key IS NULL OR j.namespace_key = key)
           AND j.last_seen > (SELECT min(event_time) FROM latest)
         HAVING count(*) >= wanted AND (SELECT count(*) FROM latest) = 3000;
     END IF;
     RETURN QUERY
-    SELECT j.namespace, j.name, j.last_seen FROM store.jobs j
+    SELECT j.namespace, j.name, j.last_seen FROM store.visible_jobs j
     WHERE (key IS NULL OR j.namespace_key = key) AND (candidates IS NULL OR j.id = ANY (candidates))
     ORDER BY j.last_seen DESC, j.id LIMIT max_rows OFFSET skip;
 END $$;
@@ -99,7 +99,7 @@ CREATE FUNCTION store.jobs_named(id uuid) RETURNS TABLE (job_id uuid) STABLE
 BEGIN ATOMIC
     SELECT jobs_named.id
     UNION ALL
-    SELECT n.job_id FROM store.job_nodes n WHERE node_id = jobs_named.id AND n.job_id <> node_id;
+    SELECT n.job_id FROM store.visible_job_nodes n WHERE node_id = jobs_named.id AND n.job_id <> node_id;
 END;
 
 CREATE OR REPLACE FUNCTION lineage.list_runs(namespaces text[], names text[], max_each integer DEFAULT 10)
@@ -112,7 +112,7 @@ BEGIN
           FROM unnest(namespaces, names) WITH ORDINALITY AS each (namespace, name, place) OFFSET 0) AS asked
     CROSS JOIN LATERAL (
         SELECT own.* FROM store.jobs_named(asked.id) m CROSS JOIN LATERAL (
-            SELECT id, first_event_at FROM store.runs WHERE job_id = m.job_id
+            SELECT id, first_event_at FROM store.visible_runs WHERE job_id = m.job_id
             ORDER BY first_event_at DESC FETCH FIRST (coalesce(max_each, 2147483647)) ROWS WITH TIES) AS own
         ORDER BY first_event_at DESC, id DESC LIMIT max_each) r;
 END $$;
@@ -121,9 +121,9 @@ COMMENT ON FUNCTION lineage.list_runs IS 'The latest runs of each of several job
 -- The one node that a name stands for. Most names are their own, which is quick to tell.
 CREATE FUNCTION store.node_named(namespace text, name text) RETURNS TABLE (id uuid) STABLE
 BEGIN ATOMIC
-    SELECT coalesce((SELECT d.id FROM store.datasets d
+    SELECT coalesce((SELECT d.id FROM store.visible_datasets d
                      WHERE d.id = sent.id AND d.first_seen IS NOT NULL
-                       AND coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = d.id), d.id) = d.id),
+                       AND coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = d.id), d.id) = d.id),
                     (store.nodes_named(node_named.namespace, node_named.name))[1])
     FROM (SELECT store.name_id(namespace, name) AS id OFFSET 0) AS sent OFFSET 0;
 END;
@@ -137,7 +137,7 @@ BEGIN
     FROM store.node_named(namespace, name) node
     CROSS JOIN store.members(node.id) m
     CROSS JOIN LATERAL (
-        SELECT run_id, first_seen FROM store.run_datasets WHERE dataset_id = m.id AND is_output
+        SELECT run_id, first_seen FROM store.visible_run_datasets WHERE dataset_id = m.id AND is_output
         ORDER BY first_seen DESC FETCH FIRST (coalesce(max_rows, 2147483647)) ROWS WITH TIES) w
     GROUP BY w.run_id ORDER BY 3 DESC, 2 DESC LIMIT max_rows;
 END $$;

@@ -9,12 +9,12 @@ BEGIN
     FROM (SELECT node.id, array_agg(place::integer) AS places  -- once, however many of its partitions are asked for
           FROM unnest(namespaces, names) WITH ORDINALITY AS each (namespace, name, place)
           CROSS JOIN store.node_named(each.namespace, each.name) node GROUP BY node.id) AS asked
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = asked.id OFFSET 0) c
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = asked.id OFFSET 0) c
     CROSS JOIN LATERAL (
         SELECT min(d.first_seen) OVER (), max(d.last_seen) OVER (), d.namespace, d.name,
                row_number() OVER (ORDER BY d.last_seen DESC NULLS LAST, d.id)::integer AS recency
         FROM store.members(asked.id) m
-        CROSS JOIN LATERAL (SELECT id, namespace, name, first_seen, last_seen FROM store.datasets WHERE id = m.id OFFSET 0) d
+        CROSS JOIN LATERAL (SELECT id, namespace, name, first_seen, last_seen FROM store.visible_datasets WHERE id = m.id OFFSET 0) d
         ORDER BY recency LIMIT max_each) AS sent;
 END $$;
 COMMENT ON FUNCTION lineage.resolve_datasets IS 'For each of several names, in any spelling, its dataset and the `max_each` names under which that was last seen. Use those in the views, which keep names as sent.';
@@ -32,9 +32,9 @@ BEGIN
         SELECT j.id, min(j.first_seen) OVER () AS first_seen, max(j.last_seen) OVER () AS last_seen, j.namespace, j.name,
                row_number() OVER (ORDER BY j.last_seen DESC, j.id)::integer AS recency
         FROM store.jobs_named(asked.id) m
-        CROSS JOIN LATERAL (SELECT id, namespace, name, first_seen, last_seen FROM store.jobs WHERE id = m.job_id OFFSET 0) j
+        CROSS JOIN LATERAL (SELECT id, namespace, name, first_seen, last_seen FROM store.visible_jobs WHERE id = m.job_id OFFSET 0) j
         ORDER BY recency LIMIT max_each) AS sent
-    LEFT JOIN store.job_nodes n ON n.job_id = sent.id;
+    LEFT JOIN store.visible_job_nodes n ON n.job_id = sent.id;
 END $$;
 COMMENT ON FUNCTION lineage.resolve_jobs IS 'As `resolve_datasets`, for jobs. A canonical name stands for all the jobs that have it; any other, for its own job.';
 
@@ -44,13 +44,13 @@ CREATE FUNCTION store.plain_writer(reader uuid, node uuid, read_at timestamptz) 
 BEGIN ATOMIC
     SELECT CASE WHEN NOT is_versioned AND w.run_id IS NULL THEN NULL
                 WHEN NOT is_versioned AND w.run_id <> reader AND w.lifecycle NOT IN (1, 4)
-                     AND (SELECT types >> 3 = 1 AND ended_at <= read_at FROM store.runs WHERE id = w.run_id) THEN w.run_id
+                     AND (SELECT types >> 3 = 1 AND ended_at <= read_at FROM store.visible_runs WHERE id = w.run_id) THEN w.run_id
                 ELSE store.nobody() END
-    FROM (SELECT (SELECT true FROM store.run_versions v WHERE v.run_id = reader AND NOT is_output LIMIT 1) IS NOT NULL
+    FROM (SELECT (SELECT true FROM store.visible_run_versions v WHERE v.run_id = reader AND NOT is_output LIMIT 1) IS NOT NULL
           OFFSET 0) AS read (is_versioned)
     LEFT JOIN LATERAL (
         SELECT own.* FROM store.members(node) m CROSS JOIN LATERAL (
-            SELECT u.run_id, lifecycle, first_seen FROM store.run_datasets u
+            SELECT u.run_id, lifecycle, first_seen FROM store.visible_run_datasets u
             WHERE dataset_id = m.id AND is_output AND first_seen <= read_at
             ORDER BY first_seen DESC FETCH FIRST ROW WITH TIES) AS own
         ORDER BY first_seen DESC, own.run_id DESC LIMIT 1) w ON true;
@@ -64,7 +64,7 @@ BEGIN
            coalesce(c.namespace, d.namespace), coalesce(c.name, d.name), u.writer, asked.version_id
     FROM (SELECT run, (SELECT version_id FROM store.listed_versions WHERE id = (
                            SELECT version_id FROM store.job_version_runs
-                           WHERE run_id = run AND job_id = (SELECT job_id FROM store.runs WHERE id = run)))
+                           WHERE run_id = run AND job_id = (SELECT job_id FROM store.visible_runs WHERE id = run)))
           FROM (SELECT DISTINCT unnest(run_ids) AS run) AS each OFFSET 0) AS asked (id, version_id)
     CROSS JOIN LATERAL (
         WITH written AS MATERIALIZED (  -- worked out only if it is needed
@@ -75,10 +75,10 @@ BEGIN
                                ELSE w.run_id END
                    FROM (SELECT * FROM store.plain_writer(asked.id, node, at) OFFSET 0) w) END AS writer
         FROM (SELECT is_output, dataset_id, min(first_seen) AS at,
-                     coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = own.dataset_id), dataset_id) AS node
-              FROM store.run_datasets own WHERE run_id = asked.id GROUP BY is_output, dataset_id) AS use OFFSET 0) u
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = u.dataset_id OFFSET 0) d
-    LEFT JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = u.node AND u.node <> u.dataset_id OFFSET 0) c ON true;
+                     coalesce((SELECT node_id FROM store.visible_nodes n WHERE n.dataset_id = own.dataset_id), dataset_id) AS node
+              FROM store.visible_run_datasets own WHERE run_id = asked.id GROUP BY is_output, dataset_id) AS use OFFSET 0) u
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = u.dataset_id OFFSET 0) d
+    LEFT JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = u.node AND u.node <> u.dataset_id OFFSET 0) c ON true;
 END $$;
 COMMENT ON FUNCTION lineage.run_uses IS 'The inputs and outputs of several runs, and for each input the run that wrote what was read.';
 
@@ -102,7 +102,7 @@ BEGIN
     END IF;
     RETURN QUERY
     WITH jobs AS NOT MATERIALIZED (
-        SELECT id, namespace, name, last_seen FROM store.jobs
+        SELECT id, namespace, name, last_seen FROM store.visible_jobs
         WHERE coalesce(only_kind, 'job') = 'job' AND CASE WHEN is_plain THEN store.holds(name, needle) ELSE name ILIKE part END
           AND (key IS NULL OR namespace_key = key)
     ), datasets AS NOT MATERIALIZED (
@@ -116,10 +116,10 @@ BEGIN
           (SELECT * FROM jobs ORDER BY id LIMIT max_each)) AS hit
     UNION ALL
     SELECT 'dataset', hit.namespace, hit.name,
-           (SELECT max((SELECT last_seen FROM store.datasets WHERE id = m.id)) FROM store.members(hit.node) m),
+           (SELECT max((SELECT last_seen FROM store.visible_datasets WHERE id = m.id)) FROM store.members(hit.node) m),
            hit.matches::integer
     FROM (SELECT DISTINCT ON (node) *, count(*) OVER (PARTITION BY node) AS matches
-          FROM (SELECT *, coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = each.id), id) AS node
+          FROM (SELECT *, coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = each.id), id) AS node
                 FROM ((SELECT * FROM datasets WHERE store.ending(name) = store.ending(pattern)
                        ORDER BY length(name), id LIMIT max_each)
                       UNION

@@ -5,7 +5,7 @@ CREATE TYPE store.link AS (source uuid, target uuid, job uuid);
 -- That of its last successful run or job event, or else of its latest run.
 CREATE FUNCTION store.latest_version(job uuid) RETURNS TABLE (id uuid) STABLE
 BEGIN ATOMIC
-    SELECT id FROM store.job_versions WHERE job_id = job AND last_seen IS NOT NULL
+    SELECT id FROM store.visible_job_versions WHERE job_id = job AND last_seen IS NOT NULL
     ORDER BY greatest(completed_at, declared_at) DESC NULLS LAST, last_seen DESC, latest_run_id DESC, digest LIMIT 1;
 END;
 
@@ -19,8 +19,8 @@ RETURN ARRAY(
     FROM unnest(jobs) AS job
     CROSS JOIN store.latest_version(job) v
     CROSS JOIN LATERAL (
-        SELECT is_output, coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = own.dataset_id), dataset_id) AS node
-        FROM store.job_version_datasets own WHERE version_id = v.id AND traits & 64 <> 0 OFFSET 0) d
+        SELECT is_output, coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = own.dataset_id), dataset_id) AS node
+        FROM store.visible_job_version_datasets own WHERE version_id = v.id AND traits & 64 <> 0 OFFSET 0) d
     WHERE (SELECT true FROM store.temporary_nodes WHERE node_id = d.node) IS NULL);
 
 -- The current edges at these nodes, and the jobs whose latest version only reads or only writes one of them.
@@ -42,13 +42,13 @@ BEGIN
         SELECT store.half_link(d.is_output, node, v.job_id)
         FROM unnest(nodes) AS node
         CROSS JOIN store.members(node) m
-        CROSS JOIN LATERAL (SELECT version_id, is_output FROM store.job_version_datasets
+        CROSS JOIN LATERAL (SELECT version_id, is_output FROM store.visible_job_version_datasets
                             WHERE dataset_id = m.id AND (is_output OR both_ways) AND traits & 64 <> 0 OFFSET 0) d
         CROSS JOIN LATERAL (
-            SELECT job_id FROM store.job_versions
+            SELECT job_id FROM store.visible_job_versions
             WHERE id = d.version_id AND last_seen IS NOT NULL AND job_id <> store.nobody()
               AND CASE WHEN d.is_output THEN NOT has_inputs
-                       ELSE (SELECT true FROM store.job_version_datasets
+                       ELSE (SELECT true FROM store.visible_job_version_datasets
                              WHERE version_id = d.version_id AND is_output LIMIT 1) IS NULL END
             OFFSET 0) v
         WHERE d.version_id = (SELECT id FROM store.latest_version(v.job_id)));
@@ -81,8 +81,8 @@ BEGIN
         RETURN QUERY
         SELECT s.namespace, s.name, t.namespace, t.name, j.namespace, j.name, distance
         FROM unnest(fresh) l
-        LEFT JOIN LATERAL (SELECT d.namespace, d.name FROM store.datasets d WHERE id = l.source OFFSET 0) s ON true
-        LEFT JOIN LATERAL (SELECT d.namespace, d.name FROM store.datasets d WHERE id = l.target OFFSET 0) t ON true
+        LEFT JOIN LATERAL (SELECT d.namespace, d.name FROM store.visible_datasets d WHERE id = l.source OFFSET 0) s ON true
+        LEFT JOIN LATERAL (SELECT d.namespace, d.name FROM store.visible_datasets d WHERE id = l.target OFFSET 0) t ON true
         LEFT JOIN store.job_named(l.job) j ON true;
         EXIT WHEN cardinality(given) >= max_links OR inner_links IS NULL;
         IF coalesce(frontier, '{}') = '{}' THEN
