@@ -9,6 +9,7 @@ CREATE VIEW store.visible_datasets AS SELECT * FROM store.datasets
 WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_read(namespace);
 
 CREATE VIEW store.visible_jobs AS SELECT id, first_seen, last_seen, namespace, namespace_key, name, facets, documentation_id,
+       tags_id,
        CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_read(parent[2]) THEN parent END AS parent
 FROM store.jobs
 WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_read(namespace);
