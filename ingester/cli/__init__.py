@@ -10,10 +10,12 @@ import typer
 from confluent_kafka import KafkaException
 
 from ingester.cli import (
+    changes,
     check,
     demo,
     dlq,
     export,
+    failures,
     gaps,
     gateway,
     grant,
@@ -27,6 +29,7 @@ from ingester.cli import (
     search,
     send,
     serve,
+    show,
     status,
     token,
 )
@@ -49,6 +52,9 @@ app.command()(send.send)
 app.command()(check.check)
 app.command()(lineage.lineage)
 app.command()(search.search)
+app.command()(show.show)
+app.command()(failures.failures)
+app.command()(changes.changes)
 app.command()(export.export)
 app.command()(migrate.migrate)
 app.command()(status.status)

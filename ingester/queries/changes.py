@@ -1,0 +1,71 @@
+"""The columns and edges that appeared or went."""
+
+from datetime import datetime
+from uuid import UUID
+
+from msgspec import Struct
+
+from ingester.queries.pool import Snapshot, sql
+
+
+class Reader(Struct):
+    """A column that current lineage still derives from a removed one. No `field` is the whole dataset."""
+
+    namespace: str
+    name: str
+    field: str | None
+    depth: int
+    job_namespace: str | None
+    job_name: str | None
+
+
+class ColumnChange(Struct):
+    """A row of `lineage.schema_changes`."""
+
+    namespace: str
+    name: str
+    field: str
+    change: str
+    old_type: str | None
+    new_type: str | None
+    changed_at: datetime
+    run_id: UUID | None
+    job_name: str | None
+    still_read_by: list[Reader] = []
+    has_more_readers: bool = False
+
+
+class EdgeChange(Struct):
+    """A row of `lineage.edge_changes`."""
+
+    change: str
+    source_namespace: str
+    source_name: str
+    target_namespace: str
+    target_name: str
+    job_namespace: str | None
+    job_name: str | None
+    first_seen: datetime
+    last_seen: datetime
+    is_current: bool
+    is_first: bool
+
+
+async def column_changes(
+    snapshot: Snapshot, since: datetime, most: int, most_readers: int
+) -> list[ColumnChange]:
+    """The latest first. A removed column that has not come back has those that still read it."""
+    found = await snapshot.rows(ColumnChange, sql("column_changes"), since, most)
+    changed_later = set()
+    for each in found:
+        column = each.namespace, each.name, each.field
+        if each.change == "removed" and column not in changed_later and most_readers:
+            readers = await snapshot.rows(Reader, sql("column_readers"), *column, most_readers + 1)
+            each.still_read_by, each.has_more_readers = readers[:most_readers], len(readers) > most_readers
+        changed_later.add(column)
+    return found
+
+
+async def edge_changes(snapshot: Snapshot, since: datetime, most: int) -> list[EdgeChange]:
+    """At most `most` changes to what feeds a dataset, and then as many first edges of new datasets."""
+    return await snapshot.rows(EdgeChange, sql("edge_changes"), since, most)

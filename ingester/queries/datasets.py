@@ -1,0 +1,105 @@
+"""All that is known of one dataset, under all its names."""
+
+from datetime import datetime
+from uuid import UUID
+
+from msgspec import Struct
+
+from ingester.queries.changes import ColumnChange
+from ingester.queries.graph import Node
+from ingester.queries.pool import Snapshot, sql
+
+
+class Spelling(Struct):
+    """A row of `lineage.spellings`."""
+
+    namespace: str
+    name: str
+    evidence: list[str]
+    rule: int | None
+
+
+class Field(Struct):
+    field: str
+    type: str | None
+    description: str | None
+
+
+class Write(Struct):
+    """A row of `lineage.dataset_writes`."""
+
+    run_id: UUID
+    job_namespace: str
+    job_name: str
+    outcome: str
+    began_at: datetime
+    ended_at: datetime | None
+    row_count: int | None
+    byte_count: int | None
+    version: str | None
+
+
+class TestResult(Struct):
+    test: str
+    field: str | None
+    success: bool
+    severity: str | None
+    expected: str | None
+    actual: str | None
+    event_time: datetime
+    run_id: UUID | None
+    job_name: str | None
+    is_unnamed: bool
+
+
+class DatasetDetails(Struct, tag_field="kind", tag="dataset"):
+    """`namespace` and `name` are canonical. `spelling_count` includes those that a limit left out."""
+
+    namespace: str
+    name: str
+    description: str | None
+    owners: list[str]
+    last_written_at: datetime | None
+    last_write_run_id: UUID | None
+    last_write_job_name: str | None
+    dropped_at: datetime | None
+    version: str | None
+    row_count: int | None
+    spelling_count: int
+    spellings: list[Spelling] = []
+    fields: list[Field] = []
+    writes: list[Write] = []
+    schema_changes: list[ColumnChange] = []
+    tests: list[TestResult] = []
+
+
+async def dataset_fields(snapshot: Snapshot, dataset: Node) -> list[Field]:
+    return await snapshot.rows(Field, sql("dataset_fields"), dataset.namespace, dataset.name)
+
+
+async def dataset_writes(snapshot: Snapshot, dataset: Node, most: int) -> list[Write]:
+    """The latest first, failed ones too."""
+    return await snapshot.rows(Write, sql("dataset_writes"), dataset.namespace, dataset.name, most)
+
+
+async def schema_changes(snapshot: Snapshot, dataset: Node, most: int) -> list[ColumnChange]:
+    return await snapshot.rows(ColumnChange, sql("schema_changes"), dataset.namespace, dataset.name, most)
+
+
+async def test_results(snapshot: Snapshot, dataset: Node, most: int) -> list[TestResult]:
+    """The latest result of each test under any name of the dataset, failures first."""
+    return await snapshot.rows(TestResult, sql("test_results"), dataset.namespace, dataset.name, most)
+
+
+async def dataset_details(snapshot: Snapshot, dataset: Node, most: int) -> DatasetDetails | None:
+    """Takes a canonical name. `most` limits each list but the fields."""
+    details = await snapshot.row(DatasetDetails, sql("dataset"), dataset.namespace, dataset.name)
+    if details:
+        details.spellings = await snapshot.rows(
+            Spelling, sql("spellings"), dataset.namespace, dataset.name, most
+        )
+        details.fields = await dataset_fields(snapshot, dataset)
+        details.writes = await dataset_writes(snapshot, dataset, most)
+        details.schema_changes = await schema_changes(snapshot, dataset, most)
+        details.tests = await test_results(snapshot, dataset, most)
+    return details

@@ -1,0 +1,15 @@
+-- Writes are shared by all names. Descriptions and owners are looked for under the 20 that were seen last.
+WITH sent AS MATERIALIZED (SELECT * FROM lineage.resolve_datasets(ARRAY[$1::text], ARRAY[$2::text], 20))
+SELECT latest.canonical_namespace AS namespace, latest.canonical_name AS name,
+       (SELECT d.description FROM sent CROSS JOIN LATERAL (
+            SELECT description FROM lineage.datasets WHERE namespace = sent.namespace AND name = sent.name OFFSET 0) d
+        WHERE d.description <> '' ORDER BY recency LIMIT 1) AS description,
+       ARRAY(SELECT DISTINCT o.owner FROM sent CROSS JOIN LATERAL (
+                 SELECT owner FROM lineage.dataset_owners WHERE namespace = sent.namespace AND name = sent.name OFFSET 0) o
+             ORDER BY 1) AS owners,
+       d.last_written_at, d.last_write_run_id,
+       (SELECT job_name FROM lineage.runs WHERE run_id = d.last_write_run_id) AS last_write_job_name,
+       d.dropped_at, d.version, d.row_count, (SELECT count(*) FROM lineage.spellings($1, $2)) AS spelling_count
+FROM sent AS latest
+LEFT JOIN LATERAL (SELECT * FROM lineage.datasets WHERE namespace = latest.namespace AND name = latest.name OFFSET 0) d ON true
+WHERE latest.recency = 1

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.dataset_writes($1, $2, $3)

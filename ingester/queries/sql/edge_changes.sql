@@ -1,0 +1,1 @@
+SELECT * FROM lineage.edge_changes($1, $2)

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.failures($1, $2)

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.stale_after($1, $2)

@@ -1,0 +1,141 @@
+-- What failed, told apart from what only failed because of it.
+
+-- A run that failed, or that ended well and reported a failed test. `above` are its ancestors, nearest first.
+CREATE TYPE store.failure AS (
+    id uuid, job_id uuid, job_type text, outcome text, at timestamptz, message text, above uuid[]);
+
+-- A run's ancestors; null if it, or one of them, failed and has had another try since.
+CREATE FUNCTION store.standing_ancestors(run store.runs) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    here store.runs := run;
+    above uuid[] := '{}';
+BEGIN
+    WHILE here.parent_run_id <> ALL (above || run.id) LOOP
+        IF coalesce(here.attempt_types, here.types) >= 16 AND EXISTS (
+            SELECT FROM store.runs next
+            WHERE next.parent_run_id = here.parent_run_id AND next.job_id = here.job_id
+              AND next.first_event_at >= here.first_event_at AND (next.first_event_at, next.id) > (here.first_event_at, here.id)
+              AND coalesce(next.attempt_types, next.types) >= 8) THEN
+            RETURN NULL;
+        END IF;
+        above := above || here.parent_run_id;
+        SELECT * INTO here FROM store.runs WHERE id = above[cardinality(above)];
+        IF here.attempt_types >> 3 = 1 AND EXISTS (  -- it was cleared after this run, and then ended well
+            SELECT FROM store.events WHERE run_id = here.id AND event_type IN ('FAIL', 'ABORT')
+              AND event_time >= run.first_event_at) THEN
+            RETURN NULL;
+        END IF;
+    END LOOP;
+    RETURN above;
+END $$;
+
+CREATE FUNCTION store.standing_failures(since timestamptz) RETURNS store.failure[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT (r.id, r.job_id, told.job_type, told.outcome, coalesce(r.ended_at, r.last_event_at), told.error_message,
+                ancestors.above)::store.failure
+        FROM (SELECT run_id, bool_or(is_test) AS is_test
+              FROM ((SELECT run_id, false FROM store.events WHERE event_type IN ('FAIL', 'ABORT') AND event_time >= since
+                     ORDER BY event_time DESC LIMIT 5000)
+                    UNION ALL
+                    SELECT run_id, true FROM store.test_results
+                    WHERE result @> '{"success": false}' AND lower(result ->> 'severity') IS DISTINCT FROM 'warn'
+                      AND store.won_at(stamp) >= since) AS sign (run_id, is_test)
+              GROUP BY run_id) AS suspect
+        CROSS JOIN LATERAL (SELECT *, own FROM store.runs own WHERE id = suspect.run_id OFFSET 0) r
+        CROSS JOIN LATERAL (SELECT job_type, outcome, error_message FROM lineage.runs WHERE run_id = r.id OFFSET 0) AS told
+        CROSS JOIN LATERAL (SELECT store.standing_ancestors(r.own) AS above OFFSET 0) AS ancestors
+        WHERE (is_test OR told.outcome IN ('FAIL', 'ABORT')) AND ancestors.above IS NOT NULL);
+END $$;
+
+-- Three kinds of failure are only echoes: a statement that adds nothing to its failed parent, an ABORT in a tree where
+-- something else failed (that is how dbt skips), and a run with a cause below it.
+CREATE FUNCTION store.causes(failures store.failure[]) RETURNS SETOF store.failure STABLE
+BEGIN ATOMIC
+    WITH placed AS (
+        SELECT f, bool_or(outcome <> 'ABORT') OVER (PARTITION BY coalesce(above[cardinality(above)], id)) AS has_real_failure
+        FROM unnest(failures) f
+    ), own AS MATERIALIZED (
+        SELECT f FROM placed
+        WHERE NOT ((f).outcome = 'ABORT' AND has_real_failure)
+          AND ((f).job_type IN ('SQL', 'QUERY') AND concat((f).above[1], (f).message) IN (
+                   SELECT concat(id, said) FROM unnest(failures), unnest(ARRAY[message, NULL]) AS said)) IS NOT TRUE
+    )
+    SELECT (f).* FROM own WHERE (f).id NOT IN (SELECT unnest((f).above) FROM own);
+END;
+
+-- The names of the tests that a run reported as failed.
+CREATE FUNCTION store.failed_tests(run uuid) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT array_agg(DISTINCT coalesce(result ->> 'name', result ->> 'assertion'))
+        FROM (SELECT DISTINCT unnest(facet_ids) FROM (SELECT facet_ids FROM store.events WHERE run_id = run LIMIT 20) e) AS sent (id)
+        CROSS JOIN LATERAL (SELECT normal FROM store.facets
+                            WHERE id = sent.id AND name IN ('dataQualityAssertions', 'test') OFFSET 0) f
+        CROSS JOIN jsonb_each(f.normal) AS tests (id, result)
+        WHERE result @> '{"success": false}');
+END $$;
+
+CREATE FUNCTION store.nodes_used(run uuid, output boolean) RETURNS TABLE (nodes uuid[]) STABLE
+BEGIN ATOMIC
+    SELECT array_agg(DISTINCT coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id))
+    FROM store.run_datasets u WHERE run_id = run AND is_output = output;
+END;
+
+-- When the same work next ended well, if it has. dbt names one model's job in several ways, so its table is asked.
+CREATE FUNCTION store.succeeded_since(f store.failure) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce(
+        (SELECT ended_at FROM (SELECT ended_at, coalesce(attempt_types, types) AS types FROM store.runs
+                               WHERE job_id = f.job_id AND first_event_at >= f.at AND coalesce(attempt_types, types) >= 8
+                                 AND id <> f.id
+                               ORDER BY first_event_at DESC LIMIT 1) AS latest
+         WHERE types < 16 AND f.outcome IN ('FAIL', 'ABORT')),
+        (SELECT max(w.ended_at) FROM store.nodes_used(f.id, true), unnest(nodes) AS node,
+                store.last_write(node, 'infinity', NULL, false) w
+         WHERE f.job_type = 'MODEL' AND w.began_at >= f.at));
+END $$;
+
+-- Runs share a cause if they did the same work, and their messages differ only in numbers and ids, or are missing.
+CREATE OR REPLACE FUNCTION lineage.failures(since timestamptz, max_failures integer DEFAULT NULL)
+RETURNS TABLE (run_id uuid, job_namespace text, job_name text, outcome text, failed_at timestamptz, message text,
+               failed_tests text[], root_run_id uuid, root_namespace text, root_name text, times bigint,
+               first_failed_at timestamptz, succeeded_at timestamptz) STABLE
+BEGIN ATOMIC
+    WITH described AS MATERIALIZED (
+        SELECT f, tests.names AS tests,
+               CASE WHEN tests.names IS NOT NULL AND f.job_type = 'TEST'
+                    THEN concat(tests.names, (SELECT nodes FROM store.nodes_used(f.id, false)))
+                    WHEN f.job_type = 'MODEL' THEN (SELECT nodes::text FROM store.nodes_used(f.id, true)) END AS work,
+               regexp_replace(left(f.message, 300), '[-0-9a-f]{8,}|[0-9]+', '', 'g') AS gist
+        FROM store.causes(store.standing_failures(since)) f
+        CROSS JOIN LATERAL (SELECT CASE WHEN f.job_type = 'TEST' OR f.message IS NULL OR f.outcome = 'COMPLETE'
+                                        THEN store.failed_tests(f.id) END AS names OFFSET 0) AS tests
+    ), keyed AS (
+        SELECT *, coalesce(gist, first_value(gist) OVER (PARTITION BY subject ORDER BY gist IS NULL, (f).at DESC, (f).id)) AS kind
+        FROM (SELECT *, coalesce(work, (SELECT node_id::text FROM store.job_nodes WHERE job_id = (f).job_id),
+                                 (f).job_id::text) AS subject FROM described) AS each
+    ), latest AS (
+        SELECT * FROM (
+            SELECT DISTINCT ON (subject, kind) f, tests, count(*) OVER same AS times, min((f).at) OVER same AS first_at,
+                   first_value((f).message) OVER (same ORDER BY gist IS NULL, (f).at DESC, (f).id) AS message
+            FROM keyed WINDOW same AS (PARTITION BY subject, kind)
+            ORDER BY subject, kind, (f).at DESC, (f).id DESC) AS each
+        ORDER BY (f).at DESC, (f).id DESC LIMIT max_failures
+    )
+    SELECT (f).id, j.namespace, j.name, (f).outcome, (f).at, latest.message, coalesce(tests, '{}'), root.id,
+           coalesce(root.namespace, j.namespace), coalesce(root.name, j.name), times, first_at, store.succeeded_since(f)
+    FROM latest
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.jobs WHERE id = (f).job_id OFFSET 0) j
+    CROSS JOIN LATERAL (  -- a parent that has sent no event is known only by what its child calls it
+        SELECT coalesce(top.parent_run_id, top.id) AS id,
+               CASE WHEN top.parent_run_id IS NULL THEN job.namespace ELSE job.parent[2] COLLATE "default" END AS namespace,
+               CASE WHEN top.parent_run_id IS NULL THEN job.name ELSE job.parent[3] COLLATE "default" END AS name
+        FROM unnest((f).id || (f).above) WITH ORDINALITY AS chain (id, height)
+        CROSS JOIN LATERAL (SELECT * FROM store.runs WHERE id = chain.id OFFSET 0) top
+        CROSS JOIN LATERAL (SELECT * FROM store.jobs WHERE id = top.job_id OFFSET 0) job
+        ORDER BY height DESC LIMIT 1) AS root
+    ORDER BY (f).at DESC, (f).id DESC;
+END;
+COMMENT ON FUNCTION lineage.failures IS 'What has failed since a time and was not mended by a retry, the latest first: one row for each cause, with its latest run, and that run''s DAG or application (`root_`). A run that failed because one below it did is left out, and so is one that was skipped. A failed test counts even if its run ended well, unless it only warns. `times` counts the runs with this cause, and `succeeded_at` is set if the same work has ended well since. It looks at the latest 5,000 FAIL and ABORT events.';
+CALL store.expose('lineage.failures');

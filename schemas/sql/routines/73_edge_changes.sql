@@ -1,0 +1,96 @@
+-- The edges that appeared or went. An edge here is a pair of canonical names, whichever job gives it.
+
+CREATE TYPE store.edge_change_found AS (
+    source uuid, target uuid, job uuid, change text, first_seen timestamptz, last_seen timestamptz, is_current boolean,
+    is_first boolean);
+
+CREATE FUNCTION store.edge_changes_into(nodes uuid[], since timestamptz)
+RETURNS store.edge_change_found[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    o store.walk_options := store.walk_options(true, NULL, false, false, NULL);
+    pairs store.edge_change_found[];
+    earlier store.step[];
+BEGIN
+    o.every := true;
+    pairs := ARRAY(
+        SELECT (far, near, (array_agg(job ORDER BY is_current DESC, last_seen DESC, job))[1], 'appeared', min(first_seen),
+                max(last_seen), bool_or(is_current),
+                min(first_seen) = min(min(first_seen)) OVER (PARTITION BY near))::store.edge_change_found
+        FROM unnest(store.steps(nodes, o)) GROUP BY near, far);
+    o.only_current := true;
+    o.as_of := since;
+    earlier := store.steps(ARRAY(SELECT DISTINCT target FROM unnest(pairs) WHERE NOT is_current AND first_seen <= since), o);
+    RETURN ARRAY(
+        SELECT p FROM unnest(pairs) p WHERE first_seen >= since
+        UNION ALL
+        SELECT (source, target, job, 'went', first_seen, last_seen, false, false)::store.edge_change_found FROM unnest(pairs) p
+        WHERE NOT is_current AND CASE
+            WHEN (target, source) IN (SELECT near, far FROM unnest(earlier)) THEN true
+            WHEN last_seen < since THEN false
+            ELSE source IN (  -- it came and went in the window, unless only a failed run ever had it
+                SELECT far FROM unnest(store.steps(
+                    ARRAY[p.target], (true, '-infinity', false, true, p.last_seen, true)::store.walk_options))) END);
+END $$;
+CALL store.expose('store.edge_changes_into');
+
+-- The nodes whose edges may have changed, the likeliest first. Only one that is `varied` can have gained an edge after
+-- its first ones, or lost one: its job versions have different sources, or include a drop or a job event.
+CREATE FUNCTION store.unsettled_nodes(since timestamptz) RETURNS TABLE (node uuid, is_varied boolean, place bigint) STABLE
+BEGIN ATOMIC
+    WITH sources AS (
+        SELECT version_id, sum(DISTINCT uuid_hash_extended(coalesce(n.node_id, s.dataset_id), 0)) AS digest
+        FROM (SELECT version_id, dataset_id FROM store.job_version_datasets WHERE NOT is_output
+              UNION ALL
+              SELECT c.version_id, e.source_id FROM store.job_version_claims c
+              JOIN store.claimed_edges e ON e.history_id = c.history_id AND e.target_id = c.dataset_id) s
+        LEFT JOIN store.nodes n ON n.dataset_id = s.dataset_id
+        GROUP BY version_id
+    ), summed AS (
+        SELECT coalesce(n.node_id, d.dataset_id) AS node, max(v.first_seen) AS newest,
+               min(v.first_seen) FILTER (WHERE s.digest IS NOT NULL) >= since AS is_new,
+               bool_or(v.declared_at IS NOT NULL) OR (max(v.last_seen) >= since AND (
+                   min(s.digest) <> max(s.digest) OR bool_or(d.traits & 257 <> 0 OR d.traits & 128 <> 0))) AS is_varied
+        FROM store.job_version_datasets d
+        JOIN store.job_versions v ON v.id = d.version_id
+        LEFT JOIN sources s ON s.version_id = v.id
+        LEFT JOIN store.nodes n ON n.dataset_id = d.dataset_id
+        WHERE d.is_output AND v.last_seen IS NOT NULL
+        GROUP BY 1 HAVING count(s.digest) > 0
+    )
+    SELECT node, is_varied, row_number() OVER (ORDER BY is_varied DESC, newest DESC, node) FROM summed
+    WHERE (is_varied OR is_new) AND node NOT IN (SELECT node_id FROM store.temporary_nodes);
+END;
+
+CREATE OR REPLACE FUNCTION lineage.edge_changes(since timestamptz, max_changes integer DEFAULT NULL)
+RETURNS TABLE (change text, source_namespace text, source_name text, target_namespace text, target_name text,
+               job_namespace text, job_name text, first_seen timestamptz, last_seen timestamptz, is_current boolean,
+               is_first boolean)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' AS $$
+#variable_conflict use_column
+DECLARE
+    changes store.edge_change_found[] := '{}';
+    portion record;
+    firsts bigint := 0;
+BEGIN
+    FOR portion IN
+        SELECT array_agg(node) AS nodes, bool_or(is_varied) AS is_varied FROM store.unsettled_nodes(since)
+        GROUP BY place / 100 ORDER BY place / 100
+    LOOP
+        EXIT WHEN cardinality(changes) - firsts >= max_changes OR (firsts >= max_changes AND NOT portion.is_varied);
+        changes := changes || ARRAY(SELECT c FROM unnest(store.edge_changes_into(portion.nodes, since)) c
+                                    WHERE NOT is_first OR (firsts >= max_changes) IS NOT TRUE);
+        firsts := (SELECT count(*) FROM unnest(changes) WHERE is_first);
+    END LOOP;
+    RETURN QUERY
+    SELECT c.change, s.namespace, s.name, t.namespace, t.name, j.namespace, j.name, c.first_seen, c.last_seen, c.is_current,
+           c.is_first
+    FROM (SELECT *, row_number() OVER (PARTITION BY is_first ORDER BY
+                        CASE change WHEN 'went' THEN last_seen ELSE first_seen END DESC, change DESC, target, source) AS place
+          FROM unnest(changes)) c
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = c.source OFFSET 0) s
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = c.target OFFSET 0) t
+    LEFT JOIN store.job_named(c.job) j ON true
+    WHERE (place > max_changes) IS NOT TRUE
+    ORDER BY c.is_first, place;
+END $$;
+COMMENT ON FUNCTION lineage.edge_changes IS 'Each pair of canonical names whose edge `appeared` (was first seen) or `went` (stopped being current) since a time, with its latest job. Another job for the same pair is no change, and temporary datasets and tests are left out. `is_first` marks the first edges of a new target, which come last. `max_changes` limits those and the others separately, and then the targets with the newest job versions are looked at first.';
