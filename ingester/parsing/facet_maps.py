@@ -24,6 +24,7 @@ class FacetMap(Struct, gc=False):
     skeleton: bytes = b""
     payload: bytes = b""  # the skeleton, filled
     warnings: tuple[str, ...] = ()
+    has_new: bool = False  # whether a facet in it had not been met before
     depth: int = 0  # of its deepest facet
     datasets: int = 0  # these three count what its facets list
     fields: int = 0
@@ -35,7 +36,7 @@ class FacetMapParser:
         self._parser = FacetParser(settings, masker, normalisers)
         self._dropped = settings.drop_facets
         # What describes a run is soon of no more use, and must not push out what describes jobs and datasets.
-        lasting, passing = Cache(24 * MIB), Cache(4 * MIB)
+        lasting, passing = Cache(22 * MIB), Cache(10 * MIB)
         self._caches = {
             "job": lasting,
             "dataset": lasting,
@@ -53,7 +54,8 @@ class FacetMapParser:
                 found = self.parse(place, _split(sent))
             except DECODE_ERRORS:
                 raise NeedsSlowPath from None
-            if len(sent) <= _LARGEST_CACHED:
+            # Many producers put something new into every event's run facets, and such a map never comes again.
+            if len(sent) <= _LARGEST_CACHED and not (place == "run" and found.has_new):
                 cache.put(key, found, _MAP_BYTES + len(sent) + len(found.payload), [*found.by_name.values()])
         return found
 
@@ -69,10 +71,12 @@ class FacetMapParser:
             raw = type(value) is Raw
             text = bytes(value) if raw else canonical(value)
             facet = cache.get((place, name, text, raw))  # or the cache would decide which path is taken
-            if facet is None and text == b"null":
-                _warn(found, ("null_field",))
-                continue
-            found.by_name[name] = facet = facet or self._parse_new(place, name, value, text)
+            if facet is None:
+                if text == b"null":
+                    _warn(found, ("null_field",))
+                    continue
+                facet, found.has_new = self._parse_new(place, name, value, text), True
+            found.by_name[name] = facet
             sent[name] = _HOLE
             if facet.warnings:
                 _warn(found, facet.warnings)

@@ -1,6 +1,5 @@
 """From a facet's JSON to its masked body, its id and its typed values."""
 
-
 from ingester.model.events import Facet, Json, Normal, Normalisers, Place
 from ingester.model.ids import facet_id
 from ingester.parsing.counts import CountLimits, count_facet
