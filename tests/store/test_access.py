@@ -25,6 +25,7 @@ ARGUMENTS = {
     "text": "'loaves'",
     "pattern": "'path'",
     "kind": "'dataset'",
+    "since": "'2000-01-01'",
     "namespaces": "ARRAY['warehouse']",
     "names": "ARRAY['a/path']",
     "run_ids": f"ARRAY['{run_id(1)}'::uuid]",
