@@ -21,7 +21,7 @@ from ingester.operations import names
 from ingester.parsing.name_rules import parse_rules
 from ingester.parsing.parser import Parser
 from ingester.settings import Settings
-from ingester.store.connection import connected
+from ingester.store.connection import Connection, connected
 from ingester.store.database import Database
 from ingester.store.migrations import migrate
 from ingester.store.writer import Writer
@@ -30,6 +30,8 @@ Json = dict[str, Any]
 
 _BATCH = 1000  # datasets
 _APPLY_SECONDS = 60
+_VIEWS = ("datasets", "dataset_fields", "dataset_edges")
+_SCHEMA = {"fields": [{"name": "id", "type": "int"}]}
 
 
 def _dataset(name: str, link: tuple[str, str, str] | None = None, namespace: str = "s3://lake") -> Json:
@@ -37,7 +39,7 @@ def _dataset(name: str, link: tuple[str, str, str] | None = None, namespace: str
     return {
         "namespace": namespace,
         "name": name,
-        "facets": link and {"symlinks": {"identifiers": identifiers}},
+        "facets": {"schema": _SCHEMA} | ({"symlinks": {"identifiers": identifiers}} if link else {}),
     }
 
 
@@ -73,7 +75,8 @@ async def measure(url: str, paths: int) -> None:
             _write, Writer(stack.enter_context(closing(Database(settings)))), parser_for(settings)
         )
         count = "SELECT count(DISTINCT (canonical_namespace, canonical_name)) FROM lineage.datasets"
-        rows, expected = [], 0
+        rows: list[tuple[str, ...]] = []
+        expected = 1  # the source
         for title, (make, is_one) in _SHAPES.items():
             starts = range(0, paths, _BATCH)
             times = [await write([*map(make, range(n, min(paths, n + _BATCH)))]) for n in starts]
@@ -87,6 +90,12 @@ async def measure(url: str, paths: int) -> None:
         )
 
         await connection.execute("ANALYZE")
+        rows = []
+        for title, (make, _) in _SHAPES.items():
+            folder = make(0)["name"].partition("/")[0]
+            rows.append((title, *[f"{await _select(connection, each, folder):.2f}" for each in _VIEWS]))
+        report.table((f"Seconds to select {paths:,} names from", *(f"`{each}`" for each in _VIEWS)), rows)
+
         targets = []
         for title, text in _RULES.items():
             began = time.perf_counter()
@@ -99,12 +108,25 @@ async def measure(url: str, paths: int) -> None:
         report.targets(targets)
 
 
+async def _select(connection: Connection, view: str, folder: str) -> float:
+    name = "target_name" if view.endswith("edges") else "name"
+    began = time.perf_counter()
+    if not await connection.fetch(f"SELECT * FROM lineage.{view} WHERE {name} LIKE $1", f"{folder}/%"):
+        raise report.Failed(f"{view} has no row for {folder}")
+    return time.perf_counter() - began
+
+
 async def _write(writer: Writer, parser: Parser, datasets: list[Json]) -> float:
-    """Each is read by a run of its own."""
+    """Each is written by a run of its own."""
     arrivals = []
     for dataset in datasets:
-        sent = {"eventTime": "2025-01-01T00:00:00Z", "run": {"runId": str(uuid.uuid4())}, "inputs": [dataset]}
-        value = json.dumps(sent | {"job": {"namespace": "scheduler", "name": "read"}}).encode()
+        run = {
+            "eventTime": "2025-01-01T00:00:00Z",
+            "eventType": "COMPLETE",
+            "run": {"runId": str(uuid.uuid4())},
+        }
+        sent = run | {"inputs": [{"namespace": "kafka://bus", "name": "source"}], "outputs": [dataset]}
+        value = json.dumps(sent | {"job": {"namespace": "scheduler", "name": "write"}}).encode()
         (event,) = parser.parse(value)
         if not isinstance(event, Event):
             raise report.Failed(f"a generated event was refused: {event}")

@@ -141,7 +141,13 @@ def measure(url: str, routes: Sequence[str], rounds: int) -> None:
     report.table(
         ("Route", "Median, ms", "p95, ms", "Largest, kB", "Cut"),
         [
-            (f"`{route}`", f"{each.median:.1f}", f"{each.p95:.1f}", f"{each.largest / 1000:,.0f}", str(each.cut))
+            (
+                f"`{route}`",
+                f"{each.median:.1f}",
+                f"{each.p95:.1f}",
+                f"{each.largest / 1000:,.0f}",
+                str(each.cut),
+            )
             for route, each in timings.items()
         ],
     )
@@ -157,6 +163,8 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=40)
     options = parser.parse_args()
     try:
-        measure(options.database_url, [r for r in ROUTES + options.route if options.only in r], options.rounds)
+        measure(
+            options.database_url, [r for r in ROUTES + options.route if options.only in r], options.rounds
+        )
     except report.Failed as error:
         parser.exit(1, f"error: {error}\n")

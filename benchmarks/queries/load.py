@@ -64,7 +64,9 @@ def _load(url: str, world: World, batches: list[int]) -> None:
 
 
 def recipe() -> str:
-    files = [*TABLES, *ROUTINES, Path(world_module.__file__)]
+    """What decides the rows. A routine that only reads is made again by the migration."""
+    writing = [path for path in ROUTINES if "_write" in path.name]
+    files = [*TABLES, *writing, Path(world_module.__file__)]
     return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

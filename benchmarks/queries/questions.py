@@ -50,11 +50,11 @@ def job_runs(world: World, turn: int) -> Question:
     )
 
 
-def upstream(world: World, _: int) -> Question:
+def upstream(world: World, _: int, current: bool = False) -> Question:
     depths = sorted(world.upstream(0, 10).items())
     return Question(
         sql("upstream"),
-        (TABLES, world.table(0)),
+        (TABLES, world.table(0), current),
         lambda rows: sorted((r["name"], r["depth"]) for r in rows) == depths,
     )
 

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,10 +23,11 @@ from ingester.store.connection import Connection
 
 _LOOK_UP_MS, _SEARCH_MS = 50, 200
 _GROWTH = 1.5  # the most that ten times the size may cost, for a query that "does not grow"
-_LOOK_UPS = {
+_LOOK_UPS: dict[str, Callable[[World, int], Question]] = {
     "One run with its facets": questions.run,
     "A job's last 20 runs": questions.job_runs,
     "`upstream`, depth 10, 999 nodes": questions.upstream,
+    "The same, current edges only": partial(questions.upstream, current=True),
 }
 _LOADING = {"fsync": "off", "full_page_writes": "off"}  # no write is timed
 

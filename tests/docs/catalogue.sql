@@ -6,6 +6,9 @@ SELECT c.relkind::text AS kind, c.relname::text AS name,
         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns
 FROM pg_class c WHERE c.relnamespace = 'lineage'::regnamespace
 UNION ALL
-SELECT 'f', p.proname, obj_description(p.oid, 'pg_proc'), pg_get_function_arguments(p.oid), t.typname::text, p.oid, NULL
+SELECT 'f', p.proname, obj_description(p.oid, 'pg_proc'), pg_get_function_arguments(p.oid), t.typname::text, p.oid,
+       (SELECT jsonb_agg(jsonb_build_array(name, format_type(type, NULL), NULL) ORDER BY place)
+        FROM unnest(p.proargnames, p.proallargtypes, p.proargmodes) WITH ORDINALITY AS a (name, type, mode, place)
+        WHERE mode = 't')
 FROM pg_proc p JOIN pg_type t ON t.oid = p.prorettype WHERE p.pronamespace = 'lineage'::regnamespace
 ORDER BY name, oid

@@ -17,22 +17,31 @@ def markdown(objects):
     parts = ["## Functions"]
     for each in of_kind("f"):
         arguments = re.sub(r"::[a-z ]+", "", _short(each["arguments"])).replace(" DEFAULT ", " = ")
-        returns = f"Returns rows of [`{each['returns']}`](#{each['returns']})."
         parts += [
             f"### `{each['name']}`",
             f"`{each['name']}({arguments})`",
-            f"{_text(each['about'])} {returns}",
+            f"{_text(each['about'])} {_returns(each)}".rstrip(),
         ]
     parts.append("## What the functions return")
     for each in of_kind("c"):
-        columns = ", ".join(f"`{name}` {_short(type)}" for name, type, _ in each["columns"])
-        parts += [f"### `{each['name']}`", _text(each["about"]), f"Columns: {columns}."]
+        parts += [f"### `{each['name']}`", _text(each["about"]), f"Columns: {_columns(each)}."]
     parts.append("## Relations")
     for each in of_kind("v", "r", "m"):
         rows = [f"| `{name}` | {_short(type)} | {_text(about)} |" for name, type, about in each["columns"]]
         table = "\n".join(["| Column | Type | Is |", "|---|---|---|", *rows])
         parts += [f"### `{each['name']}`", _text(each["about"]), table]
     return "\n\n".join(parts) + "\n"
+
+
+def _returns(function):
+    if function["columns"]:
+        return f"Returns {_columns(function)}."
+    kind = function["returns"]
+    return "" if kind == "void" else f"Returns rows of [`{kind}`](#{kind})."
+
+
+def _columns(holder):
+    return ", ".join(f"`{name}` {_short(type)}" for name, type, _ in holder["columns"])
 
 
 def _short(types):

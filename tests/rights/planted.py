@@ -117,7 +117,8 @@ def _parent(run):
 async def subjects(connection):
     """Every job and dataset as (kind, namespace, name), and every run id, hidden ones included."""
     named = await connection.fetch("""
-        SELECT 'job', namespace, name FROM store.jobs UNION SELECT 'dataset', namespace, name FROM store.datasets
+        SELECT 'job', namespace, name FROM store.jobs
+        UNION SELECT 'dataset', namespace, name FROM store.datasets
         ORDER BY 1, 2, 3""")
     runs = await connection.fetch("SELECT id::text FROM store.runs ORDER BY 1")
     return [tuple(row) for row in named], [id for (id,) in runs]

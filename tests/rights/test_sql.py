@@ -22,7 +22,9 @@ FUNCTIONS = """
     SELECT proname, proargnames[:pronargs - pronargdefaults], proargnames[:pronargs] FROM pg_proc
     WHERE pronamespace = 'lineage'::regnamespace AND proname <> 'limit_to'"""
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
-NAMES = "SELECT name FROM lineage.datasets UNION ALL SELECT name FROM lineage.downstream('warehouse', 'a') ORDER BY 1"
+NAMES = """
+    SELECT name FROM lineage.datasets UNION ALL SELECT name FROM lineage.downstream('warehouse', 'a')
+    ORDER BY 1"""
 
 
 @asynccontextmanager

@@ -63,13 +63,12 @@ class Uses:
                 self._add_sources(event, NOBODY, dataset, self._use(event, NOBODY, True, dataset.id))
 
     def _use(self, event: Event, job_id: str, is_output: bool, dataset_id: str) -> Use:
+        run_id = event.run_id or event.id
         if job_id == NOBODY:  # each dataset speaks for itself
-            run_id, declared_at = digest(f"{event.id}{dataset_id}".encode()), event.time
-        else:
-            run_id, declared_at = event.run_id or event.id, None if event.run_id else event.time
+            run_id = digest(f"{event.id}{dataset_id}".encode())
         use = self.by_run.get(key := (run_id, is_output, dataset_id, job_id))
         if use is None:
-            use = self.by_run[key] = Use(declared_at)
+            use = self.by_run[key] = Use(None if run_id == event.run_id else event.time)
         return use
 
     def _add_listed(self, event: Event, job: Job, dataset: Dataset, is_output: bool) -> Use:
