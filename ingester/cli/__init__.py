@@ -24,6 +24,7 @@ from ingester.cli import (
     migrate,
     names,
     prune,
+    rebuild,
     rewind,
     run,
     search,
@@ -57,6 +58,7 @@ app.command()(failures.failures)
 app.command()(changes.changes)
 app.command()(export.export)
 app.command()(migrate.migrate)
+app.command()(rebuild.rebuild)
 app.command()(status.status)
 app.command()(rewind.rewind)
 app.command()(prune.prune)

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
-from ingester.model.events import Arrival, Facet
+from ingester.model.events import Arrival, Event, Facet, Message
 from ingester.model.ids import digest
 from ingester.model.letters import Letter
 from ingester.model.merge import Changes
@@ -27,8 +27,8 @@ def batch_rows(changes: Changes, stored_facets: Container[str]) -> Arguments:
     """Of the facets that are believed to be stored, only the ids are sent."""
     return {
         "stored_facets": [id for id in changes.facets if id in stored_facets],
-        "new_facets": _sorted(_facet(each) for id, each in changes.facets.items() if id not in stored_facets),
-        "events": _sorted(map(_event, changes.arrivals.values())),
+        "new_facets": facet_rows(each for id, each in changes.facets.items() if id not in stored_facets),
+        "events": event_rows(changes.arrivals.values()),
         **derived_rows(changes),
         "rules_version": RULES_VERSION,
     }
@@ -45,6 +45,19 @@ def derived_rows(changes: Changes) -> Arguments:
         "jobs": _sorted(_named(id, job) for id, job in changes.jobs.items()),
         "datasets": _sorted(_named(id, dataset) for id, dataset in changes.datasets.items()),
     }
+
+
+def facet_rows(facets: Iterable[Facet]) -> list[Any]:
+    return _sorted(map(_facet, facets))
+
+
+def event_rows(arrivals: Iterable[Arrival]) -> list[Any]:
+    return _sorted(map(_event, arrivals))
+
+
+def unplaced(event: Event) -> Arrival:
+    """For an event that is stored already, with the position that it came from."""
+    return Arrival(event, Message("", 0, 0, None, None))
 
 
 def letter_rows(letters: list[Letter]) -> list[Any]:

@@ -22,7 +22,7 @@ from tests.support.waiting import eventually
 OLD, NEW = "2020-01-01T00:00:00Z", "2024-01-01T00:00:00Z"
 CUTOFF = datetime(2022, 1, 1, tzinfo=UTC)
 NOT_HISTORY = {
-    *("migrations", "pruner", "unused_facets", "positions", "gaps"),
+    *("migrations", "pruner", "unused_facets", "positions", "gaps", "reader_limits"),
     *("rebuild", "staged", "confirmed", "confirmed_tests", "outdated_events", "outdated_history"),
 }
 

@@ -183,9 +183,7 @@ BEGIN ATOMIC
     DELETE FROM store.outdated_events WHERE id = ANY (ids);
 END;
 
-CREATE FUNCTION store.finish_rebuild() RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    left_out CONSTANT bigint := (SELECT skipped FROM store.rebuild);
+CREATE FUNCTION store.finish_rebuild(OUT events bigint, OUT left_out bigint) LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM store.outdated_events) THEN  -- then today's rules give none of these
         PERFORM store.forget_history(ARRAY(SELECT id FROM store.outdated_history));
@@ -194,6 +192,5 @@ BEGIN
     DELETE FROM store.confirmed;
     DELETE FROM store.confirmed_tests;
     DELETE FROM store.staged;
-    DELETE FROM store.rebuild;
-    RETURN left_out;
+    DELETE FROM store.rebuild RETURNING events_done, skipped INTO events, left_out;
 END $$;

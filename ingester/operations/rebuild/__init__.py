@@ -1,0 +1,124 @@
+"""Derives every row again from the stored events, beside workers and readers.
+
+Rows that belong to one run are replaced, a few runs at a time. Rows that runs share are merged into as a worker
+would, and at the end lose what no event gave. All progress is in Postgres, so any process can resume.
+"""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import dropwhile
+from typing import NamedTuple
+from uuid import UUID
+
+import asyncpg
+
+from ingester.observability.errors import UserError
+from ingester.operations.rebuild.rebuilder import PORTION_SIZE, Rebuilder, TakenOver
+from ingester.operations.rebuild.steps import Step, steps
+from ingester.settings.parsing import ParsingSettings
+from ingester.store import sql
+from ingester.store.connection import Connection
+from ingester.store.migrations import require_same_release
+from ingester.store.schema import RULES_VERSION
+
+_MARK = "UPDATE store.rebuild SET step = $1, next_id = $2"
+_LAST_ID = 2**128 - 1
+
+
+class Pending(NamedTuple):
+    """What is left to do."""
+
+    rules_version: int  # the oldest by which rows were derived, but for those of older workers
+    wanted_rules_version: int
+    step: str | None
+    events_done: int
+    events_left: int  # an estimate
+    is_whole: bool
+    masks: bool
+    is_running: bool
+
+
+class Rebuilt(NamedTuple):
+    events: int
+    skipped: int  # of those, how many could not be derived again
+
+
+Report = Callable[[Pending], None]
+
+
+async def pending(connection: Connection) -> Pending | None:
+    row = await connection.fetchrow(sql("rebuild/pending"))
+    return row and Pending(**row)  # type: ignore[return-value]
+
+
+async def start(connection: Connection, *, masks: bool = False) -> None:
+    """Asks for a whole rebuild, unless one that does as much has been begun."""
+    await require_same_release(connection)
+    while not ((left := await pending(connection)) and left.is_whole and left.masks >= masks):
+        try:
+            async with connection.transaction(isolation="read_committed"):
+                await connection.execute("SELECT store.start_rebuild($1, $2)", RULES_VERSION, masks)
+            return
+        except asyncpg.LockNotAvailableError:
+            await asyncio.sleep(1)
+
+
+async def finish(
+    connection: Connection, report: Report = lambda _: None, masking: ParsingSettings | None = None
+) -> Rebuilt | None:
+    """Takes over what is pending, or waits for whoever takes it over in turn. None if nothing was done here."""
+    insists = True
+    while left := await pending(connection):
+        await require_same_release(connection)
+        if left.masks and not masking:
+            raise UserError("`ingester rebuild --mask` has not finished; if it has stopped, run it again")
+        if rebuilt := await resume(connection, report, masking, insists=insists):
+            return rebuilt
+        insists = False
+        report(left)
+        await asyncio.sleep(1)
+    return None
+
+
+async def resume(
+    connection: Connection, report: Report, masking: ParsingSettings | None = None, *, insists: bool = False
+) -> Rebuilt | None:
+    """None if there is nothing to do, or another process does it."""
+    rebuilder = Rebuilder(connection)
+    async with connection.transaction(isolation="read_committed"):
+        state = await connection.fetchrow(
+            "SELECT * FROM store.claim_rebuild($1, $2, $3, $4)",
+            rebuilder.id,
+            RULES_VERSION,
+            bool(masking),
+            insists,
+        )
+    if state is None:
+        return None
+    plan = list(steps(rebuilder, whole=state["is_whole"], masking=masking if state["masks"] else None))
+    with suppress(TakenOver):
+        for step in list(dropwhile(lambda each: each.name != state["step"], plan)) or plan:
+            first = state["next_id"] if step.name == state["step"] else UUID(int=0)
+            await _take(rebuilder, step, first, report)
+        ended = "SELECT * FROM store.finish_rebuild()"
+        (row,) = await rebuilder.transaction(lambda: connection.fetch(ended), alone=True)
+        return Rebuilt(*row)
+    return None
+
+
+async def _take(rebuilder: Rebuilder, step: Step, first: UUID, report: Report) -> None:
+    table, _, key = (step.keys or "").partition(".")
+    page = sql("rebuild/page").format(table=table, key=key, condition=step.condition)
+    while True:
+        await rebuilder.execute((_MARK, step.name, first))
+        if left := await pending(rebuilder.connection):
+            report(left)
+        if not step.keys:
+            return await step.work(())
+        if not (ids := await rebuilder.connection.fetchval(page, first, PORTION_SIZE)):
+            return None
+        await step.work(ids)
+        if ids[-1].int == _LAST_ID:
+            return None
+        first = UUID(int=ids[-1].int + 1)
