@@ -54,7 +54,7 @@ class FacetMapParser:
                 found = self.parse(place, _split(sent))
             except DECODE_ERRORS:
                 raise NeedsSlowPath from None
-            # Many producers put something new into every event's run facets, and such a map never comes again.
+            # Many producers vary a run facet in every event, and such a map never comes again.
             if len(sent) <= _LARGEST_CACHED and not (place == "run" and found.has_new):
                 cache.put(key, found, _MAP_BYTES + len(sent) + len(found.payload), [*found.by_name.values()])
         return found

@@ -26,7 +26,15 @@ def facets(count):
     )
 
 
+def output(name, body):
+    return event(b"outputs", b'[{"namespace":"a","name":"b","facets":{"%b":%b}}]' % (name, body))
+
+
 MESSAGES = {
+    "600,000 fields": lambda: output(b"schema", b'{"fields":%b}' % array(b'{"name":"a"}', 600_000)),
+    "600,000 column edges": lambda: output(
+        b"columnLineage", b'{"dataset":%b}' % array(b'{"namespace":"a","name":"b","field":"c"}', 600_000)
+    ),
     "335,000 outputs": lambda: event(b"outputs", array(b'{"namespace":"a","name":"b"}', 335_000)),
     "one byte too many": lambda: event(b"x", b"0").ljust(32 * MIB + 1),
     "array of zeros": lambda: array(b"0"),
