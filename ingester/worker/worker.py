@@ -131,7 +131,8 @@ class Worker:
             return True
         if len(source.partitions) >= len(progress):
             return False
-        return len(membership(self._admin, source.group).members) < 2
+        admin = Admin(self._settings)  # an old one may go on asking a former coordinator
+        return len(membership(admin, source.group).members) < 2
 
 
 async def _first_of(*futures: asyncio.Future[Any], timeout: float | None = None) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 from confluent_kafka import ConsumerGroupState, KafkaException
 
+from ingester.kafka.admin import Admin
 from ingester.local.process import Child
 from tests.support.rig import environment_with
 from tests.support.waiting import wait_until
@@ -83,14 +84,18 @@ class Fleet:
         for worker in self.live:
             assert worker.child.alive, f"{worker.name} ended by itself:\n{worker.log[-3000:]}"
 
+    def group(self):
+        """As its coordinator describes it; None if that does not answer."""
+        name = self._rig.prefix
+        try:
+            return self._rig.admin.client.describe_consumer_groups([name], request_timeout=5)[name].result()
+        except KafkaException:  # a client never forgets who the coordinator was
+            self._rig.admin = Admin(self._rig.settings())
+            return None
+
     def members(self):
         """The member id of each worker that has partitions; nothing during a rebalance."""
-        group = self._rig.prefix
-        try:
-            found = self._rig.admin.client.describe_consumer_groups([group])[group].result()
-        except KafkaException:
-            return {}
-        if found.state != ConsumerGroupState.STABLE:
+        if not (found := self.group()) or found.state != ConsumerGroupState.STABLE:
             return {}
         return {each.client_id: each.member_id for each in found.members if each.assignment.topic_partitions}
 

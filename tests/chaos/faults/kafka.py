@@ -57,12 +57,7 @@ def kill_a_leader(scene):
 
 
 def kill_the_coordinator(scene):
-    def coordinator():
-        group = scene.rig.prefix
-        with suppress(KafkaException):
-            return scene.rig.admin.client.describe_consumer_groups([group])[group].result().coordinator.id
-
-    number = scene.wait(coordinator, "the coordinator")
+    number = scene.wait(scene.fleet.group, "the coordinator").coordinator.id
     node = scene.kafka.nodes[number]
     return _do_without(scene, number, node.kill, node.start)
 
