@@ -30,7 +30,8 @@ WRONG = """
         '2030-01-01T00:00:00.000000Z0' || repeat('a', 32), 'no', 'parent'];
     UPDATE store.datasets SET last_seen = now(), facets = replace(facets::text, '2024-', '2025-')::jsonb;
     UPDATE store.job_edges SET last_seen = now();
-    UPDATE store.facet_history SET last_seen = now(), first_read = now(), last_read = now(), is_written = true;
+    UPDATE store.facet_history SET last_seen = now(), first_read = now(), last_read = now(),
+        is_written = true;
     UPDATE store.fields SET type = 'wrong';
     UPDATE store.column_edges SET source_field = 'wrong';
     UPDATE store.claimed_edges SET source_id = target_id;

@@ -1,7 +1,7 @@
 """Derives every row again from the stored events, beside workers and readers.
 
-Rows that belong to one run are replaced, a few runs at a time. Rows that runs share are merged into as a worker
-would, and at the end lose what no event gave. All progress is in Postgres, so any process can resume.
+Rows that belong to one run are replaced, a few runs at a time. Rows that runs share are merged into as usual,
+and at the end lose what no event gave. All progress is in Postgres, so any process can resume.
 """
 
 import asyncio
@@ -67,7 +67,7 @@ async def start(connection: Connection, *, masks: bool = False) -> None:
 async def finish(
     connection: Connection, report: Report = lambda _: None, masking: ParsingSettings | None = None
 ) -> Rebuilt | None:
-    """Takes over what is pending, or waits for whoever takes it over in turn. None if nothing was done here."""
+    """Takes over what is pending, or waits for whoever takes it over in turn. None if others did it all."""
     insists = True
     while left := await pending(connection):
         await require_same_release(connection)

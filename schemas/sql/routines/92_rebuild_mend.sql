@@ -162,11 +162,12 @@ BEGIN ATOMIC
         FROM store.facet_history h WHERE dataset_id = ANY (ids) AND facet = 'symlinks'
     )
     DELETE FROM store.aliases a
-    USING (SELECT dataset_id, alias_id, type FROM store.aliases
+    USING (SELECT dataset_id, alias_id, type_key, type FROM store.aliases
            WHERE dataset_id = ANY (ARRAY(SELECT unnest(ids) EXCEPT SELECT dataset_id FROM symlinks WHERE facet_id IS NULL))
            EXCEPT
-           SELECT dataset_id, (item ->> 0)::uuid, item ->> 1 FROM symlinks CROSS JOIN store.content_rows(facet_id, 'aliases')) stale
-    WHERE (a.dataset_id, a.alias_id, a.type) = (stale.dataset_id, stale.alias_id, stale.type);
+           SELECT dataset_id, (item ->> 0)::uuid, hashtextextended(item ->> 1, 0), item ->> 1
+           FROM symlinks CROSS JOIN store.content_rows(facet_id, 'aliases')) stale
+    WHERE (a.dataset_id, a.alias_id, a.type_key) = (stale.dataset_id, stale.alias_id, stale.type_key);
 END;
 
 CREATE FUNCTION store.mend_datasets(ids uuid[]) RETURNS void LANGUAGE plpgsql AS $$
@@ -187,7 +188,7 @@ BEGIN
         DELETE FROM store.datasets d
         WHERE id = ANY (ids) AND first_seen IS NULL AND NOT store.is_in_use('infinity', id)
           AND NOT EXISTS (SELECT FROM store.aliases WHERE alias_id = d.id)
-          AND NOT EXISTS (SELECT FROM store.nodes WHERE node_id = d.id)
+          AND id <> store.coined_id(namespace, name)  -- that goes with its last member
         RETURNING id)
     SELECT array_agg(id) INTO unused FROM gone;
     IF unused IS NOT NULL THEN
