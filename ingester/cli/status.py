@@ -58,6 +58,7 @@ def _for_json(report: Report) -> dict[str, object]:
         ]
         gaps = [each._asdict() | {"found_at": each.found_at.isoformat()} for each in facts.gaps]
         database = facts._asdict() | {"recent_dead_letters": recent, "gaps": gaps}
+        database["rebuild"] = facts.rebuild and facts.rebuild._asdict()
         del database["positions"]
     return {
         "time": datetime.now(UTC).isoformat(timespec="seconds"),

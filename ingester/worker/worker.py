@@ -21,6 +21,7 @@ from ingester.worker import health
 from ingester.worker.app import App
 from ingester.worker.monitor import Monitor
 from ingester.worker.pipeline import Pipeline
+from ingester.worker.rebuilding import rebuild_when_needed
 from ingester.worker.startup import prepare_database, prepare_topics
 
 log = logging.getLogger(__name__)
@@ -86,7 +87,9 @@ class Worker:
         ]
         metrics.start_series([source.group for source in self._sources])
         monitor = asyncio.ensure_future(Monitor(self._settings, self._admin, self._sources).run())
-        idle = asyncio.ensure_future(self._group_is_idle() if self._until_idle else asyncio.Event().wait())
+        rebuilt = asyncio.Event()
+        rebuilding = asyncio.ensure_future(rebuild_when_needed(self._settings, rebuilt))
+        idle = asyncio.ensure_future(self._is_idle(rebuilt) if self._until_idle else asyncio.Event().wait())
         try:
             await app.start()
             log.info("Reading %s", ", ".join(self._settings.source_topics))
@@ -95,6 +98,7 @@ class Worker:
         finally:
             idle.cancel()
             monitor.cancel()
+            rebuilding.cancel()
             with suppress(TimeoutError):  # Faust's stop can hang after a crash
                 await asyncio.wait_for(app.stop(), _STOP_TIMEOUT)
             publisher.close()
@@ -115,7 +119,8 @@ class Worker:
                 return
             await _first_of(app.failure, timeout=_CHECK_EVERY / 5)
 
-    async def _group_is_idle(self) -> None:
+    async def _is_idle(self, rebuilt: asyncio.Event) -> None:
+        await rebuilt.wait()
         while True:
             await asyncio.sleep(_CHECK_EVERY)
             sources = self._sources

@@ -192,6 +192,13 @@ def _judge_database(report: Report, database: DatabaseFacts) -> None:
         report.problems.append(f"the schema is at version {database.schema_version}, not {LATEST}; {remedy}")
     if database.read_only:
         report.problems.append("the database is read-only; is it a replica?")
+    if left := database.rebuild:
+        remedy = f"start a worker, or run `ingester {'rebuild' if left.is_whole else 'migrate'}`"
+        remedy = "run `ingester rebuild --mask` again" if left.masks else remedy
+        report.warnings.append(
+            f"about {left.events_left:,} events are yet to be derived again, by version "
+            f"{left.wanted_rules_version} of the rules; {f'now {left.step}' if left.is_running else remedy}"
+        )
     for gap in database.gaps:
         (report.warnings if gap.offsets is None else report.problems).append(
             f"{_loss(gap)}; once that is dealt with, run `ingester gaps acknowledge {gap.gap_id}`"

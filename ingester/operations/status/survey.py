@@ -13,6 +13,7 @@ from ingester.kafka.admin import Admin, Progress
 from ingester.kafka.groups import Membership, membership
 from ingester.model.positions import Position
 from ingester.observability.errors import UserError
+from ingester.operations.rebuild import Pending, pending
 from ingester.settings import Settings, label
 from ingester.store import gaps, letters, sql
 from ingester.store.connection import connected, describe
@@ -40,6 +41,7 @@ class DatabaseFacts(NamedTuple):
     recent_dead_letters: list[letters.ReasonCount]
     gaps: Sequence[StoredGap] = ()
     positions: Mapping[tuple[str, int], Sequence[Position]] | None = None  # of the group that writes rows
+    rebuild: Pending | None = None
 
 
 class Survey:
@@ -85,4 +87,5 @@ class Survey:
             recent, positions = await letters.count_by_reason(connection, wanted), None
             if "sink" in self._settings.agents and not read_only:
                 positions = await read_positions(connection, self._settings.consumer_group)
-            return DatabaseFacts(version, size, read_only, recent, await gaps.find(connection), positions)
+            found, left = await gaps.find(connection), await pending(connection)
+            return DatabaseFacts(version, size, read_only, recent, found, positions, left)
