@@ -5,23 +5,23 @@ CREATE TYPE store.failure AS (
     id uuid, job_id uuid, job_type text, outcome text, at timestamptz, message text, above uuid[]);
 
 -- A run's ancestors; null if it, or one of them, failed and has had another try since.
-CREATE FUNCTION store.standing_ancestors(run store.runs) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION store.standing_ancestors(run store.visible_runs) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    here store.runs := run;
+    here store.visible_runs := run;
     above uuid[] := '{}';
 BEGIN
-    WHILE here.parent_run_id <> ALL (above || run.id) LOOP
+    WHILE here.visible_parent_id <> ALL (above || run.id) LOOP
         IF coalesce(here.attempt_types, here.types) >= 16 AND EXISTS (
-            SELECT FROM store.runs next
+            SELECT FROM store.visible_runs next
             WHERE next.parent_run_id = here.parent_run_id AND next.job_id = here.job_id
               AND next.first_event_at >= here.first_event_at AND (next.first_event_at, next.id) > (here.first_event_at, here.id)
               AND coalesce(next.attempt_types, next.types) >= 8) THEN
             RETURN NULL;
         END IF;
         above := above || here.parent_run_id;
-        SELECT * INTO here FROM store.runs WHERE id = above[cardinality(above)];
+        SELECT * INTO here FROM store.visible_runs WHERE id = above[cardinality(above)];
         IF here.attempt_types >> 3 = 1 AND EXISTS (  -- it was cleared after this run, and then ended well
-            SELECT FROM store.events WHERE run_id = here.id AND event_type IN ('FAIL', 'ABORT')
+            SELECT FROM store.visible_events WHERE run_id = here.id AND event_type IN ('FAIL', 'ABORT')
               AND event_time >= run.first_event_at) THEN
             RETURN NULL;
         END IF;
@@ -35,14 +35,14 @@ BEGIN
         SELECT (r.id, r.job_id, told.job_type, told.outcome, coalesce(r.ended_at, r.last_event_at), told.error_message,
                 ancestors.above)::store.failure
         FROM (SELECT run_id, bool_or(is_test) AS is_test
-              FROM ((SELECT run_id, false FROM store.events WHERE event_type IN ('FAIL', 'ABORT') AND event_time >= since
+              FROM ((SELECT run_id, false FROM store.visible_events WHERE event_type IN ('FAIL', 'ABORT') AND event_time >= since
                      ORDER BY event_time DESC LIMIT 5000)
                     UNION ALL
-                    SELECT run_id, true FROM store.test_results
+                    SELECT run_id, true FROM store.visible_test_results
                     WHERE result @> '{"success": false}' AND lower(result ->> 'severity') IS DISTINCT FROM 'warn'
                       AND store.won_at(stamp) >= since) AS sign (run_id, is_test)
               GROUP BY run_id) AS suspect
-        CROSS JOIN LATERAL (SELECT *, own FROM store.runs own WHERE id = suspect.run_id OFFSET 0) r
+        CROSS JOIN LATERAL (SELECT *, own FROM store.visible_runs own WHERE id = suspect.run_id OFFSET 0) r
         CROSS JOIN LATERAL (SELECT job_type, outcome, error_message FROM lineage.runs WHERE run_id = r.id OFFSET 0) AS told
         CROSS JOIN LATERAL (SELECT store.standing_ancestors(r.own) AS above OFFSET 0) AS ancestors
         WHERE (is_test OR told.outcome IN ('FAIL', 'ABORT')) AND ancestors.above IS NOT NULL);
@@ -64,29 +64,35 @@ BEGIN ATOMIC
     SELECT (f).* FROM own WHERE (f).id NOT IN (SELECT unnest((f).above) FROM own);
 END;
 
--- The names of the tests that a run reported as failed.
+-- The names of the tests that a run reported as failed. A limited reader sees only those that are still the latest.
 CREATE FUNCTION store.failed_tests(run uuid) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
         SELECT array_agg(DISTINCT coalesce(result ->> 'name', result ->> 'assertion'))
-        FROM (SELECT DISTINCT unnest(facet_ids) FROM (SELECT facet_ids FROM store.events WHERE run_id = run LIMIT 20) e) AS sent (id)
-        CROSS JOIN LATERAL (SELECT normal FROM store.facets
-                            WHERE id = sent.id AND name IN ('dataQualityAssertions', 'test') OFFSET 0) f
-        CROSS JOIN jsonb_each(f.normal) AS tests (id, result)
+        FROM (SELECT tests.result
+              FROM (SELECT DISTINCT unnest(facet_ids)
+                    FROM (SELECT facet_ids FROM store.visible_events WHERE run_id = run LIMIT 20) e) AS sent (id)
+              CROSS JOIN LATERAL (SELECT normal FROM store.visible_facets
+                                  WHERE id = sent.id AND name IN ('dataQualityAssertions', 'test') OFFSET 0) f
+              CROSS JOIN jsonb_each(f.normal) AS tests (id, result)
+              UNION ALL
+              SELECT t.result FROM store.visible_run_datasets u CROSS JOIN LATERAL (
+                  SELECT result FROM store.visible_test_results WHERE dataset_id = u.dataset_id AND run_id = run OFFSET 0) t
+              WHERE u.run_id = run) AS reported
         WHERE result @> '{"success": false}');
 END $$;
 
 CREATE FUNCTION store.nodes_used(run uuid, output boolean) RETURNS TABLE (nodes uuid[]) STABLE
 BEGIN ATOMIC
-    SELECT array_agg(DISTINCT coalesce((SELECT node_id FROM store.nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id))
-    FROM store.run_datasets u WHERE run_id = run AND is_output = output;
+    SELECT array_agg(DISTINCT coalesce((SELECT node_id FROM store.visible_nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id))
+    FROM store.visible_run_datasets u WHERE run_id = run AND is_output = output;
 END;
 
 -- When the same work next ended well, if it has. dbt names one model's job in several ways, so its table is asked.
 CREATE FUNCTION store.succeeded_since(f store.failure) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN coalesce(
-        (SELECT ended_at FROM (SELECT ended_at, coalesce(attempt_types, types) AS types FROM store.runs
+        (SELECT ended_at FROM (SELECT ended_at, coalesce(attempt_types, types) AS types FROM store.visible_runs
                                WHERE job_id = f.job_id AND first_event_at >= f.at AND coalesce(attempt_types, types) >= 8
                                  AND id <> f.id
                                ORDER BY first_event_at DESC LIMIT 1) AS latest
@@ -113,7 +119,7 @@ BEGIN ATOMIC
                                         THEN store.failed_tests(f.id) END AS names OFFSET 0) AS tests
     ), keyed AS (
         SELECT *, coalesce(gist, first_value(gist) OVER (PARTITION BY subject ORDER BY gist IS NULL, (f).at DESC, (f).id)) AS kind
-        FROM (SELECT *, coalesce(work, (SELECT node_id::text FROM store.job_nodes WHERE job_id = (f).job_id),
+        FROM (SELECT *, coalesce(work, (SELECT node_id::text FROM store.visible_job_nodes WHERE job_id = (f).job_id),
                                  (f).job_id::text) AS subject FROM described) AS each
     ), latest AS (
         SELECT * FROM (
@@ -124,16 +130,19 @@ BEGIN ATOMIC
         ORDER BY (f).at DESC, (f).id DESC LIMIT max_failures
     )
     SELECT (f).id, j.namespace, j.name, (f).outcome, (f).at, latest.message, coalesce(tests, '{}'), root.id,
-           coalesce(root.namespace, j.namespace), coalesce(root.name, j.name), times, first_at, store.succeeded_since(f)
+           root.namespace, root.name, times, first_at, store.succeeded_since(f)
     FROM latest
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.jobs WHERE id = (f).job_id OFFSET 0) j
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_jobs WHERE id = (f).job_id OFFSET 0) j
     CROSS JOIN LATERAL (  -- a parent that has sent no event is known only by what its child calls it
-        SELECT coalesce(top.parent_run_id, top.id) AS id,
-               CASE WHEN top.parent_run_id IS NULL THEN job.namespace ELSE job.parent[2] COLLATE "default" END AS namespace,
-               CASE WHEN top.parent_run_id IS NULL THEN job.name ELSE job.parent[3] COLLATE "default" END AS name
+        SELECT coalesce(top.visible_parent_id, top.id) AS id, coalesce(silent.normal ->> 'namespace', job.namespace) AS namespace,
+               coalesce(silent.normal ->> 'name', job.name) AS name
         FROM unnest((f).id || (f).above) WITH ORDINALITY AS chain (id, height)
-        CROSS JOIN LATERAL (SELECT * FROM store.runs WHERE id = chain.id OFFSET 0) top
-        CROSS JOIN LATERAL (SELECT * FROM store.jobs WHERE id = top.job_id OFFSET 0) job
+        CROSS JOIN LATERAL (SELECT * FROM store.visible_runs WHERE id = chain.id OFFSET 0) top
+        CROSS JOIN LATERAL (SELECT * FROM store.visible_jobs WHERE id = top.job_id OFFSET 0) job
+        LEFT JOIN LATERAL (
+            SELECT normal FROM store.facets
+            WHERE id = store.facet_id(coalesce(top.facets ->> 'parent', top.facets ->> 'parentRun'))
+              AND top.visible_parent_id IS NOT NULL OFFSET 0) AS silent ON true
         ORDER BY height DESC LIMIT 1) AS root
     ORDER BY (f).at DESC, (f).id DESC;
 END;

@@ -39,21 +39,21 @@ CREATE FUNCTION store.unsettled_nodes(since timestamptz) RETURNS TABLE (node uui
 BEGIN ATOMIC
     WITH sources AS (
         SELECT version_id, sum(DISTINCT uuid_hash_extended(coalesce(n.node_id, s.dataset_id), 0)) AS digest
-        FROM (SELECT version_id, dataset_id FROM store.job_version_datasets WHERE NOT is_output
+        FROM (SELECT version_id, dataset_id FROM store.visible_job_version_datasets WHERE NOT is_output
               UNION ALL
               SELECT c.version_id, e.source_id FROM store.job_version_claims c
-              JOIN store.claimed_edges e ON e.history_id = c.history_id AND e.target_id = c.dataset_id) s
-        LEFT JOIN store.nodes n ON n.dataset_id = s.dataset_id
+              JOIN store.visible_claimed_edges e ON e.history_id = c.history_id AND e.target_id = c.dataset_id) s
+        LEFT JOIN store.visible_nodes n ON n.dataset_id = s.dataset_id
         GROUP BY version_id
     ), summed AS (
         SELECT coalesce(n.node_id, d.dataset_id) AS node, max(v.first_seen) AS newest,
                min(v.first_seen) FILTER (WHERE s.digest IS NOT NULL) >= since AS is_new,
                bool_or(v.declared_at IS NOT NULL) OR (max(v.last_seen) >= since AND (
                    min(s.digest) <> max(s.digest) OR bool_or(d.traits & 257 <> 0 OR d.traits & 128 <> 0))) AS is_varied
-        FROM store.job_version_datasets d
-        JOIN store.job_versions v ON v.id = d.version_id
+        FROM store.visible_job_version_datasets d
+        JOIN store.visible_job_versions v ON v.id = d.version_id
         LEFT JOIN sources s ON s.version_id = v.id
-        LEFT JOIN store.nodes n ON n.dataset_id = d.dataset_id
+        LEFT JOIN store.visible_nodes n ON n.dataset_id = d.dataset_id
         WHERE d.is_output AND v.last_seen IS NOT NULL
         GROUP BY 1 HAVING count(s.digest) > 0
     )
@@ -87,8 +87,8 @@ BEGIN
     FROM (SELECT *, row_number() OVER (PARTITION BY is_first ORDER BY
                         CASE change WHEN 'went' THEN last_seen ELSE first_seen END DESC, change DESC, target, source) AS place
           FROM unnest(changes)) c
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = c.source OFFSET 0) s
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.datasets WHERE id = c.target OFFSET 0) t
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = c.source OFFSET 0) s
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = c.target OFFSET 0) t
     LEFT JOIN store.job_named(c.job) j ON true
     WHERE (place > max_changes) IS NOT TRUE
     ORDER BY c.is_first, place;
