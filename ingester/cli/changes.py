@@ -54,7 +54,7 @@ def changes(
 
 def print_changes(columns: list[ColumnChange], edges: list[EdgeChange]) -> None:
     if columns:
-        heading("Columns")
+        heading("Columns that changed")
     for column in columns:
         line(
             1,
@@ -70,7 +70,7 @@ def print_changes(columns: list[ColumnChange], edges: list[EdgeChange]) -> None:
         if column.has_more_readers:
             line(6, dim("and more; see --limit"))
     if edges:
-        heading("Edges")
+        heading("Edges that changed")
     for edge in edges:
         _print_edge(edge)
 

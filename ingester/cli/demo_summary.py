@@ -4,15 +4,17 @@ import shlex
 import shutil
 import sys
 from collections import Counter
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from rich.text import Text
 
+from ingester.cli.changes import print_changes
 from ingester.cli.terminal import counted, out, printable, table
 from ingester.cli.tree import print_tree
 from ingester.local.servers import LocalServers
+from ingester.queries.changes import column_changes, edge_changes
 from ingester.queries.graph import Node, Scope, walk
 from ingester.queries.pool import Snapshot
 from ingester.settings import Settings
@@ -21,6 +23,7 @@ from ingester.store.connection import Connection, connected
 
 _RUNS_SHOWN = 10
 _DEPTH_SHOWN = 3
+_CHANGES_SHOWN = 5
 _STATE_STYLES = {"COMPLETE": "green", "FAIL": "bold red", "ABORT": "red"}
 
 
@@ -38,6 +41,7 @@ async def show_results(settings: Settings, outcomes: Counter[str]) -> None:
         if runs:
             await _show_runs(connection, runs)
         await _show_lineage(connection)
+        await _show_changes(Snapshot(connection))
         if outcomes["dead_letter"]:
             await _show_letter(connection)
 
@@ -54,6 +58,8 @@ def show_next_steps(servers: LocalServers, *, kept: bool) -> None:
     if not servers.fallback_reason:
         _step("Point this shell at the servers", f'eval "$({command} local env)"')
         _step("Draw a dataset's or a column's lineage", f"{command} lineage NAME")
+        _step("See what failed, and what is stale for it", f"{command} failures")
+        _step("See which columns and edges came or went", f"{command} changes")
         _step("Add events", f"{command} send FILE... && {command} run --until-idle")
         _step("See what could not be stored", f"{command} dlq list")
     _step("Stop the servers; the data stays", f"{command} local down")
@@ -85,6 +91,12 @@ async def _show_lineage(connection: Connection) -> None:
             if side.steps:
                 out.print()
                 print_tree(side)
+
+
+async def _show_changes(snapshot: Snapshot) -> None:
+    ever = datetime.min.replace(year=2, tzinfo=UTC)
+    edges = [each for each in await edge_changes(snapshot, ever, _CHANGES_SHOWN) if not each.is_first]
+    print_changes(await column_changes(snapshot, ever, _CHANGES_SHOWN, _CHANGES_SHOWN), edges)
 
 
 async def _show_letter(connection: Connection) -> None:

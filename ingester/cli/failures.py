@@ -47,7 +47,7 @@ def failures(
 
 def print_failures(found: list[Failure], since: datetime) -> None:
     if not found:
-        line(0, f"No failure stands since {when(since)} UTC.")
+        line(0, f"Nothing has failed since {when(since)} UTC, apart from what a retry has mended.")
         return
     stale = len({(each.namespace, each.name) for failure in found for each in failure.stale})
     more = " or more" * any(failure.has_more_stale for failure in found)
@@ -69,10 +69,7 @@ def _print_failure(failure: Failure) -> None:
     line(1, bold(failure.job_name), "aborted" if failure.outcome == "ABORT" else None)
     line(2, when(failure.failed_at), again, dim(f"run {failure.run_id}"))
     if failure.failed_tests:
-        line(
-            2,
-            f"Failed {'test' if len(failure.failed_tests) == 1 else 'tests'}: {', '.join(failure.failed_tests)}",
-        )
+        line(2, f"Failed test{'s' * (len(failure.failed_tests) > 1)}: {', '.join(failure.failed_tests)}")
     elif not failure.message:
         line(2, dim("It sent no message."))
     wording.message(2, failure.message)

@@ -67,7 +67,7 @@ def empty_window(command: str, since: datetime, latest: datetime | None) -> str 
         return "No event is stored yet."
     if latest >= since:
         return None
-    days = (datetime.now(UTC) - latest).days + 2
+    days = (datetime.now(UTC) - latest).days + 1
     again = shlex.join(["ingester", command, "--since", f"{days}d"])
     return f"No event falls in that window: the latest is from {when(latest)} UTC. Try `{again}`."
 

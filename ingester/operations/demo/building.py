@@ -14,6 +14,7 @@ _FACET_SCHEMAS = {
     "documentation": "1-0-1/DocumentationDatasetFacet",
     "errorMessage": "1-0-1/ErrorMessageRunFacet",
     "jobType": "2-0-3/JobTypeJobFacet",
+    "lifecycleStateChange": "1-0-1/LifecycleStateChangeDatasetFacet",
     "outputStatistics": "1-0-2/OutputStatisticsOutputDatasetFacet",
     "parent": "1-1-0/ParentRunFacet",
     "schema": "1-1-1/SchemaDatasetFacet",
@@ -57,6 +58,12 @@ class Dataset:
         lineage = {"fields": {name: {"inputFields": [source]} for name, source in sources.items()}}
         statistics = facets(outputStatistics={"rowCount": rows, "size": rows * len(self.columns)})
         return self.described(columnLineage=lineage) | {"outputFacets": statistics}
+
+    def renamed(self, old: Self) -> Json:
+        previous = {"namespace": old.namespace, "name": old.name}
+        return self.described(
+            lifecycleStateChange={"lifecycleStateChange": "RENAME", "previousIdentifier": previous}
+        )
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
 """The last hour of a made-up shop's data platform.
 
 Flink streams orders into a lake. An Airflow DAG has Spark clean them and dbt build two marts, then fails
-to forecast. On the way one event arrives late, one arrives twice, and one is broken.
+to forecast. One mart is built under another name, and renamed. Since Spark's last run its job has lost an
+input, and its table a column that another job reads. On the way one event arrives late, one arrives twice,
+and one is broken.
 """
 
 import json
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ingester.operations.demo.building import Dataset, Json, Run, event
@@ -14,12 +17,17 @@ _ORDER = "order_id bigint, customer_id bigint, total_cents bigint, placed_at tim
 
 CHECKOUTS = Dataset("kafka://broker.example:9092", "shop.checkouts", _ORDER)
 RAW_ORDERS = Dataset("s3://shop-lake", "raw/orders", _ORDER)
-CUSTOMERS = Dataset("mysql://crm.example:3306", "crm.customers", "id bigint, email text, country text")
+CUSTOMERS = Dataset(
+    "mysql://crm.example:3306", "crm.customers", "id bigint, email text, country text, phone text"
+)
 ORDERS = Dataset(
     _WAREHOUSE, "dw.core.orders", "order_id bigint, customer text, country text, total numeric, day date"
 )
 REVENUE = Dataset(_WAREHOUSE, "dw.marts.daily_revenue", "day date, country text, revenue numeric")
 CUSTOMER_VALUE = Dataset(_WAREHOUSE, "dw.marts.customer_value", "customer text, spent numeric")
+NEXT_VALUE = replace(CUSTOMER_VALUE, name="dw.marts.customer_value_next")
+RATES = Dataset("s3://shop-lake", "ref/rates.csv", "currency text, rate numeric")
+CALL_LIST = Dataset("s3://shop-exports", "call_list", "phone text")
 
 _REVENUE_SQL = "SELECT day, country, sum(total) AS revenue FROM core.orders GROUP BY day, country"
 _VALUE_SQL = "SELECT customer, sum(total) AS spent FROM core.orders GROUP BY customer"
@@ -28,9 +36,10 @@ _VALUE_SQL = "SELECT customer, sum(total) AS spent FROM core.orders GROUP BY cus
 def sample_messages(now: datetime) -> list[bytes]:
     start = now.replace(microsecond=0) - timedelta(hours=1)
     events = [*_stream(start), *_pipeline(start + timedelta(minutes=40)), *_catalogue(start)]
+    events += _before_the_release(start + timedelta(minutes=10))
     events.sort(key=lambda each: each["eventTime"])
 
-    spark_start, spark_end = (each for each in events if each.get("job", {}).get("namespace") == "spark")
+    *_, spark_start, spark_end = (each for each in events if each.get("job", {}).get("namespace") == "spark")
     events.remove(spark_start)
     events += [spark_start, spark_end]  # after its run has ended; and a producer's retry
 
@@ -56,6 +65,36 @@ def _stream(start: datetime) -> list[Json]:
     ]
 
 
+def _cleaned(orders: Dataset, rows: int, **more: Json) -> Json:
+    return orders.written(
+        rows,
+        order_id=RAW_ORDERS.column("order_id"),
+        customer=CUSTOMERS.column("email", "TRANSFORMATION", masking=True),
+        country=CUSTOMERS.column("country"),
+        total=RAW_ORDERS.column("total_cents", "TRANSFORMATION"),
+        day=RAW_ORDERS.column("placed_at", "TRANSFORMATION"),
+        **more,
+    )
+
+
+def _before_the_release(start: datetime) -> list[Json]:
+    """Spark still reads the exchange rates, and still writes `phone`."""
+    orders = replace(ORDERS, columns=f"{ORDERS.columns}, phone text")
+    spark, export = (
+        Run("spark", "clean_orders", "SPARK", "SQL_JOB"),
+        Run("cron", "export_calls", "PYTHON", "JOB"),
+    )
+    sources = [each.described() for each in (RAW_ORDERS, CUSTOMERS, RATES)]
+    cleaned = _cleaned(orders, 47_912, phone=CUSTOMERS.column("phone"))
+    calls = CALL_LIST.written(950, phone=orders.column("phone"))
+    return [
+        spark.says("START", start, inputs=sources),
+        spark.says("COMPLETE", start + timedelta(seconds=339), inputs=sources, outputs=[cleaned]),
+        export.says("START", start + timedelta(seconds=400)),
+        export.says("COMPLETE", start + timedelta(seconds=412), inputs=[orders.described()], outputs=[calls]),
+    ]
+
+
 def _pipeline(start: datetime) -> list[Json]:
     events: list[Json] = []
 
@@ -70,20 +109,13 @@ def _pipeline(start: datetime) -> list[Json]:
     def task(name: str) -> Run:
         return Run("airflow", f"sales.{name}", "AIRFLOW", "TASK", dag)
 
-    cleaned = ORDERS.written(
-        48_280,
-        order_id=RAW_ORDERS.column("order_id"),
-        customer=CUSTOMERS.column("email", "TRANSFORMATION", masking=True),
-        country=CUSTOMERS.column("country"),
-        total=RAW_ORDERS.column("total_cents", "TRANSFORMATION"),
-        day=RAW_ORDERS.column("placed_at", "TRANSFORMATION"),
-    )
+    cleaned = _cleaned(ORDERS, 48_280)
     spark = Run("spark", "clean_orders", "SPARK", "SQL_JOB", ran(task("clean"), 2, 384))
     ran(spark, 31, 377, inputs=[RAW_ORDERS.described(), CUSTOMERS.described()], outputs=[cleaned])
 
     total = ORDERS.column("total", "AGGREGATION")
     revenue = REVENUE.written(14, day=ORDERS.column("day"), country=ORDERS.column("country"), revenue=total)
-    value = CUSTOMER_VALUE.written(31_052, customer=ORDERS.column("customer"), spent=total)
+    value = NEXT_VALUE.written(31_052, customer=ORDERS.column("customer"), spent=total)
     build = ran(task("build_marts"), 387, 560)
     for name, sql, begin, end, output in [
         ("daily_revenue", _REVENUE_SQL, 395, 442, revenue),
@@ -92,6 +124,7 @@ def _pipeline(start: datetime) -> list[Json]:
         model = Run("dbt", f"shop.{name}", "DBT", "MODEL", build, sql)
         ran(model, begin, end, inputs=[ORDERS.described()], outputs=[output])
 
+    ran(task("publish"), 561, 562, outputs=[CUSTOMER_VALUE.renamed(NEXT_VALUE)])
     ran(task("forecast"), 563, 609, "ValueError: no exchange rate for ISK", inputs=[REVENUE.described()])
     return events
 

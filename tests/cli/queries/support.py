@@ -21,7 +21,9 @@ HOSTILE = [
 # Typer builds every command of an app on each call, which would be most of these tests' time.
 app = typer.Typer()
 app.registered_commands = [
-    each for each in cli.app.registered_commands if each.callback.__name__ in ("lineage", "search", "export")
+    each
+    for each in cli.app.registered_commands
+    if each.callback.__name__ in ("lineage", "search", "export", "show", "failures", "changes")
 ]
 app.registered_groups = [each for each in cli.app.registered_groups if each.name == "names"]
 

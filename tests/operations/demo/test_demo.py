@@ -36,16 +36,19 @@ def test_the_sample_is_shown_and_the_shells_own_cluster_is_left_alone(rig, scrat
     result = rig.command("demo")
     assert result.returncode == 0, result.stderr
     shown = result.stdout
-    assert "20 stored, 1 duplicate, 1 dead letter\n" in shown
+    assert "26 stored, 1 duplicate, 1 dead letter\n" in shown
     assert re.search(r"clean_orders +COMPLETE .* 0:05:46 +48,280", shown)  # though its START came last
     assert re.search(r"sales\.forecast +FAIL", shown)
     assert re.search(
         r"dw\.core\.orders .*\n(.*\n)*.*raw/orders .*\n.*shop\.checkouts .* via land_checkouts", shown
     )
     assert re.search(r"dw\.marts\.daily_revenue +via shop\.daily_revenue", shown)
+    assert re.search(r"dw\.marts\.customer_value +via sales\.publish \(rename", shown)
+    assert re.search(r"went +ref/rates\.csv -> dw\.core\.orders", shown)
+    assert re.search(r"removed +dw\.core\.orders\.phone .*\n +still read by call_list\.phone", shown)
     assert "missing_name: $.job.name is missing" in shown
     assert "demo --keep" in shown
-    assert result.stderr.splitlines()[-1] == "Sent 22 messages to openlineage.events; starting a worker"
+    assert result.stderr.splitlines()[-1] == "Sent 28 messages to openlineage.events; starting a worker"
     assert (rig.count("events"), rig.admin.partitions([rig.topic("events")])) == (0, {})
 
 
