@@ -43,7 +43,7 @@ CREATE TABLE store.job_version_datasets (
     claims     uuid[] NOT NULL,  -- sorted: the rows of `facet_history` that name its sources
     PRIMARY KEY (version_id, is_output, dataset_id)
 );
-CREATE INDEX job_version_datasets_by_dataset ON store.job_version_datasets (dataset_id, is_output);
+CREATE INDEX job_version_datasets_by_dataset ON store.job_version_datasets (dataset_id, is_output, version_id);
 
 CREATE TABLE store.job_version_claims (
     history_id uuid NOT NULL,

@@ -43,7 +43,8 @@ CREATE TABLE store.job_version_datasets (
     claims     uuid[] NOT NULL,  -- sorted: the rows of `facet_history` that name its sources
     PRIMARY KEY (version_id, is_output, dataset_id)
 );
-CREATE INDEX job_version_datasets_by_dataset ON store.job_version_datasets (dataset_id, is_output);
+-- With the whole key, since a plan that was made while the table was empty may look one row up here.
+CREATE INDEX job_version_datasets_by_dataset ON store.job_version_datasets (dataset_id, is_output, version_id);
 
 -- The same claims, to be found from the other end.
 CREATE TABLE store.job_version_claims (
