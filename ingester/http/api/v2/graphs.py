@@ -1,0 +1,115 @@
+"""What feeds a dataset or a column, and what it feeds."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Struct
+
+from ingester.http.api.v2.datasets import one_dataset
+from ingester.http.api.v2.endpoint import missing
+from ingester.http.api.v2.inputs import Name, Namespace, choice, flag, moment, number, text
+from ingester.queries.graph import Node, Scope, Side, Step, walk
+from ingester.queries.pool import Snapshot
+from ingester.queries.resolve import known_fields
+
+_DEEPEST = 100
+_MOST_EDGES = 10_000
+
+
+class End(Struct):
+    """A dataset under its canonical name, or a column of one."""
+
+    namespace: str
+    name: str
+    field: str | None
+
+
+class Reached(End):
+    """A dataset or column, and its least number of steps from the start."""
+
+    depth: int
+
+
+class Edge(Struct):
+    """Data flows from `source` to `target`. Columns have `type`, `subtype` and `masking`; datasets `evidence`."""
+
+    source: End
+    target: End
+    depth: int
+    job_namespace: str | None
+    job_name: str | None
+    application: str | None
+    type: str | None
+    subtype: str | None
+    masking: bool | None
+    evidence: str | None
+    is_current: bool
+    first_seen: datetime
+    last_seen: datetime
+
+
+class Walk(Struct):
+    """One side, nearest first. It is `truncated` if `depth` or `max_edges` left an edge out."""
+
+    nodes: list[Reached]
+    edges: list[Edge]
+    truncated: bool
+
+
+class Lineage(Struct):
+    """A side that was not asked for is null."""
+
+    start: End
+    upstream: Walk | None
+    downstream: Walk | None
+
+
+async def lineage(
+    snapshot: Snapshot,
+    namespace: Namespace,
+    name: Name,
+    field: Annotated[str | None, text("Follow this column of the dataset.")],
+    direction: Annotated[str, choice("Which sides.", "both", "upstream", "downstream", default="both")],
+    depth: Annotated[int, number("The most steps from the start.", 20, _DEEPEST)],
+    max_edges: Annotated[int, number("The most edges on each side; the nearest are kept.", 1000, _MOST_EDGES)],
+    current: Annotated[bool, flag("Follow only current edges; `false` adds the old ones.", default=True)],
+    as_of: Annotated[datetime | None, moment("Follow only the edges that were current then.")],
+    since: Annotated[datetime | None, moment("Follow no edge last seen before then.")],
+    tests: Annotated[bool, flag("Follow TEST jobs too.")],
+) -> Lineage:
+    """What feeds a dataset or column, and what it feeds."""
+    start = await one_dataset(snapshot, namespace, name)
+    if field is not None:
+        start = start._replace(field=await _one_field(snapshot, start, field))
+    scope = Scope(depth + 1, since, tests, current, as_of)  # a step more shows whether there is more
+
+    async def side(upward: bool) -> Walk:
+        return _within(await walk(snapshot, start, scope, upward=upward, max_edges=max_edges), depth)
+
+    return Lineage(
+        End(*start),
+        upstream=None if direction == "downstream" else await side(True),
+        downstream=None if direction == "upstream" else await side(False),
+    )
+
+
+async def _one_field(snapshot: Snapshot, dataset: Node, field: str) -> str:
+    fields = await known_fields(snapshot, dataset)
+    found = [field] if field in fields else [each for each in fields if each.lower() == field.lower()]
+    if len(found) != 1:
+        raise missing("column")
+    return found[0]
+
+
+def _within(side: Side, depth: int) -> Walk:
+    steps = [each for each in side.steps if each.depth <= depth]
+    return Walk(
+        [Reached(*node, far) for node, far in side.depths.items() if far <= depth],
+        [_edge(side, each) for each in steps],
+        truncated=side.is_cut or len(steps) < len(side.steps),
+    )
+
+
+def _edge(side: Side, step: Step) -> Edge:
+    source, target = side.ends(step)
+    return Edge(End(*source), End(*target), *(getattr(step, name) for name in Edge.__struct_fields__[2:]))

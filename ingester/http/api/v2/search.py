@@ -1,0 +1,36 @@
+"""From a part of a name to whole ones."""
+
+from typing import Annotated
+
+from msgspec import Struct
+
+from ingester.http.api.v2.inputs import choice, number, required
+from ingester.queries.pool import Snapshot
+from ingester.queries.search import matches
+
+
+class Match(Struct):
+    """A row of `lineage.search`."""
+
+    kind: str
+    namespace: str
+    name: str
+    field: str | None
+    description: str | None
+    rank: int
+
+
+class Matches(Struct):
+    items: list[Match]
+    truncated: bool
+
+
+async def search(
+    snapshot: Snapshot,
+    q: Annotated[str, required("Any part of a name or description, in any letter case.")],
+    kind: Annotated[str | None, choice("Only things of this kind.", "dataset", "job", "column")],
+    limit: Annotated[int, number("The most matches.", 20, 500)],
+) -> Matches:
+    """Datasets, jobs and columns, the best match first."""
+    found = await matches(snapshot, q, limit + 1, kind)
+    return Matches([Match(*each) for each in found[:limit]], truncated=len(found) > limit)

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.provenance($1, $2) LIMIT $3
