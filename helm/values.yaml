@@ -101,7 +101,14 @@ gateway:
 # The read-only HTTP server: Marquez's API, ours, and the page.
 serve:
   enabled: false
-  allowAnonymous: false # anyone who can reach the Service may read everything
+  tokens: { secret: "", key: tokens.toml } # the file that `ingester token --read` writes
+  oidc: # beside tokens, or in their place
+    issuer: ""
+    audience: ""
+    groups: {} # the namespaces that each reads, as in `finance: [dbt-finance, "s3://finance*"]`
+    groupsClaim: groups
+    header: "" # where a proxy puts the token, if not in Authorization
+  allowAnonymous: false # with neither, anyone who can reach the Service may read everything
   secret: "" # a reader's or a replica's, with the keys of database.secret; that one by default
   service: { type: ClusterIP, port: 80, annotations: {} }
   replicas: 2

@@ -144,6 +144,13 @@ IngesterGatewayTokensStale:
   for: 5m
   summary: The gateway cannot read its tokens, so the old ones stay in force.
 
+IngesterServeTokensStale:
+  components: [serve]
+  severity: warning
+  expr: max(ingester_serve_tokens_stale{$pods}) == 1
+  for: 5m
+  summary: The read-only server cannot read its tokens, so the old ones stay in force.
+
 IngesterTargetMisconfigured:
   components: [forwarder]
   severity: critical

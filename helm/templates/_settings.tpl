@@ -107,8 +107,21 @@ and a changed setting replaces the pods.
 {{- end }}
 
 {{- define "ingester.readers" }}
-{{- if not .own.allowAnonymous }}{{ fail "serve.enabled needs serve.allowAnonymous" }}{{ end }}
-{{- $_ := set .settings "serve_allow_anonymous" true }}
+{{- $oidc := .own.oidc }}
+{{- $given := compact (list $oidc.issuer $oidc.audience $oidc.groups) | len }}
+{{- if and (or $given $oidc.header) (ne $given 3) }}
+  {{- fail "set all of serve.oidc.issuer, serve.oidc.audience and serve.oidc.groups, or none" }}
+{{- else if eq (empty (or .own.tokens.secret $oidc.issuer)) (not .own.allowAnonymous) }}
+  {{- fail "set serve.tokens.secret, serve.oidc or both; or else serve.allowAnonymous" }}
+{{- end }}
+{{- if .own.allowAnonymous }}{{ $_ := set .settings "serve_allow_anonymous" true }}{{ end }}
+{{- if .own.tokens.secret }}
+  {{- $_ := set .files "serve/tokens.toml" .own.tokens }}
+  {{- $_ := set .settings "serve_tokens_file" "/etc/ingester/serve/tokens.toml" }}
+{{- end }}
+{{- range $name, $value := $oidc }}
+  {{- if and $oidc.issuer $value }}{{ $_ := set $.settings (print "serve_oidc_" (snakecase $name)) $value }}{{ end }}
+{{- end }}
 {{- end }}
 
 {{- define "ingester.targets" }}

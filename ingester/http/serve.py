@@ -14,7 +14,7 @@ from aiohttp.typedefs import Handler
 from prometheus_client import Counter, Histogram
 
 from ingester.http import auth
-from ingester.http.api import marquez
+from ingester.http.api import marquez, v2
 from ingester.http.api.answers import json_errors
 from ingester.http.reading import POOL, SETTINGS
 from ingester.http.server import is_loopback, observable, serving
@@ -44,6 +44,7 @@ def application(settings: Settings) -> web.Application:
     app = observable(health=list, readiness=lambda: problems)
     app.middlewares.extend([_measure, json_errors, auth.authenticate])
     app.add_routes(marquez.routes())
+    app.add_routes(v2.routes())
     app[SETTINGS] = settings
     auth.setup(app, settings)
     app[POOL] = Pool(

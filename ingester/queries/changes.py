@@ -56,14 +56,20 @@ async def column_changes(
 ) -> list[ColumnChange]:
     """The latest first. A removed column that has not come back has those that still read it."""
     found = await snapshot.rows(ColumnChange, sql("column_changes"), since, most)
-    changed_later = set()
-    for each in found:
-        column = each.namespace, each.name, each.field
-        if each.change == "removed" and column not in changed_later and most_readers:
-            readers = await snapshot.rows(Reader, sql("column_readers"), *column, most_readers + 1)
-            each.still_read_by, each.has_more_readers = readers[:most_readers], len(readers) > most_readers
-        changed_later.add(column)
+    await add_readers(snapshot, lasting_removals(found), most_readers)
     return found
+
+
+def lasting_removals(latest_first: list[ColumnChange]) -> list[ColumnChange]:
+    last = {(each.namespace, each.name, each.field): each for each in reversed(latest_first)}
+    return [each for each in last.values() if each.change == "removed"]
+
+
+async def add_readers(snapshot: Snapshot, removals: list[ColumnChange], most: int) -> None:
+    for each in removals if most else ():
+        column = each.namespace, each.name, each.field
+        readers = await snapshot.rows(Reader, sql("column_readers"), *column, most + 1)
+        each.still_read_by, each.has_more_readers = readers[:most], len(readers) > most
 
 
 async def edge_changes(snapshot: Snapshot, since: datetime, most: int) -> list[EdgeChange]:

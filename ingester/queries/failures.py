@@ -41,10 +41,14 @@ class Failure(Struct):
 async def failures(snapshot: Snapshot, since: datetime, most: int, most_stale: int) -> list[Failure]:
     """The latest first. With a `most_stale` of 0 nothing downstream is looked for."""
     found = await snapshot.rows(Failure, sql("failures"), since, most)
-    for each in found if most_stale else ():
-        stale = await stale_after(snapshot, each.run_id, most_stale + 1)
-        each.stale, each.has_more_stale = stale[:most_stale], len(stale) > most_stale
+    await add_stale(snapshot, found, most_stale)
     return found
+
+
+async def add_stale(snapshot: Snapshot, found: list[Failure], most: int) -> None:
+    for each in found if most else ():
+        stale = await stale_after(snapshot, each.run_id, most + 1)
+        each.stale, each.has_more_stale = stale[:most], len(stale) > most
 
 
 async def stale_after(snapshot: Snapshot, run_id: UUID, most: int) -> list[Stale]:

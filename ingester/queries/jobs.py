@@ -50,13 +50,18 @@ def is_last_part(name: str, text: str) -> bool:
     return f".{name.lower()}".endswith(tuple(mark + text.lower() for mark in "./:"))
 
 
+async def job_runs(snapshot: Snapshot, namespace: str, name: str, most: int) -> list[Run]:
+    """The latest first."""
+    ids = await snapshot.connection.fetch(sql("job_runs"), namespace, name, most)
+    return await runs(snapshot, [run_id for (run_id,) in ids])
+
+
 async def job_details(snapshot: Snapshot, namespace: str, name: str, most: int) -> JobDetails | None:
     """A canonical name stands for all the jobs that have it."""
     job = await snapshot.row(JobDetails, sql("job"), namespace, name)
     if job is None:
         return None
-    ids = await snapshot.connection.fetch(sql("job_runs"), namespace, name, max(most, _TIMED_RUNS))
-    recent = await runs(snapshot, [run_id for (run_id,) in ids])
+    recent = await job_runs(snapshot, namespace, name, max(most, _TIMED_RUNS))
     good = [run for run in recent[:_TIMED_RUNS] if run.outcome == "COMPLETE" and not run.failed_descendants]
     times = [run.seconds for run in good if run.seconds is not None]
     job.runs, job.usual_seconds, job.timed_runs = recent[:most], median(times) if times else None, len(times)

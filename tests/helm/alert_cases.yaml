@@ -159,6 +159,10 @@ IngesterGatewayTokensStale:
   - { at: 10, fires: true, series: { "ingester_gateway_tokens_stale{}": 0 1x10 } }
   - { at: 10, fires: false, series: { "ingester_gateway_tokens_stale{}": 0+0x8 1x2 } }
 
+IngesterServeTokensStale:
+  - { at: 10, fires: true, series: { "ingester_serve_tokens_stale{}": 0 1x10 } }
+  - { at: 10, fires: false, series: { "ingester_serve_tokens_stale{}": 0+0x8 1x2 } }
+
 IngesterTargetMisconfigured:
   - { at: 5, fires: true, series: { 'ingester_forward_held{target="marquez"}': 0 1x5 } }
   - { at: 5, fires: false, series: { 'ingester_forward_held{target="marquez"}': 1x2 0+0x3 } }

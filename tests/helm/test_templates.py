@@ -65,10 +65,17 @@ def test_a_pod_is_given_only_the_secrets_that_it_uses(everything):
         "worker": kafka | postgres,
         "forwarder": kafka | postgres | {"catalog"},
         "gateway": kafka | {"tokens"},
-        "serve": {"replica", "postgres-ca"},
+        "serve": {"replica", "postgres-ca", "readers"},
         "migration": {"owner", "postgres-ca"},
         "prune": postgres,
     }
+
+
+def test_serve_is_told_who_may_read(everything, tmp_path):
+    serve = settings_of(everything.pods["serve"], tmp_path)
+    assert (serve.serve_tokens_file.name, serve.serve_allow_anonymous) == ("tokens.toml", False)
+    assert serve.serve_oidc_groups == {"/Finance": ("dbt", "s3://a b*")}
+    assert (serve.serve_oidc_groups_claim, serve.serve_oidc_header) == ("realm_access.roles", "X-Id-Token")
 
 
 def test_users_text_stays_text(tmp_path):
@@ -166,6 +173,8 @@ def test_the_values_without_a_default_are_named():
         ({"kafka": {"tls": {"ca": {"secret": "ca"}}}}, "kafka.tls.enabled"),
         ({"kafka": {"sasl": {"mechanism": "PLAIN"}}}, "kafka.sasl.secret"),
         ({"serve": {"enabled": True}}, "serve.allowAnonymous"),
+        ({"serve": {"enabled": True, "allowAnonymous": True, "tokens": {"secret": "a"}}}, "or else"),
+        ({"serve": {"enabled": True, "oidc": {"issuer": "https://a"}}}, "serve.oidc.audience"),
         ({"gateway": {"enabled": True}}, "gateway.tokens.secret"),
         ({"forwarder": {"enabled": True}}, "forwarder.targets"),
         ({"prune": {"olderThan": "3m"}}, "olderThan"),  # which would be minutes

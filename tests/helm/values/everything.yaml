@@ -14,7 +14,16 @@ worker:
 autoscaling: { mode: keda, keda: { lagPerWorker: 1000000 } }
 prune: { enabled: true }
 gateway: { enabled: true, tokens: { secret: tokens }, service: { annotations: { team: data } } }
-serve: { enabled: true, allowAnonymous: true, secret: replica }
+serve:
+  enabled: true
+  secret: replica
+  tokens: { secret: readers }
+  oidc:
+    issuer: https://id.example.com
+    audience: lineage
+    groups: { /Finance: [dbt, "s3://a b*"] }
+    groupsClaim: realm_access.roles
+    header: X-Id-Token
 forwarder:
   enabled: true
   targets:

@@ -71,7 +71,9 @@ async def lineage(
     field: Annotated[str | None, text("Follow this column of the dataset.")],
     direction: Annotated[str, choice("Which sides.", "both", "upstream", "downstream", default="both")],
     depth: Annotated[int, number("The most steps from the start.", 20, _DEEPEST)],
-    max_edges: Annotated[int, number("The most edges on each side; the nearest are kept.", 1000, _MOST_EDGES)],
+    max_edges: Annotated[
+        int, number("The most edges on each side; the nearest are kept.", 1000, _MOST_EDGES)
+    ],
     current: Annotated[bool, flag("Follow only current edges; `false` adds the old ones.", default=True)],
     as_of: Annotated[datetime | None, moment("Follow only the edges that were current then.")],
     since: Annotated[datetime | None, moment("Follow no edge last seen before then.")],

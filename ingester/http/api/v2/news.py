@@ -79,4 +79,6 @@ def _column_place(change: ColumnChange) -> Place:
 
 def _edge_place(edge: EdgeChange) -> Place:
     at = edge.last_seen if edge.change == "went" else edge.first_seen
-    return place(at, edge.target_namespace, edge.target_name, edge.source_namespace, edge.source_name, edge.change)
+    return place(
+        at, edge.target_namespace, edge.target_name, edge.source_namespace, edge.source_name, edge.change
+    )

@@ -43,7 +43,9 @@ async def run(snapshot: Snapshot, run_id: RunId) -> Run:
 async def run_tree(
     snapshot: Snapshot,
     run_id: RunId,
-    limit: Annotated[int, number("The most runs, inputs and outputs. Failed runs are kept first.", 200, 5000)],
+    limit: Annotated[
+        int, number("The most runs, inputs and outputs. Failed runs are kept first.", 200, 5000)
+    ],
 ) -> RunTree:
     """The whole tree that a run is in, and what that read and wrote."""
     if (found := await run_details(snapshot, run_id, limit)) is None:
@@ -53,7 +55,10 @@ async def run_tree(
 
 
 async def provenance(
-    snapshot: Snapshot, run_id: RunId, depth: Annotated[int, number("The most steps back.", 5, 100)], limit: Most
+    snapshot: Snapshot,
+    run_id: RunId,
+    depth: Annotated[int, number("The most steps back.", 5, 100)],
+    limit: Most,
 ) -> Provenance:
     """The runs that wrote what a run read, and so on back."""
     await run(snapshot, run_id)
