@@ -31,7 +31,7 @@ class Reached(End):
 
 
 class Edge(Struct):
-    """Data flows from `source` to `target`. Columns have `type`, `subtype` and `masking`; datasets `evidence`."""
+    """`type`, `subtype` and `masking` are for columns, and `evidence` is for datasets."""
 
     source: End
     target: End

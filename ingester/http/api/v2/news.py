@@ -23,7 +23,7 @@ async def failures(
     limit: Annotated[int, number("The most failures on a page.", 20, 100)],
     cursor: Cursor,
 ) -> Page[Failure]:
-    """What failed and was not mended by a retry, one item a cause, with the datasets that are stale for it."""
+    """What failed and was not mended by a retry, one item a cause, with the datasets stale for it."""
     start = since or _ago(days=1)
     result = await page(
         lambda most: failed.failures(snapshot, start, most, 0),
@@ -66,7 +66,10 @@ async def edge_changes(
     """The edges between datasets that appeared or went."""
     # Under a limit this query gives a sample, so every page must ask with the same one.
     found = await changes.edge_changes(snapshot, since or _ago(days=7), _EDGES)
-    return page_of([each for each in found if each.is_first == first], _edge_place, cursor, limit, _EDGES)
+    result = page_of([each for each in found if each.is_first == first], _edge_place, cursor, limit, _EDGES)
+    if result.next is None and sum(not each.is_first for each in found) >= _EDGES:
+        result.truncated = True  # the search for first edges stopped there too
+    return result
 
 
 def _ago(*, days: int) -> datetime:
