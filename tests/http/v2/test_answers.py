@@ -31,8 +31,9 @@ async def test_lineage_is_current_unless_asked(client):
         return found["upstream"]
 
     assert names((await sources())["nodes"]) == {"analytics.stg_orders"}
-    (old,) = (each for each in (await sources(current="false"))["edges"] if not each["is_current"])
-    assert (old["source"]["name"], old["target"]["name"]) == ("shop.crm.refunds", VALUE["name"])
+    edges = (await sources(current="false"))["edges"]
+    (old,) = (each for each in edges if each["source"]["name"] == "shop.crm.refunds")
+    assert (old["target"]["name"], old["is_current"]) == (VALUE["name"], False)
     assert "crm.refunds" in names((await sources(as_of=old["last_seen"]))["nodes"])
     assert (await sources(as_of=EVER))["nodes"] == []
 
