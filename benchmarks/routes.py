@@ -47,11 +47,21 @@ MARQUEZ = (
         for what in ("lineage-events", "jobs", "datasets", "sources")
     ),
 )
-ROUTES = [f"/api/v1{each}" for each in MARQUEZ]
+_NAMED, _NAMED_JOB = "namespace={namespace}&name={dataset}", "namespace={job_namespace}&name={job}"
+OURS = (
+    *(f"/search?q={text}" for text in ("{word}", "{letters}")),
+    *(f"/lineage?{_NAMED}{more}" for more in ("", "&depth=2", "&as_of={at}", "&current=false")),
+    f"/lineage?{_NAMED}&field={{field}}",
+    *(f"{route}?since={{day_before}}" for route in ("/failures", "/changes/columns", "/changes/edges")),
+    *(f"/dataset?{_NAMED}", f"/dataset/writes?{_NAMED}", f"/job?{_NAMED_JOB}", f"/job/runs?{_NAMED_JOB}"),
+    *(f"/runs/{{run}}{part}" for part in ("", "/tree", "/provenance", "/stale")),
+)
+ROUTES = [*(f"/api/v1{each}" for each in MARQUEZ), *(f"/api/v2{each}" for each in OURS)]
 
 _SUBJECTS = """
     SELECT j.namespace AS job_namespace, j.name AS job, r.run_id::text AS run, o.namespace, o.name AS dataset,
            to_json(j.last_seen) #>> '{}' AS at,
+           to_json(j.last_seen - interval '1 day') #>> '{}' AS day_before,
            coalesce((SELECT min(field) FROM lineage.dataset_fields
                      WHERE namespace = o.namespace AND name = o.name), 'none') AS field
     FROM lineage.list_jobs(NULL, 1000) j
@@ -127,14 +137,21 @@ def subjects(url: str) -> list[Subject]:
     return found
 
 
+def _fitting(route: str, everyone: list[Subject]) -> list[Subject]:
+    if not (found := [each for each in everyone if "{field}" not in route or each["field"] != "none"]):
+        raise report.Failed(f"{route}: none of the datasets has a column")
+    return found
+
+
 def measure(url: str, routes: Sequence[str], rounds: int) -> None:
     with ours(url) as address, closing(Client(address)) as client:
         warm, *asked = map(client.with_versions, itertools.islice(itertools.cycle(subjects(url)), 1 + rounds))
         timings = {}
         for route in routes:
             report.progress(route)
-            client.get(route, warm)
-            timings[route] = client.time(route, asked)
+            first, *rest = _fitting(route, [warm, *asked])
+            client.get(route, first)
+            timings[route] = client.time(route, rest or [first])
     report.paragraph(
         f"{rounds} requests a route, on {os.cpu_count()} cores with a load average of {os.getloadavg()[0]:.1f}."
     )
