@@ -1,0 +1,1 @@
+"""One module for each view: read the address, ask `queries`, fill a template."""

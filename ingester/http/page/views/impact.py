@@ -1,0 +1,67 @@
+"""What breaks if this changes: as a list, and as CSV."""
+
+import csv
+import io
+
+from aiohttp import web
+
+from ingester.http.page.addresses import View
+from ingester.http.page.rendering import download, html
+from ingester.http.page.views.subjects import canonical_view
+from ingester.http.page.wording import printable
+from ingester.http.reading import snapshot
+from ingester.queries import glances, impact
+from ingester.queries.graph import Node
+
+MOST_LISTED, MOST_SAVED = 200, 10_000
+_HEADINGS = (
+    *("depth", "namespace", "name", "column", "via_namespace", "via_name", "via_column"),
+    *("job_namespace", "job_name", "transformation", "owners"),
+)
+_NOBODY = Node("", "")
+
+
+async def listed(request: web.Request) -> web.Response:
+    view, found = await _impact(request, MOST_LISTED)
+    return html(request, "impact.html", view=view, affected=found.affected, cut=found.cut)
+
+
+async def saved(request: web.Request) -> web.Response:
+    view, found = await _impact(request, MOST_SAVED)
+    file = io.StringIO()
+    file.write("\ufeff")  # or Excel reads it in the machine's code page
+    rows = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+    rows.writerow(_HEADINGS)
+    for each in found.affected:
+        texts = (
+            *each.node,
+            *(each.via or _NOBODY),
+            *(each.job or _NOBODY)[:2],
+            each.how,
+            "; ".join(each.owners),
+        )
+        rows.writerow([each.depth, *(_as_text(text or "") for text in texts)])
+    if found.cut:
+        rows.writerow(["", "", "(cut here; `ingester lineage` lists the rest)", *[""] * (len(_HEADINGS) - 3)])
+    return download(file.getvalue(), "text/csv", f"{view.name} {view.column or ''} impact", "csv")
+
+
+def _as_text(cell: str) -> str:
+    """Keeps a spreadsheet from taking a name for a formula."""
+    risky = cell.startswith(("\t", "\r", "\n")) or cell.lstrip().startswith(
+        tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+    )
+    return "'" * risky + printable(cell)
+
+
+async def _impact(request: web.Request, most: int) -> tuple[View, impact.Impact]:
+    asked = View.of(request)
+    async with snapshot(request) as reading:
+        view = await canonical_view(reading, asked)
+        if not view.of_job:
+            return view, await impact.of_dataset(
+                reading, view.subject._replace(field=view.column), view.period, most
+            )
+        work = await glances.work(reading, view.subject, most)
+        found = await impact.of_outputs(reading, work.outputs, view.period, most)
+        return view, found._replace(cut=found.cut or (work.cut and bool(work.outputs)))

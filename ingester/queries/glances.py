@@ -1,0 +1,66 @@
+"""A few facts about each of many datasets or jobs, in one statement, to label a picture or a list."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from ingester.queries.edges import unzipped
+from ingester.queries.graph import Node
+from ingester.queries.pool import Snapshot, sql
+
+
+class DatasetGlance(NamedTuple):
+    description: str | None = None
+    last_written_at: datetime | None = None
+    last_write_run_id: UUID | None = None
+    dropped_at: datetime | None = None
+    row_count: int | None = None
+
+
+class JobGlance(NamedTuple):
+    parent_namespace: str | None
+    parent_name: str | None
+    application: str | None  # the parent's name, if this is one statement of a Spark application
+
+
+async def datasets(snapshot: Snapshot, nodes: Sequence[Node]) -> dict[Node, DatasetGlance]:
+    rows = await snapshot.connection.fetch(sql("page/dataset_glances"), *unzipped(nodes))
+    return dict.fromkeys(nodes, DatasetGlance()) | {
+        nodes[row[0] - 1]: DatasetGlance(*row[1:]) for row in rows
+    }
+
+
+async def jobs(snapshot: Snapshot, names: Sequence[Node]) -> dict[Node, JobGlance]:
+    """A job that is not known has no entry."""
+    rows = await snapshot.connection.fetch(sql("page/job_glances"), *unzipped(names))
+    return {names[row[0] - 1]: JobGlance(*row[1:]) for row in rows}
+
+
+async def owners(snapshot: Snapshot, nodes: Sequence[Node]) -> dict[Node, list[str]]:
+    found = defaultdict(list)
+    for place, owner in await snapshot.connection.fetch(sql("page/owners"), *unzipped(nodes)):
+        found[nodes[place - 1]].append(owner)
+    return found
+
+
+class Work(NamedTuple):
+    """Of a job and the jobs under it, by canonical names."""
+
+    jobs: set[Node]
+    inputs: list[Node]
+    outputs: list[Node]
+    cut: bool
+
+
+async def work(snapshot: Snapshot, job: Node, most: int) -> Work:
+    """`most` limits the jobs, and the datasets on each side."""
+    found = Work(set(), [], [], False)
+    for kind, *name in await snapshot.connection.fetch(sql("page/work"), job.namespace, job.name, most + 1):
+        if kind == "job":
+            found.jobs.add(Node(*name))
+        else:
+            (found.inputs if kind == "input" else found.outputs).append(Node(*name))
+    cut = len(found.outputs or found.inputs) > most
+    return Work(found.jobs, found.inputs[:most], found.outputs[:most], cut)

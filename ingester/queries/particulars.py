@@ -1,0 +1,55 @@
+"""What the page tells of one dataset, job or run, beyond what `ingester show` does."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from uuid import UUID
+
+from ingester.queries.datasets import Field
+from ingester.queries.graph import Node
+from ingester.queries.pool import Snapshot, sql
+from ingester.queries.resolve import known_fields
+from ingester.queries.runs import Run, Use, runs
+
+
+class Tag(NamedTuple):
+    field: str | None
+    key: str | None
+    value: str | None
+
+
+class Source(NamedTuple):
+    sql: str | None = None
+    url: str | None = None  # as sent, so of any scheme
+
+
+async def with_columns_of_edges(snapshot: Snapshot, dataset: Node, fields: list[Field]) -> list[Field]:
+    """A schema without types is partial, as dbt's is, so the columns that edges name are added to it."""
+    if any(each.type for each in fields):
+        return fields
+    listed = {each.field.lower() for each in fields}
+    known = await known_fields(snapshot, dataset)
+    return fields + [Field(name, None, None) for name in known if name.lower() not in listed]
+
+
+async def dataset_tags(snapshot: Snapshot, dataset: Node, most: int) -> list[Tag]:
+    return await snapshot.rows(Tag, sql("page/dataset_tags"), dataset.namespace, dataset.name, most)
+
+
+async def job_tags(snapshot: Snapshot, job: Node, most: int) -> list[Tag]:
+    return await snapshot.rows(Tag, sql("page/job_tags"), job.namespace, job.name, most)
+
+
+async def job_source(snapshot: Snapshot, job: Node, longest: int) -> Source:
+    return await snapshot.row(Source, sql("page/job_source"), job.namespace, job.name, longest) or Source()
+
+
+async def children(snapshot: Snapshot, parents: Sequence[Run], most: int) -> list[Run]:
+    """The latest run of each job that has run under these, by name."""
+    rows = await snapshot.connection.fetch(sql("page/children"), [run.run_id for run in parents], most)
+    return await runs(snapshot, [run_id for (run_id,) in rows])
+
+
+async def uses(snapshot: Snapshot, run_id: UUID, most: int) -> list[Use]:
+    """Of a run and those below it: at most `most` inputs, and as many outputs."""
+    rows = await snapshot.connection.fetch(sql("run_datasets"), run_id, most)
+    return [Use(row["direction"], row["namespace"], row["name"]) for row in rows]

@@ -1,0 +1,122 @@
+"""Signing in and out, and what a reader with limits is shown."""
+
+from urllib.parse import urlencode
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from ingester.http.page import addresses
+from ingester.http.page.addresses import View
+from ingester.http.tokens import add_token
+from tests.http.page.support import ORDERS, SHOP, ask, behind_proxy, first_link, node
+from tests.http.support import start_serve
+
+FORM = {"Content_Type": "application/x-www-form-urlencoded"}
+
+
+@pytest.fixture(scope="module")
+def tokens(tmp_path_factory):
+    file = tmp_path_factory.mktemp("tokens") / "tokens.toml"
+    return file, {
+        "everything": add_token(file, "everything", [], read=["*"]),
+        "shop": add_token(file, "shop", [], read=["postgres://*", "dbt*"]),
+    }
+
+
+@pytest.fixture(scope="module")
+def guarded(page_url, tokens):
+    process = start_serve(page_url, tokens[0].parent, serve_tokens_file=str(tokens[0]), serve_timeout="60")
+    yield f"{process.url}/"
+    process.kill()
+
+
+def test_signing_in_leads_to_the_view_that_was_asked_for(tab, guarded, tokens):
+    with behind_proxy(guarded, "/tools/lineage/") as root:
+        assert tab.goto(root + ORDERS.address(depth=1)).status == 401
+        tab.get_by_label("Your token").fill("a guess")
+        tab.keyboard.press("Enter")
+        expect(tab.get_by_role("alert")).to_have_text("This token is not known.")
+        found = Axe().run(tab)
+        assert not found.violations_count, found.generate_report()
+
+        tab.get_by_label("Your token").fill(f" {tokens[1]['everything']} ")
+        tab.keyboard.press("Enter")
+        expect(node(tab, "dw.risk")).to_be_visible()
+        assert tab.url == root + ORDERS.address(depth=1)
+        (cookie,) = tab.context.cookies()
+        assert (cookie["httpOnly"], cookie["sameSite"], cookie["path"]) == (True, "Lax", "/tools/lineage")
+
+        tab.get_by_role("button", name="Sign out").click()
+        expect(tab.get_by_label("Your token")).to_be_visible()
+        assert tab.context.cookies() == []
+
+
+@pytest.mark.parametrize(
+    "wanted", ["//example.com", "https://example.com", ".//example.com", "./\\x", "./?\r\nA: b"]
+)
+def test_signing_in_leads_nowhere_else(guarded, tokens, wanted):
+    body = urlencode({"token": tokens[1]["shop"]})
+    answer = ask(f"{guarded}sign-in?{urlencode({'next': wanted})}", "POST", body, **FORM)
+    assert (answer.status, answer.headers["Location"]) == (303, "./")
+
+
+def test_a_form_from_another_site_or_a_broken_one_signs_nobody_in(guarded, tokens):
+    body = urlencode({"token": tokens[1]["shop"]})
+    answers = [
+        ask(f"{guarded}sign-in", "POST", body, Sec_Fetch_Site="cross-site", **FORM),
+        ask(f"{guarded}sign-out", "POST", Sec_Fetch_Site="same-site"),
+        ask(f"{guarded}sign-in", "POST", b"token=\xff", **FORM),
+    ]
+    assert [(each.status, each.headers["Set-Cookie"]) for each in answers] == [
+        (403, None),
+        (403, None),
+        (401, None),
+    ]
+
+
+def test_what_is_hidden_looks_exactly_like_what_is_missing(site, guarded, tokens):
+    def seen(view):
+        answer = ask(guarded + view, Authorization=f"Bearer {tokens[1]['shop']}")
+        return answer.status, answer.text
+
+    details = addresses.dataset(ORDERS.namespace, ORDERS.name)
+    run = first_link(site, details, "run")
+    job = View("spark-prod", "risk", of_job=True)
+    absent = "00000000-0000-0000-0000-000000000000"
+    pairs = [
+        *((view.address(page), view.address(page, name="absent"))
+          for view in (ORDERS, job) for page in ("graph", "graph.svg", "impact", "impact.csv")),
+        (details, addresses.dataset(ORDERS.namespace, "absent")),
+        (addresses.job("spark-prod", "risk"), addresses.job("spark-prod", "absent")),
+        (run, f"run?id={absent}"),
+        (first_link(site, run, "event"), f"event?id={absent}"),
+    ]  # fmt: skip
+    for hidden, missing in pairs:
+        assert ask(site + hidden).status == 200
+        assert seen(hidden) == seen(missing), hidden
+        assert seen(hidden)[0] == 404
+
+    landing = View(SHOP, "shop.landing.orders", depth=50, old=True)
+    own = addresses.dataset(SHOP, "shop.analytics.stg_orders")
+    shown = [
+        *(
+            "?since=all",
+            "search?q=orders",
+            landing.address(),
+            landing.address(column="usd"),
+            landing.address("impact"),
+        ),
+        *(
+            addresses.dataset(SHOP, landing.name),
+            own,
+            first_link(site, own, "job"),
+            first_link(site, own, "run"),
+        ),
+    ]
+    for view in shown:
+        status, text = seen(view)
+        assert (status == 200 and "shop.analytics" in text) or "shop.landing" in text, view
+        assert not [
+            name for name in ("dw.orders", "/lake/", "shop_etl", "spark-prod", "airflow") if name in text
+        ], view
