@@ -13,9 +13,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import Counter, Histogram
 
-from ingester.http import auth
+from ingester.http import auth, page
 from ingester.http.api import marquez, v2
 from ingester.http.api.answers import json_errors
+from ingester.http.page.problems import as_pages
 from ingester.http.reading import POOL, SETTINGS
 from ingester.http.server import is_loopback, observable, serving
 from ingester.observability.errors import UserError
@@ -42,9 +43,10 @@ SECONDS = Histogram(
 def application(settings: Settings) -> web.Application:
     problems = ["postgres: not reached yet"]
     app = observable(health=list, readiness=lambda: problems)
-    app.middlewares.extend([_measure, json_errors, auth.authenticate])
+    app.middlewares.extend([_measure, json_errors, as_pages, auth.authenticate])
     app.add_routes(marquez.routes())
     app.add_routes(v2.routes())
+    app.add_routes(page.ROUTES)
     app[SETTINGS] = settings
     auth.setup(app, settings)
     app[POOL] = Pool(
