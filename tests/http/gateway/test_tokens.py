@@ -62,6 +62,13 @@ def test_without_tokens_only_loopback_unless_told(tmp_path):
         assert listen_address(Settings(listen=listen, gateway_tokens_file=tmp_path)) == listen
 
 
+def test_a_readers_token_cannot_write(topics, tmp_path):
+    reader = add_token(tmp_path / "tokens", "ana", read=["*"])
+    writer = add_token(tmp_path / "tokens", "bakery", ["*"], ["*"])
+    gateway = Gateway(topics, gateway_tokens_file=tmp_path / "tokens")
+    assert [gateway.post(run_event(), token=each).status for each in (reader, writer)] == [403, 200]
+
+
 @pytest.mark.slow
 def test_tokens_follow_a_secret_volume(topics, tmp_path):
     def swap_to(version):  # as the kubelet does

@@ -35,8 +35,9 @@ async def job(
     if details is None:
         raise missing("job")
     inputs, outputs = ([use for use in details.datasets if use.direction == to] for to in ("input", "output"))
-    kept = {"runs": details.runs[:limit], "datasets": inputs[:limit] + outputs[:limit]}
-    return Job(**asdict(details) | kept, truncated=max(len(details.runs), len(inputs), len(outputs)) > limit)
+    is_cut = max(len(details.runs), len(inputs), len(outputs)) > limit
+    details.runs, details.datasets = details.runs[:limit], inputs[:limit] + outputs[:limit]
+    return Job(**asdict(details), truncated=is_cut)
 
 
 async def job_runs(
