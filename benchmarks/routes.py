@@ -27,18 +27,18 @@ from benchmarks.marquez.servers import ours
 Subject = dict[str, str]
 
 _TARGET_MS = 100
-_DATASET, _JOB = "/namespaces/{namespace}/datasets/{dataset}", "/namespaces/{job_namespace}/jobs/{job}"
-_NODE = "nodeId=dataset:{namespace}:{dataset}"
+DATASET, JOB = "/namespaces/{namespace}/datasets/{dataset}", "/namespaces/{job_namespace}/jobs/{job}"
+NODE = "nodeId=dataset:{namespace}:{dataset}"
 MARQUEZ = (
     *("/namespaces", "/namespaces/{namespace}", "/sources", "/sources/{namespace}", "/tags"),
     *("/namespaces/{namespace}/datasets", "/namespaces/{namespace}/datasets?limit=20&offset=1000"),
-    *(_DATASET, f"{_DATASET}/versions", f"{_DATASET}/versions/{{dataset_version}}"),
+    *(DATASET, f"{DATASET}/versions", f"{DATASET}/versions/{{dataset_version}}"),
     *("/jobs", "/namespaces/{job_namespace}/jobs", "/jobs?limit=20&offset=1000"),
     *(f"/jobs?limit=10&lastRunStates={state}" for state in ("FAILED", "RUNNING")),
-    *(_JOB, f"{_JOB}/runs", f"{_JOB}/versions", f"{_JOB}/versions/{{job_version}}"),
+    *(JOB, f"{JOB}/runs", f"{JOB}/versions", f"{JOB}/versions/{{job_version}}"),
     *("/jobs/runs/{run}", "/jobs/runs/{run}/facets?type=run", "/jobs/runs/{run}/facets?type=job"),
-    *("/runlineage/upstream?runId={run}", f"/lineage?{_NODE}&depth=2", f"/lineage?{_NODE}"),
-    *("/lineage?nodeId=job:{job_namespace}:{job}&depth=2", f"/column-lineage?{_NODE}&withDownstream=true"),
+    *("/runlineage/upstream?runId={run}", f"/lineage?{NODE}&depth=2", f"/lineage?{NODE}"),
+    *("/lineage?nodeId=job:{job_namespace}:{job}&depth=2", f"/column-lineage?{NODE}&withDownstream=true"),
     *("/events/lineage", "/events/lineage?limit=50&offset=10000&before={at}"),
     *(f"/search?q={text}" for text in ("{dataset}", "{word}", "{letters}", "qz")),
     *("/search/simple?q={word}", "/search/full?q={word}"),
@@ -103,7 +103,7 @@ class Client:
             versions = json.loads(self.get(f"/api/v1{owner}/versions?limit=1", subject))["versions"]
             return versions[0]["version"] if versions else "none"
 
-        return subject | {"dataset_version": latest(_DATASET), "job_version": latest(_JOB)}
+        return subject | {"dataset_version": latest(DATASET), "job_version": latest(JOB)}
 
     def time(self, route: str, subjects: Iterable[Subject], seconds: float = float("inf")) -> Timing:
         """Stops early after `seconds`."""
@@ -119,7 +119,7 @@ class Client:
 
 
 def subjects(url: str) -> list[Subject]:
-    """A job, its latest run, a dataset that this wrote, and parts of that one's name; in a fixed random order."""
+    """Each is a job, its latest run, a dataset that this wrote, and parts of its name. Shuffled by a seed."""
 
     async def fetch() -> list[asyncpg.Record]:
         connection = await asyncpg.connect(url, server_settings={"jit": "off"})
@@ -153,7 +153,7 @@ def measure(url: str, routes: Sequence[str], rounds: int) -> None:
             client.get(route, first)
             timings[route] = client.time(route, rest or [first])
     report.paragraph(
-        f"{rounds} requests a route, on {os.cpu_count()} cores with a load average of {os.getloadavg()[0]:.1f}."
+        f"{rounds} requests a route; {os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}."
     )
     report.table(
         ("Route", "Median, ms", "p95, ms", "Largest, kB", "Cut"),

@@ -112,7 +112,7 @@ async def as_written(snapshot: Snapshot, dataset: Dataset, runs: Sequence[Run]) 
     uses = [(run, use) for run in runs for use in run.outputs if use.dataset == dataset.canonical]
     ids, names = [run.run_id for run, _ in uses], columns(use.sent for _, use in uses)
     facets = dict(await documents(snapshot, "written_facets", ids, *names))
-    history = await fetch(snapshot, "schemas", *columns(dataset.sent_as))
+    history = await fetch(snapshot, "schemas", *dataset.sent_as[0])
 
     def schema(run: Run) -> list[Field]:
         known = [each for each in history if each["first_seen"] <= run.last_event_at]

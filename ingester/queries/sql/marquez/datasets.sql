@@ -1,8 +1,6 @@
 SELECT r.*, about.description, state.*,
-       (SELECT f.fields FROM unnest(r.namespaces, r.names) AS sent (namespace, name) CROSS JOIN LATERAL (
-            SELECT jsonb_agg(ARRAY[field, type, description] ORDER BY position) AS fields
-            FROM lineage.dataset_fields WHERE namespace = sent.namespace AND name = sent.name) f
-        WHERE f.fields IS NOT NULL LIMIT 1) AS fields,
+       (SELECT jsonb_agg(ARRAY[field, type, description] ORDER BY position) FROM lineage.dataset_fields
+        WHERE namespace = r.namespaces[1] AND name = r.names[1]) AS fields,
        (SELECT jsonb_agg(DISTINCT ARRAY[t.field, t.key, t.value])
         FROM unnest(r.namespaces, r.names) AS sent (namespace, name) CROSS JOIN LATERAL (
             SELECT field, key, value FROM lineage.dataset_tags
