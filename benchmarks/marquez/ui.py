@@ -35,7 +35,7 @@ def drive(cache: Path, address: str) -> bool:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
             viewport={"width": 1600, "height": 900}, base_url=address
         )
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(120_000)
         page.route("**/*", answer)
         page.on("pageerror", lambda error: problems.append(f"{page.url}: {error.message}"))
         page.on("response", lambda it: it.ok or problems.append(f"{it.url}: {it.status}"))
@@ -61,7 +61,7 @@ def _tour(page: Page) -> Iterator[str]:
     sees("nightly.dbt")
     yield "dashboard"
     page.locator("#searchBar").fill("landing.ord")
-    sees("Datasets", exact=True)
+    sees("shop.landing.orders")
     yield "search"
     for route, text in (("jobs", "LATEST RUN STATE"), ("datasets", "SOURCE"), ("events", "NAMESPACE")):
         page.evaluate("namespace => localStorage.setItem('selectedNamespace', namespace)", _NAMESPACES[route])

@@ -41,9 +41,9 @@ class Dataset:
     lifecycle: str | None
     fields: list[Field]
     tags: dict[str | None, list[Tag]]  # by field
-    last_write: UUID | None
-    last_written_at: datetime | None
-    dropped: bool
+    last_write: UUID | None = None
+    last_written_at: datetime | None = None
+    dropped: bool = False
     facets: Raw = field(default_factory=NO_FACETS.copy)
     column_sources: dict[str, list[ColumnSource]] = field(default_factory=dict)
 
@@ -58,7 +58,7 @@ class Written(NamedTuple):
 async def datasets(snapshot: Snapshot, names: Sequence[Name], *, writes: bool = True) -> dict[Name, Dataset]:
     """Those that exist, in order, without facets or column sources. Without `writes`, it is quicker."""
     found = {}
-    for row in await fetch(snapshot, "datasets", *columns(names), writes) if names else ():
+    for row in await fetch(snapshot, "datasets", *columns(names)) if names else ():
         tags = defaultdict(list)
         for tagged, *tag in row["tags"] or ():
             tags[tagged].append(Tag(*tag))
@@ -73,10 +73,12 @@ async def datasets(snapshot: Snapshot, names: Sequence[Name], *, writes: bool = 
             row["lifecycle"],
             [Field(*each) for each in row["fields"] or ()],
             tags,
-            row["last_write_run_id"],
-            row["last_written_at"],
-            row["dropped_at"] is not None,
         )
+    known = list(found.values()) if writes else []
+    of_known = columns(each.canonical for each in known)
+    for place, run_id, ended_at, dropped_at in await fetch(snapshot, "last_writes", *of_known) if known else ():
+        dataset = known[place - 1]
+        dataset.last_write, dataset.last_written_at, dataset.dropped = run_id, ended_at, dropped_at is not None
     return found
 
 

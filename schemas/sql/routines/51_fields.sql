@@ -31,13 +31,27 @@ BEGIN
         WHERE place = first_place);
 END $$;
 
+-- The usual case, in a few look-ups: one name, and one schema that has types and counts. A graph asks for hundreds.
+CREATE FUNCTION store.only_schema(node uuid) RETURNS TABLE (fields jsonb) STABLE
+BEGIN ATOMIC
+    SELECT (SELECT fields FROM store.fields_of(h.content_id))
+    FROM (SELECT * FROM store.facet_history WHERE dataset_id = node AND facet = 'schema' LIMIT 1) h
+    WHERE NOT EXISTS (SELECT FROM store.facet_history WHERE dataset_id = node AND facet = 'schema' OFFSET 1)
+      AND NOT EXISTS (SELECT FROM store.nodes WHERE node_id = node)
+      AND NOT EXISTS (SELECT FROM store.nodes WHERE dataset_id = node)
+      AND (SELECT NOT deleted FROM store.facets WHERE id = (SELECT schema_id FROM store.datasets WHERE id = node))
+      AND (SELECT true FROM store.fields WHERE content_id = h.content_id AND type <> '' LIMIT 1)
+      AND (h.first_read IS NOT NULL OR (SELECT true FROM store.last_write_of(h.id, 'infinity')));
+END;
+
 -- An array of objects with `field`, `type` and `description`.
 CREATE FUNCTION store.node_fields(node uuid) RETURNS jsonb LANGUAGE plpgsql STABLE COST 10000 AS $$
 DECLARE
-    answer jsonb := store.recall('fields', node);
+    answer jsonb;
     sent store.sent_schema[];
     accepted store.accepted_schema[];
 BEGIN
+    answer := coalesce((SELECT fields FROM store.only_schema(node)), store.recall('fields', node)::jsonb);
     IF answer IS NOT NULL THEN
         RETURN answer;
     END IF;

@@ -82,7 +82,26 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.run_uses IS 'The inputs and outputs of several runs, and for each input the run that wrote what was read.';
 
-CALL store.expose('lineage.resolve_datasets', 'lineage.resolve_jobs', 'lineage.run_uses');
+CREATE OR REPLACE FUNCTION lineage.last_writes(namespaces text[], names text[])
+RETURNS TABLE (place integer, run_id uuid, ended_at timestamptz, dropped_at timestamptz) LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    SELECT unnest(asked.places), w.run_id, w.ended_at, store.dropped_at(asked.id, w.began_at)
+    FROM (SELECT node.id, array_agg(place::integer) AS places
+          FROM unnest(namespaces, names) WITH ORDINALITY AS each (namespace, name, place)
+          CROSS JOIN store.node_named(each.namespace, each.name) node WHERE node.id IS NOT NULL GROUP BY node.id) AS asked
+    CROSS JOIN LATERAL (SELECT * FROM store.plain_writer(store.nobody(), asked.id, 'infinity') OFFSET 0) AS plain
+    LEFT JOIN LATERAL (
+        SELECT id AS run_id, ended_at, first_event_at AS began_at FROM store.visible_runs WHERE id = plain.run_id
+        UNION ALL
+        SELECT run_id, ended_at, began_at FROM store.last_write(asked.id, 'infinity', NULL, false)
+        WHERE plain.run_id = store.nobody()
+        LIMIT 1) w ON true;
+END $$;
+COMMENT ON FUNCTION lineage.last_writes IS 'For each of several datasets, its last successful write and whether it was dropped since. It is quicker than `datasets`, and of writes that overlapped may give the one that began last.';
+
+CALL store.expose('lineage.last_writes', 'lineage.resolve_datasets', 'lineage.resolve_jobs', 'lineage.run_uses');
 
 -- Bounded as `search` is: names that end in the pattern, shortest first, and then other matches by id.
 CREATE OR REPLACE FUNCTION lineage.find_names(

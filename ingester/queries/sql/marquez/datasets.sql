@@ -1,4 +1,4 @@
-SELECT r.*, about.description, state.*,
+SELECT r.*, about.description,
        (SELECT jsonb_agg(ARRAY[field, type, description] ORDER BY position) FROM lineage.dataset_fields
         WHERE namespace = r.namespaces[1] AND name = r.names[1]) AS fields,
        (SELECT jsonb_agg(DISTINCT ARRAY[t.field, t.key, t.value])
@@ -16,7 +16,4 @@ LEFT JOIN LATERAL (
     SELECT d.description FROM unnest(r.namespaces, r.names) AS sent (namespace, name) CROSS JOIN LATERAL (
         SELECT description FROM lineage.datasets WHERE namespace = sent.namespace AND name = sent.name OFFSET 0) d
     WHERE d.description IS NOT NULL LIMIT 1) AS about ON true
-LEFT JOIN LATERAL (
-    SELECT last_write_run_id, last_written_at, dropped_at FROM lineage.datasets
-    WHERE $3 AND namespace = r.namespaces[1] AND name = r.names[1] LIMIT 1) AS state ON true
 ORDER BY r.place

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.last_writes($1, $2)
