@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from msgspec import Raw
@@ -60,25 +60,31 @@ async def datasets(snapshot: Snapshot, names: Sequence[Name], *, writes: bool = 
     found = {}
     for row in await fetch(snapshot, "datasets", *columns(names)) if names else ():
         tags = defaultdict(list)
-        for tagged, *tag in row["tags"] or ():
-            tags[tagged].append(Tag(*tag))
+        for tag in row["tags"] or ():
+            tags[tag.get("field")].append(Tag(tag["key"], tag.get("value")))
         name = names[row["place"] - 1]
         found[name] = Dataset(
             name,
             Name(row["canonical_namespace"], row["canonical_name"]),
-            list(map(Name, row["namespaces"], row["names"])),
+            list(map(Name, row["sent_namespaces"], row["sent_names"])),
             row["first_seen"],
             row["last_seen"],
             row["description"],
             row["lifecycle"],
-            [Field(*each) for each in row["fields"] or ()],
+            _fields(row["fields"]),
             tags,
         )
     known = list(found.values()) if writes else []
     of_known = columns(each.canonical for each in known)
-    for place, run_id, ended_at, dropped_at in await fetch(snapshot, "last_writes", *of_known) if known else ():
+    for place, run_id, ended_at, dropped_at in (
+        await fetch(snapshot, "last_writes", *of_known) if known else ()
+    ):
         dataset = known[place - 1]
-        dataset.last_write, dataset.last_written_at, dataset.dropped = run_id, ended_at, dropped_at is not None
+        dataset.last_write, dataset.last_written_at, dataset.dropped = (
+            run_id,
+            ended_at,
+            dropped_at is not None,
+        )
     return found
 
 
@@ -123,6 +129,10 @@ async def as_written(snapshot: Snapshot, dataset: Dataset, runs: Sequence[Run]) 
         fields = (
             (spanning or sorted(known, key=lambda each: each["last_seen"]))[-1]["fields"] if known else []
         )
-        return [Field(each["field"], each["type"], each["description"]) for each in fields]
+        return _fields(fields)
 
     return [Written(schema(run), facets.get(run.run_id, NO_FACETS)) for run in runs]
+
+
+def _fields(listed: list[dict[str, Any]] | None) -> list[Field]:
+    return [Field(each["field"], each["type"], each["description"]) for each in listed or ()]

@@ -35,8 +35,8 @@ async def event_counts(snapshot: Snapshot, bounds: Sequence[datetime]) -> list[E
 
 
 async def known_by(
-    snapshot: Snapshot, kind: Literal["jobs", "datasets"], times: Sequence[datetime]
+    snapshot: Snapshot, kind: Literal["job", "dataset"], times: Sequence[datetime]
 ) -> list[int]:
     """How many had been seen before each of these times, which are in order."""
-    new = await fetch(snapshot, f"new_{kind}", times)
+    new = await fetch(snapshot, "count_new", kind, times)
     return [sum(count for bucket, count in new if bucket <= place) for place in range(len(times))]

@@ -43,7 +43,9 @@ class Job:
     location: str | None
     tags: list[Tag]
     facets: Raw = field(default_factory=NO_FACETS.copy)
-    version: Version | None = None
+    version_id: UUID | None = None
+    inputs: list[Name] = field(default_factory=list)
+    outputs: list[Name] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)  # the latest first
 
 
@@ -68,13 +70,15 @@ async def job(snapshot: Snapshot, name: Name) -> Job | None:
 
 
 async def add_facets_and_version(snapshot: Snapshot, some: Sequence[Job]) -> None:
-    """The version is the latest whose last run succeeded, or else the latest."""
+    """The version is that of the last successful run or job event, or else of the latest run."""
     if some:
         names = columns(each.sent_as for each in some)
         for place, body in await documents(snapshot, "job_facets", *names):
             some[place - 1].facets = body
-        for place, version in await _versions(snapshot, *names, None, True, 1, 0):
-            some[place - 1].version = version
+        for place, version_id, direction, *name in await fetch(snapshot, "latest_versions", *names):
+            job = some[place - 1]
+            job.version_id = version_id
+            (job.outputs if direction == "output" else job.inputs).append(Name(*name))
 
 
 async def add_runs(snapshot: Snapshot, some: Sequence[Job], most: int) -> None:
@@ -85,7 +89,15 @@ async def add_runs(snapshot: Snapshot, some: Sequence[Job], most: int) -> None:
 
 async def versions(snapshot: Snapshot, of: Job, window: Window, only: UUID | None = None) -> list[Version]:
     """The latest first."""
-    return [each for _, each in await _versions(snapshot, *columns([of.sent_as]), only, False, *window)]
+    found = []
+    for version_id, first, last, run_id, uses in await fetch(
+        snapshot, "job_versions", *of.sent_as, only, *window
+    ):
+        inputs, outputs = (
+            [Name(*use[1:]) for use in uses or () if use[0] == side] for side in ("input", "output")
+        )
+        found.append(Version(version_id, first, last, run_id, inputs, outputs))
+    return found
 
 
 async def latest_names(snapshot: Snapshot, namespace: str | None, window: Window) -> Page[Name]:
@@ -101,13 +113,3 @@ async def names_by_outcome(
     rows = await fetch(snapshot, "job_outcomes", namespace, most, set(outcomes) <= _FAILURES)
     found = [Name(*name) for *name, outcome in rows if outcome in outcomes]
     return Page(window.of(found), len(found), len(rows) == most)
-
-
-async def _versions(snapshot: Snapshot, *arguments: object) -> list[tuple[int, Version]]:
-    found = []
-    for place, version_id, first, last, run_id, uses in await fetch(snapshot, "job_versions", *arguments):
-        inputs, outputs = (
-            [Name(*use[1:]) for use in uses or () if use[0] == side] for side in ("input", "output")
-        )
-        found.append((place, Version(version_id, first, last, run_id, inputs, outputs)))
-    return found

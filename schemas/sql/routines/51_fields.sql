@@ -47,11 +47,13 @@ END;
 -- An array of objects with `field`, `type` and `description`.
 CREATE FUNCTION store.node_fields(node uuid) RETURNS jsonb LANGUAGE plpgsql STABLE COST 10000 AS $$
 DECLARE
-    answer jsonb;
+    answer jsonb := store.recall('fields', node);
     sent store.sent_schema[];
     accepted store.accepted_schema[];
 BEGIN
-    answer := coalesce((SELECT fields FROM store.only_schema(node)), store.recall('fields', node)::jsonb);
+    IF answer IS NULL THEN
+        answer := (SELECT fields FROM store.only_schema(node));
+    END IF;
     IF answer IS NOT NULL THEN
         RETURN answer;
     END IF;

@@ -143,4 +143,17 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.list_writes IS 'The runs that have a dataset as an output, under any of its names and however they ended, the latest first.';
 
-CALL store.expose('lineage.list_datasets', 'lineage.list_runs', 'lineage.list_writes');
+CREATE OR REPLACE FUNCTION lineage.count_new(kind text, bounds timestamptz[] DEFAULT '{}')
+RETURNS TABLE (bounds_passed integer, count bigint) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT width_bucket(first_seen, bounds), count(*)
+    FROM (SELECT first_seen FROM store.visible_jobs WHERE kind = 'job' AND namespace_key IS NOT NULL
+          UNION ALL
+          SELECT first_seen FROM store.visible_datasets
+          WHERE kind = 'dataset' AND namespace_key IS NOT NULL AND first_seen IS NOT NULL) AS each
+    GROUP BY 1;
+END $$;
+COMMENT ON FUNCTION lineage.count_new IS 'How many of a `kind`, job or dataset, were first seen between each of these sorted times and the next. `bounds_passed` is 0 before the first.';
+
+CALL store.expose('lineage.count_new', 'lineage.list_datasets', 'lineage.list_runs', 'lineage.list_writes');

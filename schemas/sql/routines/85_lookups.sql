@@ -19,6 +19,33 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.resolve_datasets IS 'For each of several names, in any spelling, its dataset and the `max_each` names under which that was last seen. Use those in the views, which keep names as sent.';
 
+CREATE OR REPLACE FUNCTION lineage.describe_datasets(namespaces text[], names text[])
+RETURNS TABLE (place integer, canonical_namespace text, canonical_name text, first_seen timestamptz, last_seen timestamptz,
+               sent_namespaces text[], sent_names text[], description text, lifecycle text, fields jsonb, tags jsonb)
+LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    SELECT unnest(asked.places), c.namespace, c.name, sent.first_seen, sent.last_seen, sent.namespaces, sent.names,
+           (SELECT normal ->> 'description' FROM store.visible_facets WHERE id = store.facet_id(sent.documentation)),
+           (SELECT normal #>> '{detail, change}' FROM store.visible_facets WHERE id = store.facet_id(sent.lifecycle)),
+           c.fields, (SELECT normal -> 'tags' FROM store.visible_facets WHERE id = store.facet_id(sent.tags))
+    FROM (SELECT node.id, array_agg(place::integer) AS places  -- once, however many of its partitions are asked for
+          FROM unnest(namespaces, names) WITH ORDINALITY AS each (namespace, name, place)
+          CROSS JOIN store.node_named(each.namespace, each.name) node GROUP BY node.id) AS asked
+    CROSS JOIN LATERAL (SELECT namespace, name, store.node_fields(id) AS fields FROM store.visible_datasets
+                        WHERE id = asked.id OFFSET 0) c
+    CROSS JOIN LATERAL (
+        SELECT min(first_seen) AS first_seen, max(last_seen) AS last_seen,
+               (array_agg(namespace))[:10] AS namespaces, (array_agg(name))[:10] AS names,
+               max(facets ->> 'documentation' COLLATE "C") AS documentation, max(facets ->> 'tags' COLLATE "C") AS tags,
+               max(facets ->> 'lifecycleStateChange' COLLATE "C") AS lifecycle
+        FROM (SELECT d.* FROM store.members(asked.id) m
+              CROSS JOIN LATERAL (SELECT * FROM store.visible_datasets WHERE id = m.id OFFSET 0) d
+              ORDER BY d.last_seen DESC NULLS LAST, d.id) AS member) AS sent;
+END $$;
+COMMENT ON FUNCTION lineage.describe_datasets IS 'For each of several names, in any spelling, its dataset. `place` is the name''s position, from 1. The times, description, lifecycle change and tags are taken over all the dataset''s names, and `fields` is `dataset_fields`. `sent_` are the ten names last seen, for use in the views.';
+
 CREATE OR REPLACE FUNCTION lineage.resolve_jobs(namespaces text[], names text[], max_each integer DEFAULT 1)
 RETURNS SETOF lineage.resolved LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
@@ -36,7 +63,7 @@ BEGIN
         ORDER BY recency LIMIT max_each) AS sent
     LEFT JOIN store.visible_job_nodes n ON n.job_id = sent.id;
 END $$;
-COMMENT ON FUNCTION lineage.resolve_jobs IS 'As `resolve_datasets`, for jobs. A canonical name stands for all the jobs that have it; any other, for its own job.';
+COMMENT ON FUNCTION lineage.resolve_jobs IS 'For each of several names, the `max_each` latest jobs that it stands for. A canonical name stands for all the jobs that have it; any other, for its own job.';
 
 -- The usual case of `store.writers` in two look-ups: no version was named, and the write that began last is a plain
 -- one that ended well before the read. In any other case it gives nobody.
@@ -101,48 +128,5 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.last_writes IS 'For each of several datasets, its last successful write and whether it was dropped since. It is quicker than `datasets`, and of writes that overlapped may give the one that began last.';
 
-CALL store.expose('lineage.last_writes', 'lineage.resolve_datasets', 'lineage.resolve_jobs', 'lineage.run_uses');
-
--- Bounded as `search` is: names that end in the pattern, shortest first, and then other matches by id.
-CREATE OR REPLACE FUNCTION lineage.find_names(
-    pattern text, max_each integer DEFAULT 100, only_kind text DEFAULT NULL, only_namespace text DEFAULT NULL
-) RETURNS SETOF lineage.found LANGUAGE plpgsql STABLE SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan
-SET random_page_cost = 1.1 SET enable_bitmapscan = on
-AS $$
-DECLARE
-    part CONSTANT text := '%' || replace(pattern, E'\\', E'\\\\') || '%';
-    needle CONSTANT store.needle := store.needle_for(pattern);
-    is_plain CONSTANT boolean := pattern !~ '[%_]';
-    key CONSTANT bigint := store.namespace_key(only_namespace);
-BEGIN
-    IF pattern !~ '[[:alnum:]]{3}' AND NOT needle.is_pair THEN  -- it may have no trigram
-        PERFORM set_config('enable_bitmapscan', 'off', true);
-    END IF;
-    RETURN QUERY
-    WITH jobs AS NOT MATERIALIZED (
-        SELECT id, namespace, name, last_seen FROM store.visible_jobs
-        WHERE coalesce(only_kind, 'job') = 'job' AND CASE WHEN is_plain THEN store.holds(name, needle) ELSE name ILIKE part END
-          AND (key IS NULL OR namespace_key = key)
-    ), datasets AS NOT MATERIALIZED (
-        SELECT id, namespace, name FROM store.listed_datasets
-        WHERE coalesce(only_kind, 'dataset') = 'dataset' AND CASE WHEN is_plain THEN store.holds(name, needle) ELSE name ILIKE part END
-          AND (key IS NULL OR namespace_key = key)
-    )
-    SELECT 'job', namespace, name, last_seen, 1
-    FROM ((SELECT * FROM jobs WHERE store.ending(name) = store.ending(pattern) ORDER BY length(name), id LIMIT max_each)
-          UNION
-          (SELECT * FROM jobs ORDER BY id LIMIT max_each)) AS hit
-    UNION ALL
-    SELECT 'dataset', hit.namespace, hit.name,
-           (SELECT max((SELECT last_seen FROM store.visible_datasets WHERE id = m.id)) FROM store.members(hit.node) m),
-           hit.matches::integer
-    FROM (SELECT DISTINCT ON (node) *, count(*) OVER (PARTITION BY node) AS matches
-          FROM (SELECT *, coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = each.id), id) AS node
-                FROM ((SELECT * FROM datasets WHERE store.ending(name) = store.ending(pattern)
-                       ORDER BY length(name), id LIMIT max_each)
-                      UNION
-                      (SELECT * FROM datasets ORDER BY id LIMIT max_each)) AS each) AS named
-          ORDER BY node, id <> node, length(name), id) AS hit;
-END $$;
-COMMENT ON FUNCTION lineage.find_names IS 'Jobs and datasets whose names hold a pattern, in any letter case, where `%` is any text and `_` any character. A dataset comes once, under its canonical name if that matches. Of more than `max_each` names of a kind, it gives a fixed sample, in no order.';
+CALL store.expose('lineage.describe_datasets', 'lineage.last_writes',
+                  'lineage.resolve_datasets', 'lineage.resolve_jobs', 'lineage.run_uses');

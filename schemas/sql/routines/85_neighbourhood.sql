@@ -9,6 +9,22 @@ BEGIN ATOMIC
     ORDER BY greatest(completed_at, declared_at) DESC NULLS LAST, last_seen DESC, latest_run_id DESC, digest LIMIT 1;
 END;
 
+CREATE OR REPLACE FUNCTION lineage.latest_versions(namespaces text[], names text[])
+RETURNS TABLE (place integer, version_id uuid, direction text, namespace text, name text) LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    SELECT asked.place::integer, asked.version_id, CASE WHEN m.is_output THEN 'output' ELSE 'input' END, d.namespace, d.name
+    FROM (SELECT place, v.id, (SELECT version_id FROM store.listed_versions l WHERE l.id = v.id)
+          FROM (SELECT place, store.name_id(namespace, name) AS id
+                FROM unnest(namespaces, names) WITH ORDINALITY AS each (namespace, name, place) OFFSET 0) AS job
+          CROSS JOIN store.latest_version(job.id) v OFFSET 0) AS asked
+    CROSS JOIN LATERAL (SELECT dataset_id, is_output FROM store.visible_job_version_datasets
+                        WHERE version_id = asked.id AND traits & 64 <> 0 OFFSET 0) m
+    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = m.dataset_id OFFSET 0) d;
+END $$;
+COMMENT ON FUNCTION lineage.latest_versions IS 'For each of several jobs, the rows of `job_version_datasets` of its last successful run or job event, or else of its latest run. `place` is the job''s position, from 1.';
+
 CREATE FUNCTION store.half_link(is_output boolean, node uuid, job uuid) RETURNS store.link IMMUTABLE
 RETURN (CASE WHEN NOT is_output THEN node END, CASE WHEN is_output THEN node END, job)::store.link;
 
@@ -109,4 +125,4 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.neighbourhood IS 'The current edges around a `job` or `dataset` (the `kind`), followed both ways, nearest first, tests included. Depth 0 is the job''s latest inputs and outputs, or what writes the dataset; each further depth adds whatever reads or writes a dataset that was reached. A null limit is none.';
 
-CALL store.expose('lineage.neighbourhood');
+CALL store.expose('lineage.latest_versions', 'lineage.neighbourhood');

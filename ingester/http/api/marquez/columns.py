@@ -68,7 +68,7 @@ async def _origins(
         named = await version(reading, start, node.version)
         return named.outputs, named.last_seen
     await jobs.add_facets_and_version(reading, [start])
-    return start.version.outputs if start.version else [], None
+    return start.outputs, None
 
 
 def _field_nodes(found: dict[Name, Dataset], edges: list[ColumnEdge], *, is_current: bool) -> list[Json]:

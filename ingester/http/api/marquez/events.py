@@ -36,11 +36,11 @@ async def event_stats(request: web.Request) -> web.Response:
 
 
 async def job_stats(request: web.Request) -> web.Response:
-    return await _growth(request, "jobs")
+    return await _growth(request, "job")
 
 
 async def dataset_stats(request: web.Request) -> web.Response:
-    return await _growth(request, "datasets")
+    return await _growth(request, "dataset")
 
 
 async def source_stats(request: web.Request) -> web.Response:
@@ -52,7 +52,7 @@ async def source_stats(request: web.Request) -> web.Response:
     return _intervals(bounds, ({"count": sum(each < end for each in times)} for end in bounds[1:]))
 
 
-async def _growth(request: web.Request, kind: Literal["jobs", "datasets"]) -> web.Response:
+async def _growth(request: web.Request, kind: Literal["job", "dataset"]) -> web.Response:
     bounds = _bounds(request)
     async with snapshot(request) as reading:
         return _intervals(

@@ -26,6 +26,7 @@ STATES = {
 }
 NEVER = datetime.fromtimestamp(0, UTC)  # Marquez's clients need a time, even for what only a facet names
 
+_MILLISECOND = timedelta(milliseconds=1)
 _FACETS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -141,7 +142,7 @@ def job_core(job: Job) -> Json:
 def job_summary(job: Job) -> Json:
     return job_core(job) | {
         "facets": job.facets,
-        "currentVersion": job.version.version_id if job.version else empty_version(job.sent_as),
+        "currentVersion": job.version_id or empty_version(job.sent_as),
         "labels": [each for each in (job.job_type, job.integration) if each],
         "tags": tag_names(job.tags),
     }
@@ -150,8 +151,8 @@ def job_summary(job: Job) -> Json:
 def whole_job(job: Job) -> Json:
     runs = list(map(run, job.runs))
     return job_summary(job) | {
-        "inputs": identifiers(job.version.inputs if job.version else ()),
-        "outputs": identifiers(job.version.outputs if job.version else ()),
+        "inputs": identifiers(job.inputs),
+        "outputs": identifiers(job.outputs),
         "latestRun": runs[0] if runs else None,
         "latestRuns": runs,
     }
@@ -186,7 +187,7 @@ def run(it: Run) -> Json:
 
 
 def _milliseconds(time: datetime) -> int:
-    return (time - NEVER) // timedelta(milliseconds=1)
+    return (time - NEVER) // _MILLISECOND
 
 
 def _use(use: Use) -> Json:

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.count_new($1, $2)

@@ -1,1 +1,0 @@
-SELECT width_bucket(first_seen, $1::timestamptz[]), count(*) FROM lineage.jobs GROUP BY 1
