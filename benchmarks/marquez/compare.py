@@ -65,7 +65,7 @@ def compare(marquez: str, ours: str, every: int) -> bool:
         if their_status != our_status:
             found = [Difference(f" status {their_status}, {our_status}", theirs, mine)]
         else:
-            found = list(_differences("", theirs, mine, values))
+            found = list(differences("", theirs, mine, values))
         for place, each in {route + each.where: each for each in found}.items():
             if heading := explanation(place):
                 explained[heading] += 1
@@ -114,7 +114,7 @@ def _questions(marquez: str, ours: str, every: int) -> Iterator[tuple[str, str, 
                     yield "/runlineage/upstream", f"/runlineage/upstream?runId={run}", None
 
 
-def _differences(where: str, theirs: Any, ours: Any, values: Counter[str]) -> Iterator[Difference]:
+def differences(where: str, theirs: Any, ours: Any, values: Counter[str]) -> Iterator[Difference]:
     if isinstance(theirs, dict) and isinstance(ours, dict):
         theirs, ours = (
             {k: v for k, v in each.items() if v is not None or "acets" not in where}
@@ -123,7 +123,7 @@ def _differences(where: str, theirs: Any, ours: Any, values: Counter[str]) -> It
         for key in theirs.keys() | ours.keys():
             inner = where if ".*" in where else f"{where}.*" if where.endswith("acets") else f"{where}.{key}"
             if key in theirs and key in ours:
-                yield from _differences(inner, theirs[key], ours[key], values)
+                yield from differences(inner, theirs[key], ours[key], values)
             else:
                 yield Difference(f"{inner} only {'theirs' if key in theirs else 'ours'}", key, key)
     elif isinstance(theirs, list) and isinstance(ours, list):
@@ -136,7 +136,7 @@ def _differences(where: str, theirs: Any, ours: Any, values: Counter[str]) -> It
         if extra := right.keys() - left.keys():
             yield Difference(f"{where} only ours", sorted(left.keys() - right.keys()), sorted(extra))
         for key in left.keys() & right.keys():
-            yield from _differences(where, left[key], right[key], values)
+            yield from differences(where, left[key], right[key], values)
     elif _plain(theirs) == _plain(ours):
         values["equal"] += 1
     else:
