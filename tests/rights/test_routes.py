@@ -1,0 +1,98 @@
+"""No route of `ingester serve` tells a limited reader anything of the other namespaces."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
+
+import pytest
+from yarl import URL
+
+from ingester.http.tokens import add_token
+from tests.http.support import served
+from tests.rights.planted import DECOY, MARKER, READABLE, RULES, hidden_run, planted
+from tests.store.relations.respell import apply
+from tests.support.events import run_id
+
+VAULT = f"vault-{MARKER}"
+# A kind, a namespace, a name and a run. The first of each kind has every side door.
+VISIBLE = [
+    ("dataset", "warehouse", "door", run_id(910)),
+    ("dataset", "warehouse", "a", run_id(911)),
+    ("job", "bakery", "bake", run_id(910)),
+]
+HIDDEN = [
+    ("dataset", VAULT, f"table-{MARKER}", hidden_run(900)),
+    ("job", VAULT, f"job-{MARKER}", hidden_run(903)),
+]
+NO_LINEAGE = ("/metrics", "/healthz", "/readyz", "/static/")
+
+
+def parameters(kind, namespace, name, run, version):
+    """All that any route takes. One that needs another never answers 200, which fails the test."""
+    return {
+        **{"namespace": namespace, "source": namespace, "name": name, kind: name, "q": name},
+        **{
+            "id": run,
+            "runId": run,
+            "run_id": run,
+            "version": version,
+            "nodeId": f"{kind}:{namespace}:{name}",
+        },
+        **{"since": "2000-01-01", "depth": "5", "type": "run", "period": "DAY", "withDownstream": "true"},
+        **{"old": "true", "whole": "true"},
+    }
+
+
+async def answer(client, token, route, values):
+    """Leaves out each parameter that the route refuses."""
+    path = re.sub(r"{(\w+)}", lambda found: quote(values.get(found[1], "none"), safe=""), route)
+    query = {name: value for name, value in values.items() if f"{{{name}}}" not in route}
+    while True:
+        url = URL(path, encoded=True).with_query(query)
+        response = await client.get(url, headers={"Authorization": f"Bearer {token}"}, allow_redirects=False)
+        text = f"{response.headers.get('Location')} {await response.text()}"
+        refused = [name for name in query if re.search(rf"\b{name} must", text, re.IGNORECASE)]
+        if response.status != 400 or not refused:
+            return response.status, text
+        del query[refused[0]]
+
+
+@pytest.mark.parametrize("seed", range(2))
+async def test_no_route_shows_the_marker_and_hidden_is_as_missing(store, database_url, tmp_path, seed):
+    yesterday = (datetime.now(UTC) - timedelta(days=1)).date().isoformat()
+    await store.write(*(each | {"eventTime": yesterday + each["eventTime"][10:]} for each in planted(seed)))
+    await apply(store, RULES)
+    file = tmp_path / "tokens.toml"
+    limited, everything = (add_token(file, "ana", read=each) for each in (READABLE, ["*"]))
+    versions = {
+        "dataset": run_id(910),
+        "job": str(await store.value("SELECT version_id FROM lineage.job_versions WHERE name = 'bake'")),
+    }
+    event = str(await store.value("SELECT event_id FROM lineage.events WHERE run_id = $1", run_id(910)))
+
+    async with served(database_url, serve_tokens_file=file) as client:
+        routes = {each.resource.canonical for each in client.app.router.routes() if each.method == "GET"}
+        marked, unanswered = set(), {route for route in routes if not route.startswith(NO_LINEAGE)}
+        for route in sorted(unanswered):
+            for subject in VISIBLE:
+                values = parameters(*subject, versions[subject[0]]) | (
+                    {"id": event} if route == "/event" else {}
+                )
+                status, text = await answer(client, limited, route, values)
+                assert status < 500 and MARKER not in text, (route, subject, text)
+                unanswered -= {route} if status < 400 else set()
+                if route not in marked and MARKER in (await answer(client, everything, route, values))[1]:
+                    marked.add(route)
+            for subject in HIDDEN:
+                values = parameters(*subject, subject[-1])
+                status, text = await answer(client, limited, route, values)
+                missing = {name: value.replace(MARKER, DECOY) for name, value in values.items()}
+                expected_status, expected = await answer(client, limited, route, missing)
+                assert status == expected_status, (route, subject)
+                assert timeless(text.replace(MARKER, DECOY)) == timeless(expected), (route, subject)
+    assert unanswered == set()
+    assert len(marked) >= 15  # or the test would pass by finding nothing
+
+
+def timeless(text):
+    return re.sub(r"\d\d:\d\d(:\d\d(\.\d+)?)?", "", text)
