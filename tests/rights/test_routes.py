@@ -51,7 +51,7 @@ async def answer(client, token, route, values):
         url = URL(path, encoded=True).with_query(query)
         response = await client.get(url, headers={"Authorization": f"Bearer {token}"}, allow_redirects=False)
         text = f"{response.headers.get('Location')} {await response.text()}"
-        refused = [name for name in query if re.search(rf"\b{name} must", text, re.IGNORECASE)]
+        refused = [name for name in query if re.search(rf"\b{name}( must|\W+is not a parameter)", text, re.IGNORECASE)]
         if response.status != 400 or not refused:
             return response.status, text
         del query[refused[0]]
