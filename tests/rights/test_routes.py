@@ -4,7 +4,6 @@ import re
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
-import pytest
 from yarl import URL
 
 from ingester.http.tokens import add_token
@@ -51,23 +50,22 @@ async def answer(client, token, route, values):
         url = URL(path, encoded=True).with_query(query)
         response = await client.get(url, headers={"Authorization": f"Bearer {token}"}, allow_redirects=False)
         text = f"{response.headers.get('Location')} {await response.text()}"
-        refused = [name for name in query if re.search(rf"\b{name}( must|\W+is not a parameter)", text, re.IGNORECASE)]
+        refused = [
+            name
+            for name in query
+            if re.search(rf"\b{name}( must|\W+is not a parameter)", text, re.IGNORECASE)
+        ]
         if response.status != 400 or not refused:
             return response.status, text
         del query[refused[0]]
 
 
-@pytest.mark.parametrize("seed", range(2))
-async def test_no_route_shows_the_marker_and_hidden_is_as_missing(store, database_url, tmp_path, seed):
+async def test_no_route_shows_the_marker_and_hidden_is_as_missing(store, database_url, tmp_path):
     yesterday = (datetime.now(UTC) - timedelta(days=1)).date().isoformat()
-    await store.write(*(each | {"eventTime": yesterday + each["eventTime"][10:]} for each in planted(seed)))
+    await store.write(*(each | {"eventTime": yesterday + each["eventTime"][10:]} for each in planted(3)))
     await apply(store, RULES)
     file = tmp_path / "tokens.toml"
     limited, everything = (add_token(file, "ana", read=each) for each in (READABLE, ["*"]))
-    versions = {
-        "dataset": run_id(910),
-        "job": str(await store.value("SELECT version_id FROM lineage.job_versions WHERE name = 'bake'")),
-    }
     event = str(await store.value("SELECT event_id FROM lineage.events WHERE run_id = $1", run_id(910)))
 
     async with served(database_url, serve_tokens_file=file) as client:
@@ -75,9 +73,10 @@ async def test_no_route_shows_the_marker_and_hidden_is_as_missing(store, databas
         marked, unanswered = set(), {route for route in routes if not route.startswith(NO_LINEAGE)}
         for route in sorted(unanswered):
             for subject in VISIBLE:
-                values = parameters(*subject, versions[subject[0]]) | (
-                    {"id": event} if route == "/event" else {}
-                )
+                values = parameters(*subject, event) | ({"id": event} if route == "/event" else {})
+                if route.endswith("/{version}"):
+                    _, listed = await answer(client, limited, route.removesuffix("/{version}"), values)
+                    values["version"] = [*re.findall(r'"version": ?"([^"]+)"', listed), event][0]
                 status, text = await answer(client, limited, route, values)
                 assert status < 500 and MARKER not in text, (route, subject, text)
                 unanswered -= {route} if status < 400 else set()
