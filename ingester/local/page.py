@@ -13,7 +13,7 @@ from ingester.local.server import HOST, Server, free_port
 
 
 class Page(Server):
-    name = "the page"
+    name = "page server"
     stop_signal = signal.SIGTERM
     kill_signal = signal.SIGKILL
 
@@ -26,9 +26,9 @@ class Page(Server):
         return f"http://{HOST}:{self.port}/"
 
     def keep_running(self) -> None:
-        """Until `stop_detached`. One that runs already is left as it is."""
-        if not self.detached:
-            self.start().detach()
+        """Until `stop_detached`. One that runs already is replaced, since it may be of an older release."""
+        self.stop_detached()
+        self.start().detach()
 
     def _new_identity(self) -> dict[str, Any]:
         return {"port": free_port()}

@@ -44,7 +44,9 @@ def test_a_dataset_under_any_spelling(tab):
     expect(card(tab, "Columns").get_by_role("link")).to_have_text(columns)
     expect(card(tab, "Schema changes")).to_contain_text(re.compile(r"Removed\s+phone"))
     expect(card(tab, "Spellings")).to_contain_text("postgres://127.0.0.1:5432 · another spelling")
-    expect(card(tab, "Writes").locator("rect title")).to_have_text([re.compile("^50 rows")] * 2)
+    assert [tip[:8] for tip in card(tab, "Writes").locator("svg title").all_text_contents()] == [
+        "50 rows,"
+    ] * 2
 
     tab.goto(addresses.dataset(SHOP, "shop.analytics.customer_value"))
     expect(card(tab, "About")).to_contain_text("finance")
