@@ -24,6 +24,10 @@ def from_git(*_):
     return f"lineage-ingester[local] @ git+{url}"
 
 
+def files_in(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*")}
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("requirement", [from_wheel, from_git])
@@ -39,3 +43,7 @@ def test_an_installed_copy_runs_the_demo(requirement, tmp_path):
     )
     assert result.returncode == 0, result.stderr
     assert "26 stored, 1 duplicate, 1 dead letter\n" in result.stdout
+
+    (installed,) = (tmp_path / "venv").glob("lib/*/site-packages/ingester")
+    for folder in ("http/page/templates", "http/page/static", "queries/sql/page"):
+        assert files_in(installed / folder) == files_in(ROOT / "ingester" / folder) != set()

@@ -17,7 +17,8 @@ from ingester.local.files import default_home
 from ingester.settings import Settings
 
 Keep = Annotated[
-    bool, typer.Option("--keep", help="Leave the servers up, as `local up` does, and print the psql line.")
+    bool,
+    typer.Option("--keep", help="Leave the servers up, and print the web page's address and a psql line."),
 ]
 
 
@@ -25,6 +26,7 @@ Keep = Annotated[
 def demo(settings: Settings, files: Files = None, keep: Keep = False) -> None:
     """Send a sample, or your files, through a local Kafka into a local Postgres, and show the result."""
     from ingester.cli.demo_summary import show_next_steps, show_results
+    from ingester.local.page import Page
     from ingester.local.servers import LocalServers
     from ingester.operations.demo import seed
 
@@ -43,6 +45,7 @@ def demo(settings: Settings, files: Files = None, keep: Keep = False) -> None:
         asyncio.run(show_results(settings, outcomes))
         if keep:
             servers.keep()
+            Page(servers.postgres).keep_running()
         show_next_steps(servers, kept=keep)
     if scan.bad or (files and outcomes["dead_letter"]):
         raise typer.Exit(1)

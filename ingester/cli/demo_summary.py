@@ -13,6 +13,7 @@ from rich.text import Text
 from ingester.cli.changes import print_changes
 from ingester.cli.terminal import counted, out, printable, table
 from ingester.cli.tree import print_tree
+from ingester.local.page import Page
 from ingester.local.servers import LocalServers
 from ingester.queries.changes import column_changes, edge_changes
 from ingester.queries.graph import Node, Scope, walk
@@ -52,8 +53,9 @@ def show_next_steps(servers: LocalServers, *, kept: bool) -> None:
     if not kept:
         _step("See your own events here", f"{command} demo FILE...")
         _step("Validate them, with no server", f"{command} check FILE...")
-        _step("Keep the servers up, and explore with SQL", f"{command} demo --keep")
+        _step("Keep the servers up, and explore in a browser or with SQL", f"{command} demo --keep")
         return
+    _step("See the lineage in your browser", Page(servers.postgres).url)
     _step("Query schema lineage; start with: SELECT * FROM lineage.runs;", _psql(servers))
     if not servers.fallback_reason:
         _step("Point this shell at the servers", f'eval "$({command} local env)"')

@@ -26,14 +26,15 @@ def up() -> None:
 
 @app.command()
 def down() -> None:
-    """Stop what `up` started. The data stays."""
+    """Stop what `up` or `demo --keep` started. The data stays."""
+    from ingester.local.page import Page
     from ingester.local.servers import servers_in
 
     home = default_home()
-    stopped = [server.name for server in servers_in(home) if server.stop_detached()]
-    typer.echo(
-        f"Stopped {' and '.join(stopped)}; the data stays in {home}." if stopped else "Nothing to stop."
-    )
+    kafka, postgres = servers_in(home)
+    stopped = [server.name for server in (Page(postgres), kafka, postgres) if server.stop_detached()]
+    listed = " and ".join(filter(None, [", ".join(stopped[:-1]), *stopped[-1:]]))
+    typer.echo(f"Stopped {listed}; the data stays in {home}." if stopped else "Nothing to stop.")
 
 
 @app.command()

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from ingester.local.servers import running_environment
+from tests.http.page.support import ask
 from tests.local.conftest import open_folder, unfetchable_kafka  # noqa: F401
 from tests.local.test_servers import default_signals
 from tests.support.events import encode, run_event
@@ -76,8 +77,14 @@ def test_the_corpus_is_stored_as_sent_on_servers_that_are_kept(kafka, test_data,
         (psql,) = (line for line in result.stdout.splitlines() if "PGPASSWORD" in line)
         count = subprocess.check_output(f"{psql} -XAtc 'SELECT count(*) FROM lineage.events'", shell=True)
         assert count == b"429\n"
+
+        page = re.search(r"http://127\.0\.0\.1:\d+/", result.stdout.partition("Try next")[2])[0]
+        assert "The newest event" in ask(page).text
     finally:
-        assert run_command("local", "down", home=home).returncode == 0
+        down = run_command("local", "down", home=home)
+    assert down.stdout.startswith("Stopped page server, Kafka and Postgres;"), down.stderr
+    with pytest.raises(ConnectionRefusedError):
+        ask(page)
 
 
 @pytest.mark.slow
