@@ -43,7 +43,11 @@ def released(tmp_path_factory):
 def shared_events():
     """The corpus and the cases, where they are at hand."""
     folder = os.environ.get("INGESTER_TEST_DATA")
-    paths = [path for part in ("corpus", "cases") for path in Path(folder, part).glob("*.jsonl")] if folder else []
+    paths = (
+        [path for part in ("corpus", "cases") for path in Path(folder, part).glob("*.jsonl")]
+        if folder
+        else []
+    )
     return [line for path in sorted(paths) for line in path.read_bytes().splitlines()]
 
 
@@ -107,12 +111,20 @@ def test_everything_is_found_after_an_upgrade(released, rig, postgres, tmp_path)
         assert answers(url) == answers(fresh)
 
 
-def test_a_running_worker_stops_with_its_offsets_uncommitted(released, rig):
+def test_its_worker_stops_with_offsets_uncommitted_and_ours_goes_on_and_rebuilds(released, rig):
     events = [run_event(run=n, inputs=[dataset(f"in{n}")], outputs=[dataset("loaves")]) for n in range(60)]
-    rig.produce(*events[:20])
+    left_behind = {
+        "schema": schema("weight"),
+        "symlinks": facet(identifiers=[{"namespace": "hive", "name": "shop.loaves", "type": "TABLE"}]),
+        "dataQualityAssertions": facet(assertions=[{"assertion": "not_null", "success": False}]),
+    }
+    rig.produce(
+        run_event(run=99, time=LONG_AGO, outputs=[dataset("loaves", facets=left_behind)]), *events[:20]
+    )
     old = released.start("run", **rig.defaults)
     try:
-        wait_until(lambda: rig.count("events") == 20 and not rig.lag(), "the old worker to catch up")
+        wait_until(lambda: rig.count("events") == 21 and not rig.lag(), "the old worker to catch up")
+        released.run("prune", "--older-than", CUTOFF, **rig.defaults)
 
         async def migrate_under_it(connection):
             """Its next batch is under way, and waits for the migration."""
@@ -136,3 +148,6 @@ def test_a_running_worker_stops_with_its_offsets_uncommitted(released, rig):
     assert (rig.count("events"), rig.count("dataset_edges"), rig.count("dead_letters")) == (60, 60, 1)
     assert rig.query("SELECT FROM store.rebuild") == []
     assert rig.query("SELECT count(*) FROM store.job_version_runs") == [{"count": 60}]
+    for view in ("dataset_fields", "dataset_aliases", "quality_assertions"):
+        assert rig.query(f"SELECT FROM lineage.{view} WHERE name = 'loaves'") == [{}], view
+    assert rig.query("SELECT date_part('year', first_seen) FROM lineage.jobs") == [{"date_part": 1990}]

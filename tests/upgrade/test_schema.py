@@ -8,6 +8,7 @@ import asyncpg
 import pytest
 
 from ingester.observability.errors import UserError
+from ingester.operations import rebuild
 from ingester.store import migrations
 from ingester.store.migrations import migrate, require_current, schema_version
 from ingester.store.schema import LATEST, MIGRATIONS
@@ -91,6 +92,7 @@ async def test_users_keep_their_views_functions_and_grants(postgres, released, m
             await on(urlsplit(postgres.admin_url)._replace(path=urlsplit(released).path).geturl(), migrate)
             async with open_store(as_worker) as store:
                 await store.write(BAKE)
+            await on(as_worker, rebuild.finish)
             query(as_reader, "REFRESH MATERIALIZED VIEW mine.edges")
             for question, answer in {
                 "SELECT name FROM mine.sources": "flour",

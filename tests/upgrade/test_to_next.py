@@ -22,7 +22,9 @@ TYPES = """SELECT array_agg(type ORDER BY type) FROM pg_proc, unnest(proargtypes
 def next_release(tmp_path):
     """It adds a column, and reads schemas and tests in another way, which gives both new ids."""
     release = Release.copy_of_this(tmp_path)
-    (tmp_path / f"schemas/migrations/{LATEST + 1:04}_next.sql").write_text("ALTER TABLE store.runs ADD note text")
+    (tmp_path / f"schemas/migrations/{LATEST + 1:04}_next.sql").write_text(
+        "ALTER TABLE store.runs ADD note text"
+    )
     release.edit("ingester/store/schema.py", f"VERSION = {RULES_VERSION}", f"VERSION = {RULES_VERSION + 1}")
     release.edit("ingester/facets/datasets.py", "yield path,", "yield path.upper(),")
     release.edit("ingester/facets/quality.py", "digest(canonical(test))", "digest(canonical([test]))")

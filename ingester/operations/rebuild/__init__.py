@@ -22,8 +22,7 @@ from ingester.store.connection import Connection
 from ingester.store.migrations import require_same_release
 from ingester.store.schema import RULES_VERSION
 
-_MARK = "UPDATE store.rebuild SET step = $1, next_id = $2"
-_LAST_ID = 2**128 - 1
+_LAST_ID = UUID(int=2**128 - 1)
 
 
 class Pending(NamedTuple):
@@ -49,7 +48,7 @@ Report = Callable[[Pending], None]
 
 async def pending(connection: Connection) -> Pending | None:
     row = await connection.fetchrow(sql("rebuild/pending"))
-    return row and Pending(**row)  # type: ignore[return-value]
+    return Pending(**row) if row else None
 
 
 async def start(connection: Connection, *, masks: bool = False) -> None:
@@ -108,17 +107,20 @@ async def resume(
 
 
 async def _take(rebuilder: Rebuilder, step: Step, first: UUID, report: Report) -> None:
-    table, _, key = (step.keys or "").partition(".")
-    page = sql("rebuild/page").format(table=table, key=key, condition=step.condition)
-    while True:
-        await rebuilder.execute((_MARK, step.name, first))
-        if left := await pending(rebuilder.connection):
-            report(left)
+    connection = rebuilder.connection
+
+    async def next_keys() -> list[UUID]:
+        await connection.execute("UPDATE store.rebuild SET step = $1, next_id = $2", step.name, first)
         if not step.keys:
-            return await step.work(())
-        if not (ids := await rebuilder.connection.fetchval(page, first, PORTION_SIZE)):
-            return None
+            return [_LAST_ID]
+        table, key = step.keys.split(".")
+        page = sql("rebuild/page").format(table=table, key=key, condition=step.condition)
+        return list(await connection.fetchval(page, first, PORTION_SIZE))
+
+    while ids := await rebuilder.transaction(next_keys, alone=False):
+        if left := await pending(connection):
+            report(left)
         await step.work(ids)
-        if ids[-1].int == _LAST_ID:
-            return None
+        if ids[-1] == _LAST_ID:
+            return
         first = UUID(int=ids[-1].int + 1)

@@ -53,7 +53,7 @@ def steps(rebuilder: Rebuilder, *, whole: bool, masking: ParsingSettings | None)
         return lambda ids: rebuilder.execute((f"SELECT store.{function}($1)", ids), alone=True)
 
     async def rename(_: object) -> None:
-        await rebuilder.execute(("RESET enable_seqscan",), ("CALL store.rename_all()",))
+        await rebuilder.execute(("SET LOCAL enable_seqscan = on",), ("CALL store.rename_all()",))
 
     async def sweep(_: object) -> None:
         async for _ in prune.sweep_facets(rebuilder.connection):

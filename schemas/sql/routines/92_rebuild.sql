@@ -23,6 +23,10 @@ BEGIN
     RETURN found;
 END $$;
 
+CREATE FUNCTION store.is_running(rebuild store.rebuild) RETURNS boolean STABLE
+RETURN (rebuild.seen_at > now() - interval '2 minutes') IS TRUE
+   AND EXISTS (SELECT FROM pg_stat_activity a WHERE a.pid = rebuild.pid);
+
 -- Takes over what there is to do from a rebuilder that is gone, or from any if the caller insists.
 CREATE FUNCTION store.claim_rebuild(claimant uuid, rules_version integer, can_mask boolean, insists boolean)
 RETURNS SETOF store.rebuild LANGUAGE plpgsql AS $$
@@ -39,8 +43,8 @@ BEGIN
     UPDATE store.rebuild r SET rebuilder = claimant, pid = pg_backend_pid(), seen_at = now(),
                                events_total = coalesce(events_total, store.about_how_many('store.events'))
     WHERE (can_mask OR NOT masks)
-      AND (insists OR rebuilder = claimant OR seen_at < now() - interval '2 minutes'
-           OR NOT EXISTS (SELECT FROM pg_stat_activity a WHERE a.pid = r.pid))
+      -- One that is inside a long step holds the row.
+      AND (insists OR NOT store.is_running(r) AND EXISTS (SELECT FROM store.rebuild FOR UPDATE SKIP LOCKED))
     RETURNING r.*;
 END $$;
 

@@ -3,6 +3,6 @@ SELECT coalesce(r.from_rules, wanted) AS rules_version, wanted AS wanted_rules_v
        CASE WHEN is_only IS NULL THEN store.about_how_many('store.outdated_events')
             ELSE greatest(coalesce(r.events_total, store.about_how_many('store.events')) - r.events_done, 0) END AS events_left,
        coalesce(r.is_whole, false) AS is_whole, coalesce(r.masks, false) AS masks,
-       (r.seen_at > now() - interval '2 minutes' AND EXISTS (SELECT FROM pg_stat_activity WHERE pid = r.pid)) IS TRUE AS is_running
+       store.is_running(r) AS is_running
 FROM store.rules_version() AS wanted LEFT JOIN store.rebuild r ON true
 WHERE is_only OR EXISTS (SELECT FROM store.outdated_events)
