@@ -30,8 +30,8 @@ class StoredParser:
     def __init__(self, masking: ParsingSettings | None = None) -> None:
         """Masks as `masking` says, and takes no other setting from it."""
         keys = {"mask_keys", "mask_extra_keys", "mask_except_keys"}
-        settings = (
-            ParsingSettings(**masking.model_dump(include=keys)) if masking else ParsingSettings(mask=False)
+        settings = ParsingSettings.model_validate(
+            masking.model_dump(include=keys) if masking else {"mask": False}
         )
         self._parser = parser_for(settings.without_limits())
 
