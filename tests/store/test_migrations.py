@@ -4,17 +4,12 @@ import pytest
 
 from ingester.observability.errors import UserError
 from ingester.settings import Settings
-from ingester.store.connection import connected
 from ingester.store.migrations import migrate, require_current, schema_version
 from ingester.store.schema import LATEST, MIGRATIONS
 from ingester.worker.startup import prepare_database
 from tests.support.servers import query
 from tests.support.waiting import eventually
-
-
-async def on(database_url, work):
-    async with connected(Settings(database_url=database_url)) as connection:
-        return await work(connection)
+from tests.upgrade.support import on
 
 
 def test_migrations_are_numbered_without_gaps():

@@ -195,9 +195,10 @@ def _judge_database(report: Report, database: DatabaseFacts) -> None:
     if left := database.rebuild:
         remedy = f"start a worker, or run `ingester {'rebuild' if left.is_whole else 'migrate'}`"
         remedy = "run `ingester rebuild --mask` again" if left.masks else remedy
+        outlook = f"now {left.step or 'starting'}" if left.is_running else remedy
         report.warnings.append(
             f"about {left.events_left:,} events are yet to be derived again, by version "
-            f"{left.wanted_rules_version} of the rules; {f'now {left.step}' if left.is_running else remedy}"
+            f"{left.wanted_rules_version} of the rules; {outlook}"
         )
     for gap in database.gaps:
         (report.warnings if gap.offsets is None else report.problems).append(
