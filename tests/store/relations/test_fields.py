@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from tests.operations.test_prune import run_prune
+from tests.operations.test_rebuild import run_rebuild
 from tests.store.relations.build import ask, backwards, copy, mention, moment, table
 from tests.store.relations.test_run_functions import ids
 from tests.support.events import at, dataset, dataset_event, facet
@@ -125,7 +126,7 @@ async def test_a_name_that_was_renamed_away_is_dropped_and_a_failed_drop_is_none
 
 
 @pytest.mark.parametrize("step_size", [1, 10])
-async def test_the_schema_and_version_outlive_the_run_that_wrote_them(store, step_size):
+async def test_the_schema_and_version_outlive_the_run_that_wrote_them_and_a_rebuild(store, step_size):
     await store.write(
         write(3, shaped("abc", change="CREATE")),
         copy("", [shaped("ab", version="7")], 1, 4),
@@ -137,6 +138,8 @@ async def test_the_schema_and_version_outlive_the_run_that_wrote_them(store, ste
     everything = "SELECT name, field FROM lineage.dataset_fields ORDER BY 1, 2"
     before = await ask(store, everything)
     assert (await run_prune(store, moment(10), step_size))["runs"] == 3
+    if step_size > 1:
+        await run_rebuild(store)
     assert (
         await ask(store, everything)
         == before
