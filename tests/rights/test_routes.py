@@ -29,16 +29,23 @@ NO_LINEAGE = ("/metrics", "/healthz", "/readyz", "/static/")
 def parameters(kind, namespace, name, run, version):
     """All that any route takes. One that needs another never answers 200, which fails the test."""
     return {
-        **{"namespace": namespace, "source": namespace, "name": name, kind: name, "q": name},
-        **{
-            "id": run,
-            "runId": run,
-            "run_id": run,
-            "version": version,
-            "nodeId": f"{kind}:{namespace}:{name}",
-        },
-        **{"since": "2000-01-01", "depth": "5", "type": "run", "period": "DAY", "withDownstream": "true"},
-        **{"old": "true", "whole": "true"},
+        "namespace": namespace,
+        "source": namespace,
+        "name": name,
+        kind: name,
+        "q": name,
+        "id": run,
+        "runId": run,
+        "run_id": run,
+        "version": version,
+        "nodeId": f"{kind}:{namespace}:{name}",
+        "since": "2000-01-01",
+        "depth": "5",
+        "type": "run",
+        "period": "DAY",
+        "withDownstream": "true",
+        "old": "true",
+        "whole": "true",
     }
 
 
