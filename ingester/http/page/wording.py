@@ -58,7 +58,8 @@ def under(name: str, parent: str | None) -> str:
 
 
 def gist(message: str, most: int) -> str:
-    """The start of a message, on one line."""
+    """The start of a message on one line; of a Java exception, that of its root cause."""
+    message = message.rpartition("\nCaused by: ")[2]
     line = " ".join(message[: 4 * most].split())
     return line if len(line) <= most and len(message) <= 4 * most else f"{line[:most]}…"
 

@@ -24,6 +24,7 @@ def test_the_start_leads_from_a_failure_to_its_run_and_event(tab):
     expect(card(tab, "Schema changes").get_by_text("phone", exact=True)).to_have_count(3)
     expect(card(tab, "Schema changes")).to_contain_text("shop.analytics.contacts")
 
+    expect(failed).to_contain_text("no score for FR")
     failed.locator(".cause", has_text="/lake/export/risk").get_by_role("link").first.click()
     expect(card(tab, "Error")).to_contain_text("no score for FR")
     expect(card(tab, "Its tree").get_by_role("row").nth(1)).to_contain_text(
@@ -71,6 +72,8 @@ def test_a_job_with_its_family_sql_and_durations(tab):
 
 
 def test_a_search_finds_datasets_columns_and_jobs(tab):
+    tab.goto("suggestions?q=cust")
+    assert set(tab.locator(".match > span:nth-of-type(2)").all_inner_texts()) == {"dataset", "column", "job"}
     tab.goto("search?q=REVENUE")
     assert set(tab.locator(".match > span:nth-of-type(2)").all_inner_texts()) == {"dataset", "column", "job"}
     tab.get_by_role("link", name="Columns", exact=True).click()

@@ -1,5 +1,7 @@
 """Search: a page of matches, and the few that are offered while one types."""
 
+from collections.abc import Iterable
+
 from aiohttp import web
 
 from ingester.http import parameters
@@ -8,13 +10,14 @@ from ingester.http.reading import snapshot
 from ingester.queries.search import Match, matches
 
 KINDS = ["dataset", "column", "job"]
-_OFFERED, _LISTED = 8, 50
+_OFFERED = {"dataset": 5, "column": 3, "job": 3}  # so that no kind crowds out the others
+_LISTED = 50
 _LONGEST = 200
 
 
 async def search(request: web.Request) -> web.Response:
     kind = parameters.choice(request, "kind", KINDS)
-    text, found = await _find(request, _LISTED + 1, kind)
+    text, found = await _find(request, [(kind, _LISTED + 1)])
     if not text:
         return redirect("./")
     return html(
@@ -30,13 +33,14 @@ async def search(request: web.Request) -> web.Response:
 
 
 async def suggestions(request: web.Request) -> web.Response:
-    text, found = await _find(request, _OFFERED, None)
+    text, found = await _find(request, _OFFERED.items())
     return html(request, "matches.html", text=text, matches=found, as_options=True)
 
 
-async def _find(request: web.Request, most: int, kind: str | None) -> tuple[str, list[Match]]:
+async def _find(request: web.Request, wanted: Iterable[tuple[str | None, int]]) -> tuple[str, list[Match]]:
     text = (parameters.text(request, "q") or "").strip()
     if len(text) > _LONGEST:
         raise parameters.bad("q", f"must be at most {_LONGEST} characters")
     async with snapshot(request) as reading:
-        return text, await matches(reading, text, most, kind)
+        found = [each for kind, most in wanted for each in await matches(reading, text, most, kind)]
+    return text, sorted(found, key=lambda each: each.rank)
