@@ -31,8 +31,10 @@ EXPLAINED = {
     "Created and updated": r".*\.(createdAt|updatedAt|lastModifiedAt)",
     "Facets": r".*\.facets(\.\*.*)?|/run/(job-)?facets",
     "Events": r"/events status 404, 200|/events/lineage\.(totalCount|events\[\].*)",
-    "Job versions": rf"/job/versions\.versions\[\]({_SIDE}| repeats)"
+    "Job versions": rf"{_RUN}\.jobVersion"
+    rf"|/job/versions\.versions\[\]({_SIDE}| repeats)"
     rf"|(?!/lineage){_JOB}\.((in|out)puts\[\]{_SIDE})|{_JOB}\.(location|type|labels\[\]{_SIDE})",
+    "Dropped datasets": rf"{_DATASET}\.deleted",
     "Dataset names": rf"{_RUN}\.((in|out)putDatasetVersions|inputs)\[\]({_SIDE}| repeats)"
     rf"|{_DATASET}\.physicalName"
     rf"|/datasets\.(totalCount|datasets\[\]{_SIDE})|/stats/datasets\[\]\.count",
