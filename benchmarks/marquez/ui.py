@@ -87,7 +87,7 @@ def _tour(page: Page) -> Iterator[str]:
         sees(text, exact=True)
         yield route
     page.goto(f"/lineage/dataset/{_PG}/shop.landing.orders")
-    sees("stg_orders")
+    sees("dw.orders")
     yield "graph"
     page.goto(f"/lineage/dataset/{_PG}/shop.landing.orders?tableLevelNode=dataset:{_PG}:shop.landing.orders")
     sees("VERSION HISTORY")
