@@ -27,6 +27,25 @@ async def test_pages_add_up_to_the_list(store, ask):
         assert {page["totalCount"] for page in found} == {5}
 
 
+async def test_pages_found_by_the_latest_events_join_those_found_by_sorting(store, ask):
+    """The last 3,000 events name only three of the jobs, and the third has none but the earliest of them."""
+    await store.write(*(job_event(f"old{n}", at(n)) for n in range(3)))
+    await store.write(*(job_event(f"new{n % 2}", at(10 + n % 2), mark=n) for n in range(2999)))
+    found = [(await ask("jobs", limit=1, offset=offset))["jobs"][0]["name"] for offset in range(5)]
+    assert found == ["new1", "new0", "old2", "old1", "old0"]
+
+
+async def test_a_dataset_tells_its_last_successful_write_and_its_drop(store, ask):
+    await store.write(copy("a", "t", 1, 0), copy("a", "t", 2, 1, "FAIL"))
+    found = await ask(*DATASETS, "t")
+    version = await ask(*DATASETS, "t", "versions", found["currentVersion"])
+    assert (version["createdByRun"]["id"], found["lastModifiedAt"]) == (run_id(1), at(0))
+    assert not found["deleted"]
+    await store.write(copy("", [table("t", lifecycleStateChange={"lifecycleStateChange": "DROP"})], 3, 2))
+    found = await ask(*DATASETS, "t")
+    assert (found["deleted"], found["lastLifecycleState"], found["lastModifiedAt"]) == (True, "DROP", at(0))
+
+
 async def test_a_page_or_a_count_that_is_cut_says_so(store, ask, monkeypatch):
     await store.write(*(run_event(run=n + 1, time=at(n)) for n in range(6)))
     lists = {"runs": (*JOB, "runs"), "events": ("events", "lineage")}
