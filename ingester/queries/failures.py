@@ -55,6 +55,12 @@ async def stale_after(snapshot: Snapshot, run_id: UUID, most: int) -> list[Stale
     return await snapshot.rows(Stale, sql("stale_after"), run_id, most)
 
 
+async def cut_at(snapshot: Snapshot, since: datetime) -> datetime | None:
+    """If the window has more failing events than `failures` looks at, the time at which it stops."""
+    time: datetime | None = await snapshot.value(sql("failures_cut_at"), since)
+    return time
+
+
 async def latest_event_at(snapshot: Snapshot) -> datetime | None:
     """Tells a quiet window from one that no event falls in."""
     time: datetime | None = await snapshot.value(sql("latest_event"))

@@ -4,7 +4,8 @@
 CREATE TYPE store.failure AS (
     id uuid, job_id uuid, job_type text, outcome text, at timestamptz, message text, above uuid[]);
 
--- A run's ancestors; null if it, or one of them, failed and has had another try since.
+-- A run's ancestors; null if it, or one of them, failed and has had another try since. A run that began before
+-- the failure is no such try: Airflow's mapped tasks share one job and one parent.
 CREATE FUNCTION store.standing_ancestors(run store.visible_runs) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     here store.visible_runs := run;
@@ -14,7 +15,7 @@ BEGIN
         IF coalesce(here.attempt_types, here.types) >= 16 AND EXISTS (
             SELECT FROM store.visible_runs next
             WHERE next.parent_run_id = here.parent_run_id AND next.job_id = here.job_id
-              AND next.first_event_at >= here.first_event_at AND (next.first_event_at, next.id) > (here.first_event_at, here.id)
+              AND next.first_event_at >= here.ended_at AND (next.first_event_at, next.id) > (here.first_event_at, here.id)
               AND coalesce(next.attempt_types, next.types) >= 8) THEN
             RETURN NULL;
         END IF;
@@ -49,7 +50,8 @@ BEGIN
 END $$;
 
 -- Three kinds of failure are only echoes: a statement that adds nothing to its failed parent, an ABORT in a tree where
--- something else failed (that is how dbt skips), and a run with a cause below it.
+-- something else failed (that is how dbt skips) unless it gives a reason and its parent does not, and a run with a
+-- cause below it.
 CREATE FUNCTION store.causes(failures store.failure[]) RETURNS SETOF store.failure STABLE
 BEGIN ATOMIC
     WITH placed AS (
@@ -57,7 +59,8 @@ BEGIN ATOMIC
         FROM unnest(failures) f
     ), own AS MATERIALIZED (
         SELECT f FROM placed
-        WHERE NOT ((f).outcome = 'ABORT' AND has_real_failure)
+        WHERE ((f).outcome = 'ABORT' AND has_real_failure AND (
+                   (f).message IS NULL OR (f).above[1] IN (SELECT id FROM unnest(failures) WHERE message IS NOT NULL))) IS NOT TRUE
           AND ((f).job_type IN ('SQL', 'QUERY') AND concat((f).above[1], (f).message) IN (
                    SELECT concat(id, said) FROM unnest(failures), unnest(ARRAY[message, NULL]) AS said)) IS NOT TRUE
     )
@@ -103,6 +106,7 @@ BEGIN
 END $$;
 
 -- Runs share a cause if they did the same work, and their messages differ only in numbers and ids, or are missing.
+-- Only the latest is asked what it left stale, so the same work means the same outputs too.
 CREATE OR REPLACE FUNCTION lineage.failures(since timestamptz, max_failures integer DEFAULT NULL)
 RETURNS TABLE (run_id uuid, job_namespace text, job_name text, outcome text, failed_at timestamptz, message text,
                failed_tests text[], root_run_id uuid, root_namespace text, root_name text, times bigint,
@@ -119,8 +123,9 @@ BEGIN ATOMIC
                                         THEN store.failed_tests(f.id) END AS names OFFSET 0) AS tests
     ), keyed AS (
         SELECT *, coalesce(gist, first_value(gist) OVER (PARTITION BY subject ORDER BY gist IS NULL, (f).at DESC, (f).id)) AS kind
-        FROM (SELECT *, coalesce(work, (SELECT node_id::text FROM store.visible_job_nodes WHERE job_id = (f).job_id),
-                                 (f).job_id::text) AS subject FROM described) AS each
+        FROM (SELECT *, coalesce(work, concat(coalesce((SELECT node_id FROM store.visible_job_nodes WHERE job_id = (f).job_id), (f).job_id),
+                                              (SELECT nodes FROM store.nodes_used((f).id, true)))) AS subject
+              FROM described) AS each
     ), latest AS (
         SELECT * FROM (
             SELECT DISTINCT ON (subject, kind) f, tests, count(*) OVER same AS times, min((f).at) OVER same AS first_at,

@@ -6,7 +6,7 @@ from tests.cli.queries.support import HOSTILE, invoke, output, refusal
 from tests.store.relations.build import child_of, copy, table
 from tests.store.relations.respell import apply
 from tests.store.relations.test_fields import shaped
-from tests.support.events import at, facet, run_id
+from tests.support.events import at, facet, run_event, run_id
 
 EVER = "--since", "2000-01-01"
 
@@ -44,6 +44,50 @@ async def test_one_cause_is_one_entry_and_an_abort_counts_only_alone(store):
         ("hourly", "timed out after 3 s", 3),
     ]
     assert len(failures(store, "--since", at(6))) == len(failures(store, *EVER, "--limit", "2")) == 2
+
+
+async def test_an_abort_with_a_reason_of_its_own_is_not_hidden_by_another_failure(store):
+    await store.write(
+        *[ran(1, "mix", parent=9, error="no flour"), ran(2, "bake", "ABORT", 9, "timed out", outputs="b")],
+        *[ran(3, "pack", error="out of memory"), ran(4, "wrap", "ABORT", 3, "cancelled")],
+    )
+    assert [(each["message"], len(each["stale"])) for each in failures(store)] == [
+        ("out of memory", 0),
+        ("timed out", 1),
+        ("no flour", 0),
+    ]
+
+
+async def test_a_run_that_began_before_a_failure_does_not_mend_it(store):
+    await store.write(
+        *[ran(1, "each", "START", 9), ran(2, "each", "START", 9)],
+        *[ran(1, "each", parent=9, error="bad file", minute=3), ran(2, "each", "COMPLETE", 9, minute=4)],
+    )
+    assert [each["message"] for each in failures(store)] == ["bad file"]
+    await store.write(ran(5, "each", "COMPLETE", 9))
+    assert failures(store) == []
+
+
+async def test_each_table_that_one_job_failed_to_write_is_stale(store):
+    await store.write(*[ran(n, "load", error="disk full", outputs=name) for n, name in enumerate("abb", 1)])
+    assert [(each["times"], [one["name"] for one in each["stale"]]) for each in failures(store)] == [
+        (2, ["b"]),
+        (1, ["a"]),
+    ]
+
+
+async def test_it_says_when_it_has_not_looked_at_every_failure(store):
+    def told():
+        result = invoke(store.settings.database_url.get_secret_value(), "failures", *EVER, "--json")
+        return [each["job_name"] for each in json.loads(result.stdout)], result.stderr
+
+    again = [run_event("FAIL", 2, f"2025-03-05T10:00:00.{n:04}Z", "noisy") for n in range(5000)]
+    await store.write(ran(1, "early"), *again[1:])
+    assert told() == (["noisy", "early"], "")
+    await store.write(again[0])
+    jobs, warning = told()
+    assert jobs == ["noisy"]
+    assert "up to 2025-03-04 10:01:00 UTC may be missing" in warning
 
 
 async def test_what_is_stale_has_its_owners_until_it_is_written_again(store):
