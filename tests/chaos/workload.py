@@ -1,7 +1,7 @@
 """Small events without end, the same for the same seed: shuffled, partly repeated, and 1% of them bad.
 
-Every so many runs, a new site begins, whose jobs and datasets are its own. So the reference model, which is
-plain and slow, can take one site at a time.
+Every so many runs, a new site begins, whose jobs and datasets are its own. So the reference model, whose time
+grows with the cube of a history, can take one small site at a time.
 """
 
 import itertools
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from tests.support.events import dataset, dataset_event, encode, facet, job_event, run_event
 
-JOBS, DATASETS, RUNS = 15, 40, 100  # of a site
+JOBS, DATASETS, RUNS = 4, 12, 20  # of a site
 OLD_JOB, PRUNED_BEFORE = "long_ago", datetime(2010, 1, 1, tzinfo=UTC)
 DUPLICATES, BAD = 0.1, 0.01
 _SHUFFLED_TOGETHER = 2000

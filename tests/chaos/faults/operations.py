@@ -11,7 +11,7 @@ name = '(table_\\d)\\d'
 to_name = '\\1'
 
 [[job]]
-name = 'job_1\\d'
+name = 'job_[12]'
 to_name = 'job_1'
 """
 _RENAMED = "SELECT count(*) FROM lineage.jobs WHERE canonical_name <> name"
