@@ -45,6 +45,11 @@ async def owners(snapshot: Snapshot, nodes: Sequence[Node]) -> dict[Node, list[s
     return found
 
 
+async def temporary(snapshot: Snapshot, nodes: Sequence[Node]) -> set[Node]:
+    """Those that a site's rules say are not to be shown."""
+    return set(await snapshot.rows(Node, sql("page/temporary"), *unzipped(nodes)))
+
+
 class Work(NamedTuple):
     """Of a job and the jobs under it, by canonical names."""
 

@@ -74,6 +74,7 @@ def test_a_job_with_its_family_sql_and_durations(tab):
 def test_a_search_finds_datasets_columns_and_jobs(tab):
     tab.goto("suggestions?q=cust")
     assert set(tab.locator(".match > span:nth-of-type(2)").all_inner_texts()) == {"dataset", "column", "job"}
+    expect(tab.locator("body")).not_to_contain_text("_staging")
     tab.goto("search?q=REVENUE")
     assert set(tab.locator(".match > span:nth-of-type(2)").all_inner_texts()) == {"dataset", "column", "job"}
     tab.get_by_role("link", name="Columns", exact=True).click()

@@ -7,11 +7,15 @@ from aiohttp import web
 from ingester.http import parameters
 from ingester.http.page.rendering import html, redirect
 from ingester.http.reading import snapshot
+from ingester.queries import glances
+from ingester.queries.graph import Node
+from ingester.queries.pool import Snapshot
 from ingester.queries.search import Match, matches
 
 KINDS = ["dataset", "column", "job"]
 _OFFERED = {"dataset": 5, "column": 3, "job": 3}  # so that no kind crowds out the others
 _LISTED = 50
+_SPARE = 10  # matches asked for in case some are temporary
 _LONGEST = 200
 
 
@@ -42,5 +46,13 @@ async def _find(request: web.Request, wanted: Iterable[tuple[str | None, int]]) 
     if len(text) > _LONGEST:
         raise parameters.bad("q", f"must be at most {_LONGEST} characters")
     async with snapshot(request) as reading:
-        found = [each for kind, most in wanted for each in await matches(reading, text, most, kind)]
+        found = [each for kind, most in wanted for each in await _lasting(reading, text, most, kind)]
     return text, sorted(found, key=lambda each: each.rank)
+
+
+async def _lasting(reading: Snapshot, text: str, most: int, kind: str | None) -> list[Match]:
+    """Without temporary datasets and their columns, which the graph does not show either."""
+    found = await matches(reading, text, most + _SPARE, kind)
+    datasets = {each: Node(each.namespace, each.name) for each in found if each.kind != "job"}
+    temporary = await glances.temporary(reading, list(set(datasets.values()))) if datasets else set()
+    return [each for each in found if datasets.get(each) not in temporary][:most]
