@@ -116,7 +116,7 @@ def test_what_is_hidden_looks_exactly_like_what_is_missing(site, guarded, tokens
     ]
     for view in shown:
         status, text = seen(view)
-        assert (status == 200 and "shop.analytics" in text) or "shop.landing" in text, view
+        assert status == 200 and ("shop.analytics" in text or "shop.landing" in text), view
         assert not [
             name for name in ("dw.orders", "/lake/", "shop_etl", "spark-prod", "airflow") if name in text
         ], view

@@ -120,6 +120,7 @@ def test_a_link_to_any_name_leads_to_it_and_a_long_one_fits(tab):
         (f"run?id={uuid.UUID(int=0)}", 404, "No such run is known"),
         (f"event?id={uuid.UUID(int=0)}", 404, "No such event is known"),
         ("no/such/page", 404, '<base href="../../">'),
+        ("graph?namespace=alias&name=both", 409, "dataset?namespace=alias&amp;name=other"),
         ("graph", 400, "name is required"),
         ("graph?name=%00", 400, "name must be UTF-8 text without NUL"),
         ("graph?name=a&depth=0", 400, "depth must be a whole number from 1 to 50"),

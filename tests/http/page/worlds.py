@@ -18,7 +18,7 @@ _SUBJECTS = ("orders", "customers", "payments", "sessions", "stock", "refunds", 
 
 
 def events():
-    return [*large_graph(), *hub(), *bushy(), *hostile(), *masking()]
+    return [*large_graph(), *hub(), *bushy(), *hostile(), *masking(), *shared_alias()]
 
 
 def large_graph(size=300, namespace="large"):
@@ -106,6 +106,13 @@ def masking():
     ]
     inputs = [dataset("people", "masking", facets={"schema": schema})]
     yield run_event("COMPLETE", 800, job="protect", namespace="masking", inputs=inputs, outputs=outputs)
+
+
+def shared_alias():
+    """Two tables that give one location."""
+    links = {"symlinks": facet(identifiers=[{"namespace": "alias", "name": "both", "type": "LOCATION"}])}
+    outputs = [dataset(name, "alias", facets=links) for name in ("one", "other")]
+    yield run_event("COMPLETE", 801, job="link", namespace="alias", outputs=outputs)
 
 
 def _copy(namespace, job, inputs, outputs):

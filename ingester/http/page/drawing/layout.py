@@ -17,6 +17,7 @@ ROW_GAP = 18
 LAYER_GAP, WIDEST_GAP = 56, 260
 _LANE = 10
 _ROOMY = 1000  # a picture up to this height is not squeezed
+_THOROUGH = 250  # edges; past that, the best layers and fewest crossings cost 40 times as much
 _UNIT = 100  # a row, to the library
 
 
@@ -99,8 +100,12 @@ def _add_part(
 ) -> None:
     # The library is given numbers from 0, as their order in a set is stable. It numbers its lanes after them.
     index = {number: place for place, number in enumerate(members)}
+    edges = [(index[source], index[target]) for source, target in pairs if source in index]
+    thorough = len(edges) <= _THOROUGH
     ((positions, _, _, steps),) = from_edges(
-        [(index[source], index[target]) for source, target in pairs if source in index],
+        edges,
+        ranking_type="minimize" if thorough else "original",
+        transpose=thorough,
         vertex_spacing=_UNIT,
         dummy_vertices=True,
         dummy_size=_UNIT / 5,

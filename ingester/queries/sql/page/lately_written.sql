@@ -2,7 +2,7 @@
 WITH sent AS (
     SELECT o.namespace, o.name, max(e.event_time) AS written_at
     FROM (SELECT run_id, event_time, event_type FROM lineage.events WHERE event_time <= now()
-          ORDER BY event_time DESC LIMIT 300) AS e
+          ORDER BY event_time DESC LIMIT 200) AS e
     CROSS JOIN LATERAL (
         SELECT namespace, name FROM lineage.run_outputs
         WHERE run_id = e.run_id AND e.event_type = 'COMPLETE'
