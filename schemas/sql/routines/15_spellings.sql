@@ -36,6 +36,7 @@ CREATE VIEW store.systems (scheme, synonyms, port, names, authority) AS VALUES
     ('awsathena',        '{}',           NULL,  'folded', 'host'),
     ('arn:aws:glue',     '{}',           NULL,  'folded', 'opaque'),
     ('unitycatalog',     '{}',           NULL,  'folded', 'host'),
+    ('databricks',       '{}',           NULL,  'folded', 'host'),
     ('duckdb',           '{}',           NULL,  'folded', 'opaque'),
     ('sqlite',           '{}',           NULL,  'folded', 'opaque'),
     ('mysql',            '{}',           3306,  'exact',  'host'),
@@ -46,6 +47,8 @@ CREATE VIEW store.systems (scheme, synonyms, port, names, authority) AS VALUES
     ('mongodb',          '{}',           27017, 'exact',  'host'),
     ('milvus',           '{}',           19530, 'exact',  'host'),
     ('kafka',            '{}',           9092,  'exact',  'host'),
+    ('http',             '{}',           80,    'exact',  'host'),
+    ('https',            '{}',           443,   'exact',  'host'),
     ('bigquery',         '{}',           NULL,  'exact',  'optional'),
     ('pubsub',           '{}',           NULL,  'exact',  'optional');
 

@@ -8,6 +8,7 @@ import pytest
 
 from tests.store.relations.build import ask, backwards, copy
 from tests.store.relations.model import History
+from tests.store.relations.respell import apply
 from tests.support.events import dataset, dataset_event, facet
 
 CANONICAL = "SELECT DISTINCT canonical_namespace, canonical_name FROM lineage.datasets ORDER BY 1, 2"
@@ -44,6 +45,8 @@ ONE = [
     (["arn:aws:glue:eu-west-1:1"], ["table/db/T", "table/db/t"], "arn:aws:glue:eu-west-1:1 table/db/t"),
     (["kafka://Bus", "kafka://bus:9092"], ["Orders"], "kafka://bus:9092 Orders"),
     (["mysql://h", "mysql://u@h:3306"], ["db.T"], "mysql://h:3306 db.T"),
+    (["databricks://h"], ["C.s.T", "c.s.t"], "databricks://h c.s.t"),
+    (["https://API.example/", "https://api.example:443"], ["V1"], "https://api.example:443 V1"),
     (["BigQuery", "bigquery"], ["p.d.T"], "bigquery p.d.T"),
     (["Odd://Host/", "odd://u:p@host"], ["T"], "odd://host T"),
 ]
@@ -55,6 +58,7 @@ APART = [
     ([f"abfss://raw@{AZURE}", f"abfss://gold@{AZURE}", f"wasbs://raw@{AZURE}", f"abfss://{AZURE}"], ["a"]),
     (["file", "file://server", "file:/server", "file:/Server"], ["/a"]),
     (["postgres://h", "postgres://h:5433", "postgres://h.example", "postgres://127.0.0.10"], ["t"]),
+    (["http://h", "https://h", "https://h:80"], ["t", "T", "t/day=1"]),
     (["postgres://h"], ["t", 's."T"', 's."t"', "t/day=1", "/t", "É", "é"]),
     (["kafka://h", "mysql://h", "bigquery", "odd://h", "warehouse"], ["t", "T", "t/", "t/day=1", "t/*"]),
     (
@@ -86,6 +90,13 @@ async def test_other_names_stay_apart_and_as_sent(store, namespaces, names):
     pairs = [(namespace, name) for namespace in namespaces for name in names]
     await store.write(*(sent(*each) for each in pairs))
     assert sorted(await ask(store, CANONICAL)) == sorted(pairs)
+
+
+async def test_a_rule_keeps_two_globs_of_one_folder_apart(store):
+    await store.write(*(sent("s3://silo", f"land/{name}_*.csv") for name in ("orders", "tips")))
+    assert await ask(store, CANONICAL) == [("s3://silo", "land")]
+    await apply(store, "[[dataset]]\n" r"name = '(land/\w+)_\*\.csv'" "\n" r"to_name = '\1'")
+    assert await ask(store, CANONICAL) == [("s3://silo", "land/orders"), ("s3://silo", "land/tips")]
 
 
 async def test_a_table_comes_before_the_normal_form_and_each_name_gives_its_evidence(store):
