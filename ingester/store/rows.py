@@ -23,14 +23,20 @@ Arguments = dict[str, Any]
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
-def batch_rows(changes: Changes, stored_facets: Container[str]) -> Arguments:
+def batch_rows(changes: Changes) -> Arguments:
+    """All but the facets, of which what to send depends on the batches before."""
+    return {
+        "events": event_rows(changes.arrivals.values()),
+        **derived_rows(changes),
+        "rules_version": RULES_VERSION,
+    }
+
+
+def batch_facets(changes: Changes, stored_facets: Container[str]) -> Arguments:
     """Of the facets that are believed to be stored, only the ids are sent."""
     return {
         "stored_facets": [id for id in changes.facets if id in stored_facets],
         "new_facets": facet_rows(each for id, each in changes.facets.items() if id not in stored_facets),
-        "events": event_rows(changes.arrivals.values()),
-        **derived_rows(changes),
-        "rules_version": RULES_VERSION,
     }
 
 

@@ -13,7 +13,7 @@ from ingester.settings.process import BATCH_ROWS
 from ingester.store import call, sql
 from ingester.store.database import Database, Refused
 from ingester.store.positions import Checkpoint
-from ingester.store.rows import batch_rows, letter_rows
+from ingester.store.rows import Arguments, batch_facets, batch_rows, letter_rows
 
 _FACETS_ARE_GONE = "LI001"
 _BROKEN_ROWS = ("21", "23")  # SQLSTATE classes: cardinality, integrity. Our bug, but met by one event
@@ -43,10 +43,12 @@ class Writer:
         checkpoint: Checkpoint | None = None,
         *,
         is_last: bool = True,
+        rows: Arguments | None = None,
     ) -> Written:
         """Returns once every event is committed or refused. `changes` is the merge of `arrivals`.
 
         `is_last` says that the batch has no dead letters so far, so its positions may move with its events.
+        `rows` are the `batch_rows` of `changes`, if they were made while Postgres was busy.
         """
         known: dict[str, Origin] = {}
         refused: dict[str, Exception] = {}
@@ -55,7 +57,10 @@ class Writer:
             part = parts.pop()
             some = list(part.arrivals.values())
             if len(some) == 1 or sum([each.event.rows for each in some]) <= self._most_rows:
-                error = await self._commit(part, known, checkpoint, is_last and part is changes)
+                is_whole = part is changes
+                error = await self._commit(
+                    part, rows if is_whole else None, known, checkpoint, is_last and is_whole
+                )
                 if error is None:
                     continue
                 if len(some) == 1:
@@ -95,11 +100,16 @@ class Writer:
             await checkpoint.close(self._database)
 
     async def _commit(
-        self, changes: Changes, known: dict[str, Origin], checkpoint: Checkpoint | None, is_last: bool
+        self,
+        changes: Changes,
+        rows: Arguments | None,
+        known: dict[str, Origin],
+        checkpoint: Checkpoint | None,
+        is_last: bool,
     ) -> Exception | None:
         """Returns an error that one of the events is to blame for, and raises any other."""
         try:
-            rows = batch_rows(changes, self._stored_facets)
+            rows = (rows or batch_rows(changes)) | batch_facets(changes, self._stored_facets)
         except Exception as error:
             return error
         try:
@@ -113,7 +123,7 @@ class Writer:
             if error.sqlstate != _FACETS_ARE_GONE or not rows["stored_facets"]:
                 raise
             self._stored_facets.clear()  # pruned, or the database was restored
-            return await self._commit(changes, known, checkpoint, is_last)
+            return await self._commit(changes, rows, known, checkpoint, is_last)
         if len(self._stored_facets) > _MOST_STORED_FACETS:
             self._stored_facets.clear()
         self._stored_facets.update(changes.facets)

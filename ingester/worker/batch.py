@@ -11,6 +11,7 @@ from ingester.kafka.publisher import Outgoing
 from ingester.model.events import Arrival
 from ingester.model.letters import Letter
 from ingester.model.merge import Changes
+from ingester.store.rows import Arguments
 
 T = TypeVar("T")
 
@@ -22,6 +23,7 @@ class Batch:
     fetched: MessageBatch
     arrivals: list[Arrival] = field(default_factory=list)  # after the sink: only those that the streams need
     changes: Changes | None = None
+    rows: Arguments | None = None
     letters: list[Letter] = field(default_factory=list)
     records: list[Outgoing] = field(default_factory=list)
     outcomes: Counter[str] = field(default_factory=Counter)

@@ -15,13 +15,15 @@ _FAR_AHEAD = timedelta(hours=1)
 async def sink(writer: Writer, group: str, batch: Batch) -> None:
     assert batch.changes is not None, "the merge agent comes first"
     checkpoint = Checkpoint(group, list(batch.fetched.spans.values()))
-    written = await writer.write(batch.arrivals, batch.changes, checkpoint, is_last=not batch.letters)
+    written = await writer.write(
+        batch.arrivals, batch.changes, checkpoint, is_last=not batch.letters, rows=batch.rows
+    )
     batch.letters += written.refused
     await writer.write_letters(batch.letters, checkpoint)
     batch.fetched.read_again(checkpoint.behind)
 
     # A redelivery means that a worker died after this commit, perhaps before it published.
-    batch.arrivals, batch.changes = written.stored + written.redelivered, None
+    batch.arrivals, batch.changes, batch.rows = written.stored + written.redelivered, None, None
     batch.outcomes.update(
         stored=len(written.stored), redelivered=len(written.redelivered), duplicate=written.duplicates
     )

@@ -44,8 +44,11 @@ END $$;
 -- the plans that relied on it: see `lineage.limit_to` and `store.limit_role`.
 CREATE FUNCTION store.never_limited() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    RETURN current_setting('ingester.namespaces', true) IS NULL AND store.limit_of(session_user) IS NULL
-       AND NOT EXISTS (SELECT FROM store.reader_limits WHERE pg_has_role(session_user, role, 'MEMBER'));
+    IF current_setting('ingester.namespaces', true) IS NOT NULL THEN
+        RETURN false;
+    END IF;
+    RETURN coalesce((SELECT bool_or(pg_has_role(session_user, role, 'MEMBER')) IS NOT TRUE AND store.limit_of(session_user) IS NULL
+                     FROM store.reader_limits HAVING count(*) > 0), true);
 END $$;
 
 CREATE FUNCTION store.allows(namespace text) RETURNS boolean STABLE
