@@ -86,3 +86,5 @@ async def test_current_lineage_is_the_truth_in_any_order(store, order):
     phone = f"SELECT name FROM lineage.column_downstream({start}, current => $1)"
     assert "shop.analytics.call_list" in await ask(store, phone, False)
     assert await ask(store, phone, True) == []
+    sources = "SELECT name FROM lineage.column_upstream('file', '/lake/clean/orders', 'phone', current => $1)"
+    assert (bool(await ask(store, sources, False)), await ask(store, sources, True)) == (True, [])

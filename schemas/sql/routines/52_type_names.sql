@@ -40,9 +40,15 @@ BEGIN
     FROM regexp_matches(substring(type FROM '[(<](.*)[)>]'), '\w+', 'g') WITH ORDINALITY AS tokens (token, place);
 END $$;
 
+-- These databases have no type `string`. An engine that says so means any of the types that it reads as text.
+CREATE FUNCTION store.is_read_as_string(kind text, other_type text, store_name text) RETURNS boolean IMMUTABLE
+RETURN lower(other_type) = 'string' AND kind IN ('char', 'uuid', 'json', 'jsonb', 'xml', 'citext', 'enum', 'inet')
+   AND store_name IN ('postgres', 'postgresql', 'redshift', 'mysql', 'oracle', 'mssql', 'sqlserver');
+
 -- Engines leave out lengths and the types of elements, so those count only where both sides give them.
 CREATE FUNCTION store.is_retyped(old text, new text, store_name text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (SELECT (a.kind <> b.kind OR a.detail <> b.detail) IS TRUE
+                   AND (store.is_read_as_string(a.kind, new, store_name) OR store.is_read_as_string(b.kind, old, store_name)) IS NOT TRUE
             FROM store.type_parts(nullif(old, ''), store_name) a, store.type_parts(nullif(new, ''), store_name) b);
 END $$;

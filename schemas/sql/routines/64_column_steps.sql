@@ -41,13 +41,26 @@ BEGIN
             FROM store.members(node) m, unnest(ARRAY[true, false]) AS upward, store.columns_at(m.id, field, true, upward));
 END $$;
 
+-- Whether the node has a schema that lists all its fields, and not this one. One without types may list only some.
+CREATE FUNCTION store.lacks_field(node uuid, field text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    ignores_case CONSTANT boolean := store.ignores_case(node);
+BEGIN
+    RETURN (SELECT bool_or(f.type <> '') AND NOT bool_or(
+                       store.field_name_key(f.field, ignores_case) = store.field_name_key(lacks_field.field, ignores_case))
+            FROM jsonb_to_recordset(store.node_fields(node)) AS f (field text, type text)) IS TRUE;
+END $$;
+
+-- What bears on a whole dataset no longer bears on a field that has left it.
 CREATE FUNCTION store.direct_column_steps(nodes store.column_node[], o store.walk_options)
 RETURNS store.column_step[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN ARRAY(
         SELECT (e.near, e.near_field, e.far, e.far_field, c.job_id, e.type, e.subtype, e.masking, c.first_seen,
-                least(c.last_seen, o.as_of), c.is_current)::store.column_step
+                least(c.last_seen, o.as_of), c.is_current AND NOT claim.has_left)::store.column_step
         FROM (SELECT history_id, target_id, is_stated OR is_rename AS is_firm,
+                     CASE WHEN o.upward AND target_field IS NULL AND field IS NOT NULL AND o.as_of IS NULL
+                               AND (o.only_current OR o.every) THEN store.lacks_field(here.node, field) ELSE false END AS has_left,
                      array_agg((here.node, field, far.node,
                                 store.spelled(far.node, far_field), NULL, type, subtype, masking, NULL, NULL, NULL)
                                ::store.column_step) AS edges
@@ -60,7 +73,7 @@ BEGIN
                          CASE WHEN o.upward THEN source_field ELSE target_field END AS far_field) AS ends
               CROSS JOIN LATERAL (
                   SELECT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = far_id), far_id) AS node OFFSET 0) AS far
-              GROUP BY 1, 2, 3) AS claim
+              GROUP BY 1, 2, 3, 4) AS claim
         CROSS JOIN LATERAL (
             SELECT *, (o.only_current OR o.every) AND store.is_current(version_id, dataset_id, false, o.as_of) AS is_current
             FROM store.claims
@@ -69,7 +82,7 @@ BEGIN
               AND (o.include_tests OR (SELECT job_type FROM store.typed_jobs WHERE id = job_id) IS DISTINCT FROM 'TEST')
             OFFSET 0) c
         CROSS JOIN unnest(claim.edges) e
-        WHERE c.is_current OR NOT o.only_current);
+        WHERE (c.is_current AND NOT claim.has_left) OR NOT o.only_current);
 END $$;
 
 -- Goes on through temporary nodes, as `store.steps` does. The way is indirect or masked if any part of it is.

@@ -218,3 +218,15 @@ async def test_a_look_up_costs_no_more_after_a_long_history(store):
         )
     assert await ask(store, CHANGES) == [("b", "added")]
     assert [long < 2 * short for short, long in zip(*costs, strict=True)] == [True] * 4, costs
+
+
+async def test_string_stands_for_a_databases_textual_types_but_not_for_a_lakes(store):
+    def written(namespace, type, minute):
+        sent = table("db.t", schema={"fields": [{"name": "id", "type": type}]}) | {"namespace": namespace}
+        return copy("a", [sent], minute + len(namespace), minute)
+
+    for namespace in ("postgres://db:5432", "s3://lake"):
+        await store.write(written(namespace, "uuid", 1), written(namespace, "string", 2))
+    assert await ask(store, "SELECT namespace, change FROM lineage.schema_changes") == [
+        ("s3://lake", "retyped")
+    ]

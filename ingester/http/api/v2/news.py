@@ -33,6 +33,8 @@ async def failures(
         _FAILURES,
     )
     await failed.add_stale(snapshot, result.items, max_stale)
+    if result.next is None and await failed.cut_at(snapshot, start):
+        result.truncated = True
     return result
 
 

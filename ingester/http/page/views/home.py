@@ -11,7 +11,7 @@ from ingester.http.page.rendering import html
 from ingester.http.reading import NAMESPACES, snapshot
 from ingester.queries import activity
 from ingester.queries.changes import column_changes
-from ingester.queries.failures import failures
+from ingester.queries.failures import cut_at, failures
 from ingester.queries.troubles import WINDOW
 
 WINDOWS = {"day": timedelta(days=1), "week": WINDOW, "month": timedelta(days=30), "all": timedelta.max}
@@ -29,6 +29,7 @@ async def home(request: web.Request) -> web.Response:
             )
         since = newest.before(WINDOWS[window])
         failed = await failures(reading, since, _FAILURES + 1, _STALE)
+        is_cut = await cut_at(reading, since) is not None
         changes = await column_changes(reading, since, _CHANGES + 1, _READERS)
         written = await activity.lately_written(reading, _WRITTEN)
 
@@ -48,7 +49,7 @@ async def home(request: web.Request) -> web.Response:
         windows=WINDOWS,
         standing=standing,
         mended=mended,
-        more_failures=len(failed) > _FAILURES,
+        more_failures=len(failed) > _FAILURES or is_cut,
         changes=changes[:_CHANGES],
         more_changes=len(changes) > _CHANGES,
         written=written,

@@ -248,10 +248,17 @@ def walk(history, start, field, upward, since, include_tests, current):
         and (not current or graph.is_current(write))
     ]
 
+    def meets(node, near):
+        if not _meets(node, near) or not (current and upward and node[2] and not near[2]):
+            return _meets(node, near)
+        fields = [row for row in RELATIONS["dataset_fields"](history) if name_of(row) == node[:2]]
+        names = [folded(history, node[:2], row["field"]) for row in fields]
+        return node[2] in names or not any(row["type"] for row in fields)
+
     def beyond(level):
         fars, passed = set(), set()
         while level:
-            fars |= {far for near, far in steps for node in level if _meets(node, near)}
+            fars |= {far for near, far in steps for node in level if meets(node, near)}
             level = {far for far in fars if history.is_temporary(far[:2])} - passed
             passed |= level
         return fars - passed
