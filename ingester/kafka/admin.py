@@ -171,7 +171,7 @@ class Admin:
             try:
                 if isinstance(topic_id := ids[key[0]], KafkaException):
                     raise topic_id
-                start, end = (future.result() for each in asked[key] for future in each.values())
+                start, end = (_answer(future) for each in asked[key] for future in each.values())
                 logs[key] = Log(topic_id, start.offset, end.offset, end.leader_epoch)
             except KafkaException as error:
                 logs[key] = error
@@ -217,9 +217,9 @@ class Admin:
             Progress(
                 each.topic,
                 each.partition,
-                starts[each].result().offset,
+                _answer(starts[each]).offset,
                 each.offset if each.offset >= 0 else None,
-                ends[each].result().offset,
+                _answer(ends[each]).offset,
                 as_commit(each),
             )
             for each in committed
@@ -238,3 +238,10 @@ class Admin:
         """Errors and log lines queue up in the client until it is polled."""
         self.client.poll(0)
         self._causes.answered()
+
+
+def _answer(future: Future[Any]) -> Any:
+    """If a broker dies while it is asked for an offset, librdkafka may give none, and no error either."""
+    if (found := future.result()).offset < 0:
+        raise KafkaException(KafkaError(KafkaError._TRANSPORT))
+    return found

@@ -1,6 +1,10 @@
 """librdkafka's properties pass through."""
 
+from concurrent.futures import Future
+from types import SimpleNamespace
+
 import pytest
+from confluent_kafka import OFFSET_INVALID, KafkaException
 
 from ingester.kafka.clients import passed_through
 from ingester.settings import Settings
@@ -26,3 +30,16 @@ def test_the_new_group_protocol(rig):
 
     group = rig.admin.client.describe_consumer_groups([rig.prefix])[rig.prefix].result()
     assert (group.type.name, rig.lag()) == ("CONSUMER", 0)
+
+
+def test_an_answer_without_an_offset_is_a_failure_and_not_an_empty_log(rig, monkeypatch):
+    rig.produce(*events(0, 1))
+    (answer := Future()).set_result(SimpleNamespace(offset=OFFSET_INVALID, leader_epoch=None))
+    monkeypatch.setattr(
+        type(rig.admin.client), "list_offsets", lambda _, asked, **__: dict.fromkeys(asked, answer)
+    )
+
+    (log,) = rig.admin.logs([(rig.topic("events"), 0)], 10).values()
+    assert isinstance(log, KafkaException)
+    with pytest.raises(KafkaException):
+        rig.progress()
