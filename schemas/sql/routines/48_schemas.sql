@@ -13,14 +13,17 @@ BEGIN ATOMIC  -- no row for an empty schema
     FROM store.fields WHERE content_id = content LIMIT 1;
 END;
 
-CREATE FUNCTION store.next_write_of(schema uuid, after timestamptz, after_by uuid)
+-- With `inclusive`, a write at that very time by that run or event counts too.
+CREATE FUNCTION store.next_write_of(schema uuid, after timestamptz, after_by uuid, inclusive boolean)
 RETURNS TABLE (at timestamptz, by_id uuid) STABLE
 BEGIN ATOMIC
     (SELECT schema_at, run_id FROM store.run_datasets CROSS JOIN store.unfailed(run_id)
-     WHERE schema_id = schema AND (schema_at, run_id) > (after, after_by) AND lifecycle <> 1 AND (lifecycle <> 4 OR has_sources)
+     WHERE schema_id = schema AND (schema_at, run_id) >= (after, after_by) AND lifecycle <> 1 AND (lifecycle <> 4 OR has_sources)
+       AND (inclusive OR (schema_at, run_id) <> (after, after_by))
      ORDER BY 1, 2 LIMIT 1)
     UNION ALL
-    (SELECT at, event_id FROM store.declared_schemas WHERE schema_id = schema AND (at, event_id) > (after, after_by)
+    (SELECT at, event_id FROM store.declared_schemas WHERE schema_id = schema AND (at, event_id) >= (after, after_by)
+       AND (inclusive OR (at, event_id) <> (after, after_by))
      ORDER BY 1, 2 LIMIT 1)
     ORDER BY 1, 2 LIMIT 1;
 END;
@@ -47,7 +50,7 @@ BEGIN
         CROSS JOIN store.has_types(h.content_id) AS typed
         CROSS JOIN LATERAL (
             SELECT true, first.at, first.by_id, last.at, last.by_id
-            FROM store.last_write_of(h.id, 'infinity') AS last, store.next_write_of(h.id, '-infinity', store.nobody()) AS first
+            FROM store.last_write_of(h.id, 'infinity') AS last, store.next_write_of(h.id, '-infinity', store.nobody(), true) AS first
             UNION ALL  -- a row that says nothing of its senders is from an earlier release
             SELECT false, coalesce(h.first_read, h.first_seen), NULL, coalesce(h.last_read, h.last_seen), NULL
             WHERE h.first_read IS NOT NULL OR NOT h.is_written) AS use (is_written, first_at, first_by, last_at, last_by));

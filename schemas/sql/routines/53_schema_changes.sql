@@ -32,7 +32,8 @@ BEGIN
 END $$;
 
 -- Steps from each write to the next that has a schema not met since the last change. So years of equal writes cost
--- nothing, and neither do two engines that take turns.
+-- nothing, and neither do two engines that take turns. One run may give two schemas at once, under two names or two
+-- jobs: their hashes order them, as in `store.accepted_schemas`.
 CREATE FUNCTION store.written_changes(writes store.sent_schema[], node uuid, since timestamptz)
 RETURNS SETOF store.field_change LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -56,7 +57,7 @@ BEGIN
             SELECT s.first_at, s.first_by
             WHERE (s.first_at, s.first_by, s.content_id) > (here.first_at, here.first_by, here.content_id)
             UNION ALL
-            SELECT * FROM store.next_write_of(s.id, here.first_at, here.first_by)
+            SELECT * FROM store.next_write_of(s.id, here.first_at, here.first_by, s.content_id > here.content_id)
             WHERE (s.first_at, s.first_by) <= (here.first_at, here.first_by)) AS w (at, by_id)
         WHERE s.content_id <> ALL (met) AND s.last_at >= here.first_at
           AND (s.last_at, s.last_by, s.content_id) > (here.first_at, here.first_by, here.content_id)

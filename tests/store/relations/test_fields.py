@@ -7,7 +7,7 @@ import pytest
 
 from tests.operations.test_prune import run_prune
 from tests.operations.test_rebuild import run_rebuild
-from tests.store.relations.build import ask, backwards, copy, mention, moment, table
+from tests.store.relations.build import ask, backwards, copy, links, mention, moment, table
 from tests.store.relations.test_run_functions import ids
 from tests.support.events import at, dataset, dataset_event, facet
 
@@ -230,3 +230,18 @@ async def test_string_stands_for_a_databases_textual_types_but_not_for_a_lakes(s
     assert await ask(store, "SELECT namespace, change FROM lineage.schema_changes") == [
         ("s3://lake", "retyped")
     ]
+
+
+@pytest.mark.parametrize("before", ["a", "ab"])
+@pytest.mark.parametrize("job, name", [("cool", "t"), ("bake", "alias")])
+async def test_changes_lead_to_the_fields_when_one_run_gives_two_schemas_at_once(store, before, job, name):
+    """A hash breaks the tie, so each schema takes a turn as the one that was known before."""
+    await store.write(
+        write(0, table("alias", symlinks=links("TABLE", "t"))),
+        write(1, shaped(before)),
+        write(2, shaped("a")),
+        copy("", [shaped("ab", name)], 2, 2, job=job),
+    )
+    [fields] = await ask(store, FIELDS)
+    expected = {("a", "a b"): ["added"], ("ab", "a"): ["removed"]}.get((before, fields), ["added", "removed"])
+    assert sorted(await ask(store, CHANGES)) == [("b", change) for change in expected]
