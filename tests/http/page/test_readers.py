@@ -21,6 +21,7 @@ def tokens(tmp_path_factory):
     return file, {
         "everything": add_token(file, "everything", [], read=["*"]),
         "shop": add_token(file, "shop", [], read=["postgres://*", "dbt*"]),
+        "tables": add_token(file, "tables", [], read=["postgres://*"]),
     }
 
 
@@ -120,3 +121,10 @@ def test_what_is_hidden_looks_exactly_like_what_is_missing(site, guarded, tokens
         assert not [
             name for name in ("dw.orders", "/lake/", "shop_etl", "spark-prod", "airflow") if name in text
         ], view
+
+
+def test_a_reader_of_datasets_alone_can_search_from_the_start_page(guarded, tokens):
+    reader = {"Authorization": f"Bearer {tokens[1]['tables']}"}
+    start = ask(guarded, **reader).text
+    assert 'role="combobox"' in start and "ingester send" not in start
+    assert 'class="match"' in ask(f"{guarded}suggestions?q=orders", **reader).text
