@@ -111,15 +111,19 @@ BEGIN ATOMIC
         UNION
         (SELECT * FROM store.fields WHERE description IS NOT NULL AND store.holds(description, needle)
          ORDER BY content_id, position LIMIT 10 * most)
+    ), owned AS MATERIALIZED (
+        SELECT f.field, f.description, f.rank, owner.node,
+               (SELECT true FROM store.temporary_nodes WHERE node_id = owner.node) IS NOT NULL AS is_temporary
+        FROM (SELECT *, store.closeness(field, needle) AS rank FROM considered
+              ORDER BY rank, length(field), content_id, position OFFSET 0) f
+        CROSS JOIN LATERAL (
+            SELECT DISTINCT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = h.dataset_id), h.dataset_id) AS node
+            FROM store.visible_facet_history h WHERE h.content_id = f.content_id ORDER BY 1 OFFSET 0) AS owner
     )
     SELECT 'column', d.namespace, d.name, hit.field, max(hit.description), min(hit.rank)
-    FROM (SELECT f.*, owner.node
-          FROM (SELECT *, store.closeness(field, needle) AS rank FROM considered
-                ORDER BY rank, length(field), content_id, position OFFSET 0) f
-          CROSS JOIN LATERAL (
-              SELECT DISTINCT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = h.dataset_id), h.dataset_id) AS node
-              FROM store.visible_facet_history h WHERE h.content_id = f.content_id ORDER BY 1 OFFSET 0) AS owner
-          WHERE store.has_field(owner.node, f.field)
+    FROM (SELECT field, description, rank, node FROM owned WHERE NOT is_temporary AND store.has_field(node, field)
+          UNION ALL
+          SELECT field, description, 5, node FROM owned WHERE is_temporary AND store.has_field(node, field)
           LIMIT 3 * most) AS hit  -- enough for several schemas of each dataset
     CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = hit.node OFFSET 0) d
     GROUP BY d.namespace, d.name, hit.field;
@@ -179,4 +183,4 @@ BEGIN
              name COLLATE "C", namespace COLLATE "C", field COLLATE "C"
     LIMIT max_results;
 END $$;
-COMMENT ON FUNCTION lineage.search IS 'Datasets, jobs and columns whose name or description holds the text, in any letter case, best first. Within a rank the shortest names come first, out of a sample if there are over ten times `max_results`. No character is special. A dataset is found by any spelling or alias and given under its canonical name. `only_kind` is dataset, job or column.';
+COMMENT ON FUNCTION lineage.search IS 'Datasets, jobs and columns whose name or description holds the text, in any letter case, best first. Within a rank the shortest names come first, out of a sample if there are over ten times `max_results`. No character is special. A dataset is found by any spelling or alias and given under its canonical name. Every column of a temporary dataset has rank 5. `only_kind` is dataset, job or column.';

@@ -1,7 +1,11 @@
 """`search` where a text has more matches than it considers."""
 
+from ingester.http.tokens import add_token
+from tests.http.support import served
 from tests.store.relations.build import ask, copy, table
+from tests.store.relations.respell import apply
 from tests.support.events import at, dataset_event, facet
+from tests.support.store import open_store
 
 BEST = "SELECT coalesce(field, name), rank FROM lineage.search($1, 2, $2)"
 CROWD = 200  # ten times what is considered for two results
@@ -49,3 +53,27 @@ async def test_the_sample_does_not_depend_on_the_order_of_events(store):
         answers.append([await ask(store, BEST, "ry", kind) for kind in ("dataset", "column", "job")])
     assert answers[0] == answers[1]
     assert list(map(len, answers[0])) == [2, 2, 2]
+
+
+async def test_temporary_columns_come_last_and_the_page_shows_them_to_nobody(database_url, tmp_path):
+    names = [*(f"tmp{n}" for n in range(80)), "the_lasting_table"]
+    async with open_store(database_url) as store:
+        await store.write(
+            *(dataset_event(table(name, schema={"fields": [{"name": "usd"}]})) for name in names)
+        )
+        await apply(store, "[[dataset]]\nname = 'tmp.*'\ntemporary = true")
+        best, minor = await ask(store, "SELECT name, rank FROM lineage.search('usd', 2)")
+        namespace = await store.value("SELECT namespace FROM lineage.datasets LIMIT 1")
+    assert (best, minor[1]) == (("the_lasting_table", 1), 5)
+
+    file = tmp_path / "tokens.toml"
+    tokens = [add_token(file, "all", read=["*"]), add_token(file, "limited", read=[namespace])]
+    async with served(database_url, serve_tokens_file=file, serve_timeout=60) as client:
+        for token in tokens:
+            for text, shown in (("usd", 1), ("tmp7", 0)):
+                answer = await client.get(
+                    f"/suggestions?q={text}", headers={"Authorization": f"Bearer {token}"}
+                )
+                page = await answer.text()
+                assert (answer.status, page.count('class="match"')) == (200, shown)
+                assert "name=tmp" not in page

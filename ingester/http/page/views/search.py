@@ -10,12 +10,12 @@ from ingester.http.reading import snapshot
 from ingester.queries import glances
 from ingester.queries.graph import Node
 from ingester.queries.pool import Snapshot
-from ingester.queries.search import Match, matches
+from ingester.queries.search import MINOR, WHOLE_NAME, Match, matches
 
 KINDS = ["dataset", "column", "job"]
 _OFFERED = {"dataset": 5, "column": 3, "job": 3}  # so that no kind crowds out the others
 _LISTED = 50
-_SPARE = 10  # matches asked for in case some are temporary
+_SPARE = 10  # for temporary datasets whose whole name matches; the others come last
 _LONGEST = 200
 
 
@@ -53,6 +53,12 @@ async def _find(request: web.Request, wanted: Iterable[tuple[str | None, int]]) 
 async def _lasting(reading: Snapshot, text: str, most: int, kind: str | None) -> list[Match]:
     """Without temporary datasets and their columns, which the graph does not show either."""
     found = await matches(reading, text, most + _SPARE, kind)
-    datasets = {each: Node(each.namespace, each.name) for each in found if each.kind != "job"}
+    datasets = {each: Node(each.namespace, each.name) for each in found if _may_be_temporary(each)}
     temporary = await glances.temporary(reading, list(set(datasets.values()))) if datasets else set()
     return [each for each in found if datasets.get(each) not in temporary][:most]
+
+
+def _may_be_temporary(match: Match) -> bool:
+    return match.kind != "job" and (
+        match.rank == MINOR or (match.kind, match.rank) == ("dataset", WHOLE_NAME)
+    )

@@ -1,3 +1,3 @@
 SELECT asked.namespace, asked.name
 FROM unnest($1::text[], $2::text[]) AS asked (namespace, name), lineage.canonical(asked.namespace, asked.name) AS c
-WHERE c.is_temporary AND EXISTS (SELECT FROM lineage.name_rules WHERE temporary)  -- which spares most sites the work
+WHERE c.is_temporary
