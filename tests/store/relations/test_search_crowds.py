@@ -26,7 +26,8 @@ async def test_a_crowd_hides_neither_a_whole_name_nor_a_last_part(store):
 async def test_minor_jobs_and_former_schemas_and_descriptions_do_not_crowd_out_the_rest(store):
     def version(n):
         about = {"description": f"Made of spelt, take {n}"}
-        return dataset_event(table("t", schema={"fields": [{"name": f"oat{n}"}]}, documentation=about), at(n))
+        schema = {"fields": [{"name": f"oat{n}", "type": "int"}]}  # one without types would remove no column
+        return dataset_event(table("t", schema=schema, documentation=about), at(n))
 
     statement = {"jobType": facet(jobType="SQL")}
     await store.write(
