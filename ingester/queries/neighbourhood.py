@@ -129,7 +129,7 @@ def _in_sight(crowd: list[Node], wishes: Wishes) -> list[Node]:
 def _gather(found: Neighbourhood, side: Side, edges: list[Edge], crowded: bool) -> None:
     """Sorts one side's edges into those that are drawn, and those that lead out of the picture."""
     inside: dict[tuple[Node, Node], list[Edge]] = defaultdict(list)
-    outside = []
+    outside: list[Edge] = []
     for edge in edges:
         (inside[edge.source, edge.target] if edge.far(side.upward) in found.nodes else outside).append(edge)
     for pair in sorted(inside):
