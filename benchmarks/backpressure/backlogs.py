@@ -113,7 +113,7 @@ OUTAGE = Backlog("Ordinary events, Postgres away", _ordinary, 2000 * MB)
 BACKLOGS = {
     "plans": Backlog("20 MB events: one long text", lambda: _with_plans(_LARGE // 2), 1600 * MB),
     "columns": Backlog("20 MB events: 270,000 column edges", _with_columns, 120 * MB),
-    "datasets": Backlog("20 MB events: 100,000 inputs", lambda: _with_datasets(100_000, 165, 20), 120 * MB),
+    "datasets": Backlog("20 MB events: 50,000 inputs", lambda: _with_datasets(50_000, 365, 20), 120 * MB),
     "gzip": Backlog("20 MB events, gzip", lambda: _with_plans(0), 1600 * MB, "gzip"),
     "zstd": Backlog("20 MB events, zstd", lambda: _with_plans(0), 1600 * MB, "zstd"),
     "mixed": Backlog("5,000 ordinary events, then 20 MB ones, zstd", _ordinary_then_plans, 1600 * MB, "zstd"),
