@@ -153,6 +153,7 @@ def test_the_impact_of_a_dataset_a_column_and_a_job(site):
         "shop.analytics.contacts",
         "phone",
     )
+    assert ask(site + View(SHOP, "shop.landing.orders", column="fone").address("impact.csv")).status == 404
     rows = impact(site, View("large", "build_clean.refunds_0", of_job=True))
     behind = impact(site, View("large", "clean.refunds_0"))
     assert {(row["name"], int(row["depth"])) for row in rows} == {("clean.refunds_0", 1)} | {

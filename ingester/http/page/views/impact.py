@@ -6,12 +6,14 @@ import io
 from aiohttp import web
 
 from ingester.http.page.addresses import View
+from ingester.http.page.problems import missing
 from ingester.http.page.rendering import download, html
 from ingester.http.page.views.subjects import canonical_view
 from ingester.http.page.wording import printable
 from ingester.http.reading import snapshot
 from ingester.queries import glances, impact
 from ingester.queries.graph import Node
+from ingester.queries.resolve import known_fields
 
 MOST_LISTED, MOST_SAVED = 200, 10_000
 _HEADINGS = (
@@ -59,9 +61,14 @@ async def _impact(request: web.Request, most: int) -> tuple[View, impact.Impact]
     async with snapshot(request) as reading:
         view = await canonical_view(reading, asked)
         if not view.of_job:
-            return view, await impact.of_dataset(
+            found = await impact.of_dataset(
                 reading, view.subject._replace(field=view.column), view.period, most
             )
+            if view.column and not found.affected:  # a mistyped one must not read as "nothing breaks"
+                fields = await known_fields(reading, view.subject._replace(field=None))
+                if view.column.lower() not in map(str.lower, fields):
+                    raise missing("column")
+            return view, found
         work = await glances.work(reading, view.subject, most)
         found = await impact.of_outputs(reading, work.outputs, view.period, most)
         return view, found._replace(cut=found.cut or (work.cut and bool(work.outputs)))
