@@ -1,8 +1,10 @@
 """Fixtures for every test. Each server starts when a test first asks for it."""
 
+import asyncio
 import os
 import secrets
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -41,9 +43,26 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def migrated_template(postgres):
+    """The name of a migrated database. To copy it takes a tenth of the time that a migration does."""
+
+    async def migrate(url):
+        async with open_store(url):
+            pass
+
+    with fresh_database(postgres) as url, ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, migrate(url)).result()
+        yield url.rpartition("/")[2]
+
+
 @pytest.fixture
-def database_url(postgres):
-    with fresh_database(postgres) as url:
+def database_url(postgres, request):
+    """Empty, unless the test also asks for `store`."""
+    template = (
+        request.getfixturevalue("migrated_template") if "store" in request.fixturenames else "template1"
+    )
+    with fresh_database(postgres, template) as url:
         yield url
 
 

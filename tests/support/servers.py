@@ -70,10 +70,10 @@ def postgres_for_tests(directory):
 
 
 @contextmanager
-def fresh_database(postgres):
-    """The URL of an empty database that the ordinary role owns, dropped afterwards."""
+def fresh_database(postgres, template="template1"):
+    """The URL of a new database that the ordinary role owns, dropped afterwards."""
     name = f"test_{secrets.token_hex(6)}"
-    query(postgres.url, f"CREATE DATABASE {name}")
+    query(postgres.url, f"CREATE DATABASE {name} TEMPLATE {template}")
     try:
         yield urlsplit(postgres.url)._replace(path=name).geturl()
     finally:
