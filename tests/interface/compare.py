@@ -1,8 +1,10 @@
 """What "the interface only grows" means.
 
 A mapping may gain keys, and a list may gain last items. None stands for a thing that need only be there.
-Any other value must stay as it is.
+A command may require less than it did. Any other value must stay as it is.
 """
+
+from collections import Counter
 
 
 def breaks(released, today, path=()):
@@ -16,5 +18,8 @@ def breaks(released, today, path=()):
                 yield from breaks(each, today[key], (*path, key))
             else:
                 yield f"{' > '.join((*path, key))} is gone"
+    elif path[-1:] == ("required",):
+        if Counter(today.split()) - Counter(released.split()):
+            yield f"{where} was {released!r}, and is {today!r}"
     elif released is not None and released != today:
         yield f"{where} was {released!r}, and is {today!r}"

@@ -55,7 +55,7 @@ async def test_a_reader_can_use_all_of_lineage_and_nothing_else(store, database_
         SELECT proname, proargnames[:pronargs - pronargdefaults] AS required FROM pg_proc
         WHERE pronamespace = 'lineage'::regnamespace AND proname <> 'limit_to'""")
     calls = [
-        f"SELECT * FROM lineage.{f['proname']}({', '.join(ARGUMENTS[a] for a in f['required'])})"
+        f"SELECT r::text FROM lineage.{f['proname']}({', '.join(ARGUMENTS[a] for a in f['required'])}) r"
         for f in functions
     ]
     relations = await store.rows("""

@@ -126,7 +126,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION lineage.limit_to(patterns text[]) RETURNS void LANGUAGE plpgsql
-SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
     -- Once set, the setting exists for the life of the connection.
     IF current_setting('ingester.namespaces', true) IS NULL THEN

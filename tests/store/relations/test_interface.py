@@ -24,4 +24,4 @@ async def test_every_function_only_reads_and_runs_with_its_owners_rights_on_a_fi
               FROM pg_proc WHERE pronamespace = 'lineage'::regnamespace"""
     found = dict(await ask(store, safe))
     assert "upstream" in found
-    assert [name for name, is_safe in found.items() if not is_safe] == []
+    assert [name for name, is_safe in found.items() if not is_safe] == ["limit_to"]  # it changes a setting

@@ -46,7 +46,10 @@ async def test_no_character_is_special(store):
 
 async def test_a_dataset_is_found_once_by_any_alias_and_only_by_its_current_fields(store):
     def sent(path, field, minute):
-        facets = {"symlinks": links("TABLE", "db.rye", "db.spelt"), "schema": {"fields": [{"name": field}]}}
+        facets = {
+            "symlinks": links("TABLE", "db.rye", "db.spelt"),
+        }
+        facets["schema"] = {"fields": [{"name": field, "type": "int"}]}
         return dataset_event(table(path, **facets), at(minute))
 
     await store.write(sent("/rye/1", "gone", 0), sent("/rye/1", "kept", 1), sent("/rye/2", "kept", 1))
