@@ -18,7 +18,7 @@ BEGIN
     FOREACH each IN ARRAY functions LOOP
         EXECUTE format('ALTER FUNCTION %s SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off '
                        'SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off '
-                       'SET enable_mergejoin = off SET plan_cache_mode = force_generic_plan', each::regprocedure);
+                       'SET enable_mergejoin = off SET enable_memoize = off SET plan_cache_mode = force_generic_plan', each::regprocedure);
     END LOOP;
 END $$;
 

@@ -46,7 +46,7 @@ WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(jo
 CREATE VIEW store.visible_job_version_datasets AS SELECT * FROM store.job_version_datasets
 WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(NULL, dataset_id, NULL);
 
-CREATE VIEW store.visible_job_versions AS SELECT id, job_id, digest, is_explicit, first_seen, last_seen, completed_at, open_at,
+CREATE VIEW store.visible_job_versions AS SELECT id, job_id, digest, size, is_explicit, first_seen, last_seen, completed_at, open_at,
        declared_at, latest_run_id, completed_by, open_by,
        CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN has_inputs
             ELSE EXISTS (SELECT FROM store.visible_job_version_datasets WHERE version_id = id AND NOT is_output)

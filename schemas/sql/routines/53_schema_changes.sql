@@ -121,7 +121,11 @@ BEGIN
     SELECT d.namespace, d.name, c.*
     FROM (SELECT coalesce(n.node_id, h.dataset_id) AS id
           FROM store.visible_facet_history h LEFT JOIN store.visible_nodes n ON n.dataset_id = h.dataset_id
-          WHERE h.facet = 'schema' GROUP BY 1
+          WHERE h.facet = 'schema' AND h.dataset_id IN (  -- a name that is alone, with one schema, has no change
+              SELECT dataset_id FROM store.facet_history WHERE facet = 'schema' GROUP BY 1 HAVING count(*) > 1
+              UNION
+              SELECT unnest(ARRAY[dataset_id, node_id]) FROM store.nodes)
+          GROUP BY 1
           HAVING max(h.last_seen) >= since AND min(h.content_id::text) <> max(h.content_id::text)) AS node
     CROSS JOIN store.node_changes(node.id, since) c
     CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = node.id OFFSET 0) d

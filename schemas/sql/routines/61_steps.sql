@@ -42,6 +42,36 @@ BEGIN ATOMIC
           WHERE w.claims <> '{}' AND store.claim_stands(e.evidence, w.traits, w.version_id, e.source_id)) AS edge;
 END;
 
+-- Most nodes have only ever been written in one way, by a run with few datasets and none below it. With nothing to
+-- weigh, their edges take half the time. `steps` is null for any other node.
+CREATE FUNCTION store.plain_steps_up(nodes uuid[], o store.walk_options) RETURNS TABLE (node uuid, steps store.step[]) STABLE
+BEGIN ATOMIC
+    SELECT node, (
+        SELECT CASE WHEN v.last_seen < o.since OR (o.only_current AND v.completed_at IS NULL AND v.open_at IS NULL)
+                         OR (NOT o.include_tests AND (SELECT job_type FROM store.typed_jobs WHERE id = v.job_id) = 'TEST')
+                    THEN '{}'
+                    ELSE ARRAY(
+                        SELECT (node, coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = i.dataset_id), i.dataset_id),
+                                v.job_id, v.first_seen, v.last_seen, coalesce(v.completed_at, v.open_at) IS NOT NULL,
+                                'inputs', false)::store.step
+                        FROM store.visible_job_version_datasets i WHERE version_id = v.id AND NOT is_output) END
+        FROM store.visible_job_versions v
+        WHERE v.id = (written[1]).version_id AND cardinality(written) = 1 AND o.as_of IS NULL
+          AND (written[1]).traits & 465 = 64  -- listed, and no DROP, RENAME or `lineage` facet
+          AND v.size <= 50 AND v.has_inputs AND NOT v.is_explicit AND v.declared_at IS NULL AND v.last_seen IS NOT NULL
+          AND (SELECT true FROM store.visible_runs
+               WHERE parent_run_id = ANY (ARRAY[v.latest_run_id, v.completed_by, v.open_by]) LIMIT 1) IS NULL
+          AND CASE WHEN (written[1]).claims = '{}' THEN true ELSE (
+              SELECT true FROM store.visible_claimed_edges
+              WHERE history_id = ANY ((written[1]).claims) AND NOT store.is_input(v.id, source_id) LIMIT 1) IS NULL END)
+    FROM (SELECT node, ARRAY(
+              SELECT output FROM store.members(node) m CROSS JOIN LATERAL (
+                  SELECT d FROM store.visible_job_version_datasets d WHERE dataset_id = m.id AND is_output OFFSET 0) AS one (output)
+              LIMIT 2) AS written
+          FROM unnest(nodes) AS node OFFSET 0) AS each
+    OFFSET 0;
+END;
+
 -- Finds the candidates, then asks what writes them. The two meet in JSON objects rather than in a join, for which
 -- the planner would guess ten rows and choose a quadratic loop.
 CREATE FUNCTION store.steps_down(nodes uuid[], o store.walk_options) RETURNS SETOF store.step STABLE
@@ -89,8 +119,14 @@ DECLARE
     dead_ends uuid[];
 BEGIN
     IF o.upward THEN
-        SELECT array_agg(s), temporary || array_agg(near) FILTER (WHERE is_current AND into_dropped)
-        INTO steps, dropped FROM store.steps_up(nodes, o) s;
+        WITH plain AS MATERIALIZED (SELECT * FROM store.plain_steps_up(nodes, o))
+        SELECT ARRAY(SELECT unnest(p.steps) FROM plain p), ARRAY(SELECT node FROM plain p WHERE p.steps IS NULL)
+        INTO steps, nodes;
+        dropped := temporary;
+        IF nodes <> '{}' THEN
+            SELECT steps || array_agg(s), dropped || array_agg(near) FILTER (WHERE is_current AND into_dropped)
+            INTO steps, dropped FROM store.steps_up(nodes, o) s;
+        END IF;
     ELSE
         SELECT array_agg(s), array_agg(far) FILTER (WHERE is_current AND into_dropped)
         INTO steps, dropped FROM store.steps_down(nodes, o) s;
