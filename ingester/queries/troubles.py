@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 from uuid import UUID
 
-from ingester.queries import activity, glances
+from ingester.queries import activity
 from ingester.queries.edges import unzipped
 from ingester.queries.graph import Node
 from ingester.queries.pool import Snapshot, sql
@@ -31,7 +31,6 @@ async def troubles(
         arguments = (*unzipped(nodes), newest.before(WINDOW), _MOST_FAILURES, _MOST_STALE)
         for place, *facts in await snapshot.connection.fetch(sql("page/troubles"), *arguments):
             found[nodes[place - 1]] = Trouble(*facts)
-    for node, glance in (await glances.datasets(snapshot, nodes)).items():
-        if glance.dropped_at and glance.dropped_at <= (as_of or glance.dropped_at):
-            found.setdefault(node, Trouble("dropped", glance.dropped_at))
+    for place, dropped_at in await snapshot.connection.fetch(sql("page/dropped"), *unzipped(nodes), as_of):
+        found.setdefault(nodes[place - 1], Trouble("dropped", dropped_at))
     return found

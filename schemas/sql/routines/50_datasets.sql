@@ -60,12 +60,26 @@ BEGIN
     END IF;
     RETURN state;
 END $$;
-CALL store.expose('store.node_state');
+
+-- A picture asks this of hundreds of datasets, of which few were ever dropped.
+CREATE FUNCTION store.node_dropped_at(node uuid) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF store.is_crowded(node) THEN  -- its state is remembered
+        RETURN (store.node_state(node)).dropped_at;
+    ELSIF EXISTS (SELECT FROM store.dropping_versions(node)) OR EXISTS (
+        SELECT FROM store.members(node) m CROSS JOIN LATERAL (
+            SELECT FROM store.facet_history WHERE dataset_id = m.id AND detail ->> 'change' = 'DROP' OFFSET 0) h) THEN
+        RETURN (store.node_state(node)).dropped_at;
+    END IF;
+    RETURN NULL;
+END $$;
+CALL store.expose('store.node_state', 'store.node_dropped_at');
 
 CREATE OR REPLACE VIEW lineage.datasets AS
 SELECT d.namespace, d.name, doc.normal ->> 'description' AS description, d.first_seen, d.last_seen,
        c.namespace AS canonical_namespace, c.name AS canonical_name,
-       (state).written_at AS last_written_at, (state).written_by AS last_write_run_id, (state).dropped_at,
+       (state).written_at AS last_written_at, (state).written_by AS last_write_run_id,
+       store.node_dropped_at(coalesce(n.node_id, d.id)) AS dropped_at,
        (state).row_count, (state).row_count_at, (state).version
 FROM store.visible_datasets d
 CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.visible_facets WHERE id = d.documentation_id)) AS doc (normal)
