@@ -51,6 +51,9 @@ DECLARE
 BEGIN
     IF (v.first_seen <= as_of) IS NOT TRUE THEN
         RETURN;
+    ELSIF v.last_seen <= as_of THEN
+        RETURN NEXT v;
+        RETURN;
     END IF;
     SELECT at, run_id INTO v.completed_at, v.completed_by FROM store.latest_run(version, 'c', as_of);
     SELECT at INTO v.declared_at FROM store.latest_run(version, 'd', as_of);
@@ -65,7 +68,8 @@ BEGIN
            WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, dataset, r.job_id)) IS NOT TRUE
     ORDER BY 1 DESC, 2 DESC LIMIT 1;
     v.last_seen := greatest(v.completed_at, v.declared_at, v.open_at);
-    v.latest_run_id := NULL;  -- only what was current is asked for
+    -- Only what was current is asked for, and a run with no children spares the caller a search below it.
+    v.latest_run_id := CASE WHEN NOT EXISTS (SELECT FROM store.has_children(v.completed_by)) THEN v.completed_by END;
     RETURN QUERY SELECT v.* WHERE v.last_seen IS NOT NULL;
 END $$;
 

@@ -107,3 +107,12 @@ async def test_any_order_and_batching_with_rules_before_or_after_gives_the_model
     history = History(events, rules)
     await assert_as_modelled(store, history, RELATIONS)
     await assert_walks_as_modelled(store, history, dice)
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_as_of_a_time_after_every_event_is_what_is_current(store, seed):
+    await store.write(*pipeline(seed))
+    walk = "SELECT r::text FROM unnest($1::text[]) AS name, lineage.upstream_edges('warehouse', name, {}) r"
+    current = await ask(store, walk.format("current => true"), list(NAMES))
+    assert current
+    assert await ask(store, walk.format("as_of => $2"), list(NAMES), moment(99)) == current
