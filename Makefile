@@ -19,7 +19,7 @@ test: $(INSTALLED) ## Run the tests in two processes; ARGS=-n0 for one
 	$(BIN)/pytest -m "not slow and not chaos" -n 2 --dist loadfile $(ARGS)
 
 test-slow: $(INSTALLED) ## Run the tests marked slow
-	$(BIN)/pytest -m "slow and not chaos" -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -m "slow and not chaos" -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 chaos: $(INSTALLED) ## Run the long tests that inject faults
 	$(BIN)/pytest -m chaos $(ARGS)
