@@ -2,40 +2,38 @@
 
 import asyncio
 import json
-import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from urllib.parse import urlsplit
 
 import asyncpg
 
+from tests.chaos.expected import record_hash
 from tests.chaos.faults.kafka import ABORTED_JOB
 from tests.chaos.workload import OLD_JOB, PRUNED_BEFORE
-from tests.store.relations import model as model_package
-from tests.store.relations.compare import _frozen
-from tests.store.relations.model import RELATIONS, History
-from tests.store.relations.model.history import Event
 from tests.support.rig import Rig
 from tests.support.servers import query
-from tests.support.store import fingerprints, open_store
+from tests.support.store import fingerprints
 
 _FACET_STREAMS = ("facets.run", "facets.input", "facets.output", "facets.dataset")
 _RUN_FIELDS = ("event_count", "state", "job_name", "parent_run_id", "error_message")
 
 
 class Audit:
-    def __init__(self, scene, *, clean_run, model):
+    def __init__(self, scene, *, clean_run):
         self.problems = {}
         self.figures = {}
         self._scene, self._rig, self._feeder = scene, scene.rig, scene.feeder
         self._prune(self._rig)
+        scene.expected.keep_up(0)
+        self._rig.query("ANALYZE")
+        stored = scene.expected.start_reading(self._rig.database_url)
         self._check_events()
         if clean_run:
             self._check_against(self._run_cleanly())
-        if model:
-            asyncio.run(self._check_against_the_model())
         self._check_facet_streams()
         self._check_runs_stream()
         self._check_letters()
+        self._check_against_the_model(stored)
         self._check_logs()
 
     def _expect(self, what, found, expected):
@@ -79,44 +77,27 @@ class Audit:
             )
             self._expect(stream, ours, theirs)
 
-    async def _check_against_the_model(self):
-        """Rows are held as hashes, or a million events' would not fit in memory."""
-        modelled = defaultdict(Counter)
-        for events in self._feeder.sites():
-            history = History(events)
-            for name in RELATIONS.keys() - {"dead_letters"}:
-                modelled[name].update(hash(_frozen(row)) for row in RELATIONS[name](history))
-            _forget_histories()
-        self.figures["rows that the model has"] = (
-            f"{sum(map(Counter.total, modelled.values()))} in {len(modelled)} relations"
-        )
-        async with open_store(self._rig.database_url) as store, store.connection.transaction():
-            await store.connection.execute("ANALYZE; SET cursor_tuple_fraction = 1; SET work_mem = '128MB'")
-            for name, expected in modelled.items():
-                rows = store.connection.cursor(f"SELECT * FROM lineage.{name}", prefetch=5000)
-                found = Counter([hash(_frozen(dict(row))) async for row in rows])
-                if found != expected:
-                    missing, extra = (expected - found).total(), (found - expected).total()
-                    self.problems[f"model of {name}"] = f"{missing} missing, {extra} unexpected"
+    def _check_against_the_model(self, stored):
+        rows = 0
+        for name, work in stored.items():
+            found, expected = Counter(work.get()), self._scene.expected.hashes(name)
+            rows += expected.total()
+            if found != expected:
+                missing, extra = (expected - found).total(), (found - expected).total()
+                self.problems[f"model of {name}"] = f"{missing} missing, {extra} unexpected"
+        self.figures["rows that the model has"] = f"{rows} in {len(stored)} relations"
 
     def _check_facet_streams(self):
-        """Each event owes a record for itself, and one for each of its inputs and outputs."""
-        owed = defaultdict(set)
-        for events in self._feeder.sites():
-            for event in map(Event, events):
-                if event.job:
-                    owed["facets.run"].add(hash((str(event.id), None)))
-                for use in event.uses:
-                    owed[f"facets.{use.side or 'dataset'}"].add(hash((str(event.id), use.name[1])))
         for stream in _FACET_STREAMS:
             records = (json.loads(each.value()) for each in self._scene.messages(stream))
             found = Counter(
-                hash((each["event_id"], each.get("name")))
+                record_hash(each["event_id"], each.get("name"))
                 for each in records
                 if each.get("job_name") != OLD_JOB
             )
-            assert owed[stream], f"the workload gives {stream} nothing"
-            self._expect(f"records owed to {stream}", set(found), owed[stream])
+            owed = set(self._scene.expected.hashes(stream))
+            assert owed, f"the workload gives {stream} nothing"
+            self._expect(f"records owed to {stream}", set(found), owed)
             self.figures[stream] = f"{len(found)} distinct records in {found.total()}"
 
     def _check_runs_stream(self):
@@ -163,14 +144,6 @@ async def _fingerprints(url):
         return await fingerprints(connection)
     finally:
         await connection.close()
-
-
-def _forget_histories():
-    """The model caches what it works out, and with it every event."""
-    for name, module in list(sys.modules.items()):
-        for each in vars(module).values() if name.startswith(model_package.__name__) else ():
-            if hasattr(each, "cache_clear"):
-                each.cache_clear()
 
 
 def _run_state(run):

@@ -1,7 +1,6 @@
 """Sends the workload, and remembers what the broker confirmed."""
 
 import itertools
-import json
 from collections import defaultdict
 
 from confluent_kafka import Producer
@@ -17,7 +16,7 @@ class Feeder:
         self.bad = {}  # (topic, partition, offset) → bytes
         self._brokers, self._topic = brokers, topic
         self._messages, self._old = messages(seed), old_messages(seed)
-        self._folder = folder
+        self._folder = folder  # gets the distinct events of each site, less the old ones
         folder.mkdir()
         self.reconnect()
 
@@ -29,11 +28,6 @@ class Feeder:
 
     def feed_old(self, count):
         self._send(self._producer, self._topic, list(itertools.islice(self._old, count)))
-
-    def sites(self):
-        """The distinct events of each site, less the old ones."""
-        for file in self._folder.iterdir():
-            yield [json.loads(line) for line in file.read_bytes().splitlines()]
 
     def feed_twice(self, topic, count):
         """Each good message twice under a key of its own, so that compaction removes every other offset."""

@@ -10,6 +10,7 @@ import asyncpg
 from confluent_kafka import KafkaException
 
 from ingester.kafka.admin import Admin
+from tests.chaos.expected import Expected
 from tests.chaos.feeder import Feeder
 from tests.chaos.fleet import Fleet
 from tests.support.brokers import Cluster
@@ -37,8 +38,9 @@ _BLOCKED_WRITERS = """
 
 
 class Scene:
-    def __init__(self, folder, kafka, primary, proxy, seed, arguments):
+    def __init__(self, folder, kafka, primary, proxy, expected, seed, arguments):
         self.folder, self.kafka, self.primary, self.proxy = folder, kafka, primary, proxy
+        self.expected = expected
         self.partitions = PARTITIONS
         self.put_by = {}  # what deleted topics held
         postgres = primary.server
@@ -129,15 +131,16 @@ class Scene:
 
 
 @contextmanager
-def open_scene(folder, seed, arguments=(), brokers=1):
+def open_scene(folder, seed, arguments=(), brokers=1, *, model=False):
     with ExitStack() as stack:
+        expected = stack.enter_context(closing(Expected(folder / "sent", with_rows=model)))
         kafka = stack.enter_context(closing(Cluster(folder, brokers, {"log.cleaner.backoff.ms": "200"})))
         primary = stack.enter_context(closing(Primary(folder, {})))
         primary.server.launch()
         kafka.start()
         primary.server.wait_until_ready()
         proxy = stack.enter_context(closing(Proxy(primary.server.port)))
-        scene = Scene(folder, kafka, primary, proxy, seed, arguments)
+        scene = Scene(folder, kafka, primary, proxy, expected, seed, arguments)
         stack.enter_context(closing(scene.fleet))
         assert scene.value("SHOW fsync") == scene.value("SHOW full_page_writes") == "on"
         scene.compact()

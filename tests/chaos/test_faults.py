@@ -70,7 +70,7 @@ def choose(rng):
     return kinds + (rng.choices(kinds, [WEIGHTS[each] for each in kinds], k=more) if more else [])
 
 
-def endure(scene, chosen, events, *, model=False):
+def endure(scene, chosen, events):
     """Sends at least this many distinct events through the faults, and returns what is wrong afterwards."""
     began, feeder, fleet = time.monotonic(), scene.feeder, scene.fleet
     print(f"\nSeed {SEED}")
@@ -80,6 +80,7 @@ def endure(scene, chosen, events, *, model=False):
         scene.wait(fleet.is_whole, "every worker to have partitions")
         while len(feeder.distinct) < events * number / len(plan):
             feeder.feed(max(200, events // len(plan) // 5))
+        scene.expected.keep_up()
         scene.wait(lambda: scene.lag() < 2000, "the workers to keep up")
         print(f"{time.monotonic() - began:4.0f} s  {fault.__name__}: ", end="", flush=True)
         print(fault(scene))
@@ -93,7 +94,7 @@ def endure(scene, chosen, events, *, model=False):
     distinct = len(feeder.distinct)
     print(f"{time.monotonic() - began:4.0f} s  lag 0, after {len(plan)} faults and {len(fleet.ever)} workers")
     print(f"Sent {distinct} events, {feeder.good - distinct} duplicates and {len(feeder.bad)} bad messages")
-    audit = Audit(scene, clean_run=events <= _MOST_FOR_A_CLEAN_RUN, model=model)
+    audit = Audit(scene, clean_run=events <= _MOST_FOR_A_CLEAN_RUN)
     for name, figure in audit.figures.items():
         print(f"{name}: {figure}")
     print(f"{time.monotonic() - began:4.0f} s  audited")
@@ -109,8 +110,8 @@ def test_a_few_faults_lose_nothing(tmp_path):
 @pytest.mark.chaos
 @pytest.mark.timeout(0)
 def test_every_fault_loses_nothing(tmp_path, capsys):
-    with capsys.disabled(), open_scene(tmp_path, SEED, brokers=3) as scene:
-        assert endure(scene, choose(scene.rng), EVENTS, model=True) == {}
+    with capsys.disabled(), open_scene(tmp_path, SEED, brokers=3, model=True) as scene:
+        assert endure(scene, choose(scene.rng), EVENTS) == {}
 
 
 @pytest.mark.slow
