@@ -3,6 +3,7 @@
 asyncpg knows some of them, and would send the rest to the server as settings.
 """
 
+import configparser
 import os
 import random
 import re
@@ -64,7 +65,12 @@ class ConnectionUrl:
             raise ValueError
         self._setting = setting
         self._query = {name: value for name, variable in _VARIABLES.items() if (value := os.getenv(variable))}
-        self._query |= parse_qsl(parts["query"] or "", strict_parsing=True)
+        given = dict(parse_qsl(parts["query"] or "", strict_parsing=True))
+        if (jdbc_ssl := given.pop("ssl", None)) == "true":
+            given.setdefault("sslmode", "require")
+        elif jdbc_ssl is not None:
+            raise UserError(f"{setting}: ssl is not supported, except as true; use sslmode")
+        self._query |= self._service(given.pop("service", os.getenv("PGSERVICE"))) | given
         self._refuse_what_cannot_be_done()
         self._resolve_tls_files()
 
@@ -100,6 +106,18 @@ class ConnectionUrl:
             for option, value in self._tcp.items():
                 if value and hasattr(socket, option):
                     connected.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
+
+    def _service(self, name: str | None) -> dict[str, str]:
+        """asyncpg would pass over those of its parameters that it does not know."""
+        if not name:
+            return {}
+        file = Path(os.getenv("PGSERVICEFILE", "~/.pg_service.conf")).expanduser()
+        services = configparser.ConfigParser(interpolation=None, strict=False)
+        try:
+            services.read(file, encoding="utf-8")
+            return dict(services[name])
+        except (configparser.Error, KeyError):  # the text of the first may quote a password
+            raise UserError(f"{self._setting}: {file} does not define service {name}") from None
 
     def _refuse_what_cannot_be_done(self) -> None:
         for name, allowed in _ONLY.items():

@@ -59,6 +59,10 @@ async def test_parameters_are_honoured(postgres):
         ("require_auth=scram-sha-256", "require_auth is not supported"),
         ("sslcrldir=/etc", "sslcrldir is not supported"),
         ("sslrootcert=system&sslmode=require", "sslrootcert=system needs sslmode=verify-full"),
+        ("ssl=true", "sslmode demands TLS, which Postgres does not offer"),
+        ("ssl=false", "ssl is not supported, except as true"),
+        ("shared_buffers=1GB", "shared_buffers.* cannot be changed"),
+        ("service=nobodys", "does not define service nobodys"),
         ("connect_timeout=soon", "connect_timeout must be a whole number"),
         ("target_session_attrs=best", "target_session_attrs has a value"),
     ],
@@ -72,4 +76,21 @@ async def test_what_cannot_be_honoured_is_refused_by_name(postgres, given, words
 async def test_a_variable_that_demands_more_security_is_not_ignored(postgres, monkeypatch):
     monkeypatch.setenv("PGCHANNELBINDING", "require")
     with pytest.raises(UserError, match="channel_binding is not supported"):
+        await ask(postgres.url)
+
+
+async def test_a_services_parameters_count_like_the_urls(postgres, monkeypatch, tmp_path):
+    parts, file = urlsplit(postgres.url), tmp_path / "services"
+    file.write_text(
+        f"[plain]\nhost={parts.hostname}\nport={parts.port}\nuser={parts.username}\npassword={parts.password}\n"
+        "dbname=postgres\n[bound]\nchannel_binding=require\n[secure]\nsslmode=require\n"
+    )
+    monkeypatch.setenv("PGSERVICEFILE", str(file))
+    monkeypatch.setenv("PGSERVICE", "secure")
+
+    assert await ask("postgresql://?service=plain", "SELECT current_database()") == "postgres"
+    assert await ask(f"{postgres.url}?sslmode=disable") == 1
+    with pytest.raises(UserError, match="channel_binding is not supported"):
+        await ask(f"{postgres.url}?service=bound")
+    with pytest.raises(UserError, match="sslmode demands TLS"):
         await ask(postgres.url)
