@@ -4,7 +4,7 @@ import re
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import asyncpg
 
@@ -21,7 +21,13 @@ _FAILURES = (
     *(OSError, ValueError, OverflowError),
     *(asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError),
 )
-_REFUSALS = ("22", "28", "3D", "42")  # SQLSTATE classes: a parameter, the user, the database, a right
+_REFUSALS = (
+    "22",
+    "55P02",
+    "28",
+    "3D",
+    "42",
+)  # SQLSTATEs: a parameter (twice), the user, the database, a right
 
 
 class Unreachable(UserError):
@@ -29,6 +35,8 @@ class Unreachable(UserError):
 
 
 class _PoolerSafe(Connection):
+    host: str  # the URL of that host alone
+
     async def _introspect_types(self, *arguments: Any) -> Any:
         """asyncpg turns JIT off for this query, which takes seconds with it. Behind a pooler, that holds
         only inside a transaction; outside one it would be left off for some other client instead."""
@@ -36,16 +44,22 @@ class _PoolerSafe(Connection):
             return await super()._introspect_types(*arguments)  # type: ignore[misc]
 
 
-async def connect(settings: Settings, *, writable: bool = False) -> Connection:
+async def connect(
+    settings: Settings, *, writable: bool = False, beside: Connection | None = None
+) -> Connection:
     """Reads the files of secrets each time, since a cloud's tokens expire.
 
-    With `writable`, a host that takes writes is preferred, where the URL lists several.
+    With `writable`, a host that takes writes is preferred, where the URL lists several. With `beside`,
+    only the host of that connection will do.
     """
     url, setting = _url(settings)
     file = settings.database_password_file
     password = read_secret(file, label("database_password_file")) if file else None
     try:
-        return await _first_host(ConnectionUrl(url, setting), password, writable)
+        parsed = ConnectionUrl(url, setting)
+        if isinstance(beside, _PoolerSafe):
+            parsed.hosts = [beside.host]
+        return await _first_host(parsed, password, writable)
     except _FAILURES as error:
         if isinstance(error, asyncpg.InvalidPasswordError) or _pooler_says(error, "authentication failed"):
             setting = label("database_password_file") if file else setting
@@ -56,9 +70,11 @@ async def connect(settings: Settings, *, writable: bool = False) -> Connection:
 
 
 @asynccontextmanager
-async def connected(settings: Settings, *, writable: bool = False) -> AsyncIterator[Connection]:
+async def connected(
+    settings: Settings, *, writable: bool = False, beside: Connection | None = None
+) -> AsyncIterator[Connection]:
     """One connection, for a command that runs once."""
-    connection = await connect(settings, writable=writable)
+    connection = await connect(settings, writable=writable, beside=beside)
     try:
         yield connection
     except _FAILURES as error:
@@ -116,6 +132,7 @@ async def _first_host(url: ConnectionUrl, password: str | None, writable: bool) 
                 failures.append(error)
             else:
                 url.tune(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
+                cast(_PoolerSafe, connection).host = host
                 return connection
         hosts = of_other_kinds
     raise failures[-1]

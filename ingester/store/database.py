@@ -23,7 +23,7 @@ T = TypeVar("T")
 _BAD_DATA = ("22", "54")  # SQLSTATE classes: data exception, limit exceeded
 _BUGS = ("21", "23", "3F", "42", "LI")  # no wait mends these; LI is our own
 _NO_PRIVILEGE = "42501"  # but a GRANT mends this
-_TOO_SLOW = ("57014", "55P03")  # statement_timeout, lock_timeout
+_CANCELLED, _LOCK_TIMEOUT = "57014", "55P03"
 _LONGEST_TIMEOUT, _LOOK_TIMEOUT = 1800, 5
 # The limits of a whole server or table share their SQLSTATEs with those of one value: transaction ids,
 # multixacts, a table's size, a sequence's end. The file that raised one tells, in any language.
@@ -35,6 +35,10 @@ class Refused(Exception):
     """Postgres will never take this data. The text is a SQLSTATE and its name, never the data."""
 
 
+class TimedOut(Exception):
+    """Postgres cancelled a statement that the caller can make smaller."""
+
+
 class Database:
     """One connection. Calls take turns."""
 
@@ -44,22 +48,24 @@ class Database:
         self._turn = asyncio.Lock()
         self._outage = Outage("postgres")
 
-    async def call(self, work: Callable[[Connection], Awaitable[T]]) -> T:
+    async def call(self, work: Callable[[Connection], Awaitable[T]], *, divisible: bool = False) -> T:
         """`work` must be safe to repeat: a connection can break after the commit."""
         async with self._turn:
-            return await self._repeat(work)
+            return await self._repeat(work, divisible)
 
     def close(self) -> None:
         if self._connection:
             self._connection.terminate()
             self._connection = None
 
-    async def _repeat(self, work: Callable[[Connection], Awaitable[T]]) -> T:
+    async def _repeat(self, work: Callable[[Connection], Awaitable[T]], divisible: bool) -> T:
         timeout = self._settings.database_timeout
         while True:
             began = time.monotonic()
             try:
-                self._connection = self._connection or await connect(self._settings, writable=True)
+                if not self._connection:
+                    self._connection = await connect(self._settings, writable=True)
+                    await self._while_alive(self._connection, _require_primary, timeout)
                 result = await self._while_alive(self._connection, work, timeout)
             except asyncpg.PostgresError as error:
                 state = error.sqlstate or ""
@@ -69,7 +75,10 @@ class Database:
                 if state.startswith(_BUGS) and state != _NO_PRIVILEGE:
                     self._outage.over()
                     raise
-                if state in _TOO_SLOW:
+                if state == _CANCELLED and divisible:
+                    self._report_slow(time.monotonic() - began, f"{describe(error)}; trying in halves")
+                    raise TimedOut from None
+                if state in (_CANCELLED, _LOCK_TIMEOUT):
                     self._report_slow(time.monotonic() - began, f"{describe(error)}; trying again")
                     await asyncio.sleep(1)
                 else:
@@ -91,7 +100,7 @@ class Database:
 
         async def watch() -> None:
             await asyncio.sleep(timeout)
-            while activity := await self._activity(connection.get_server_pid(), timeout / 2):
+            while activity := await self._activity(connection, timeout / 2):
                 self._report_slow(time.monotonic() - began, f"it is {activity}; still waiting")
                 await asyncio.sleep(timeout)
             deadline.reschedule(0)
@@ -103,10 +112,10 @@ class Database:
             finally:
                 watching.cancel()
 
-    async def _activity(self, pid: int, age: float) -> str | None:
+    async def _activity(self, connection: Connection, age: float) -> str | None:
         try:
-            async with asyncio.timeout(_LOOK_TIMEOUT), connected(self._settings, writable=True) as other:
-                activity: str | None = await other.fetchval(sql("activity"), pid, age)
+            async with asyncio.timeout(_LOOK_TIMEOUT), connected(self._settings, beside=connection) as other:
+                activity: str | None = await other.fetchval(sql("activity"), connection.get_server_pid(), age)
                 return activity
         except Exception:  # whatever the cause, the next try will meet and report it
             return None
@@ -119,6 +128,10 @@ class Database:
     async def _start_over(self, error: Exception) -> None:
         self.close()  # after a failover the same address leads to another server
         await self._outage.back_off(describe(error))
+
+
+async def _require_primary(connection: Connection) -> None:
+    await connection.execute(sql("require_primary"))
 
 
 def _is_the_servers_limit(error: asyncpg.PostgresError) -> bool:

@@ -38,14 +38,22 @@ class Checkpoint:
         self._is_closed = not spans
 
     async def write(
-        self, database: Database, statement: str, arguments: Sequence[object], *, is_last: bool
+        self,
+        database: Database,
+        statement: str,
+        arguments: Sequence[object],
+        *,
+        is_last: bool,
+        divisible: bool = False,
     ) -> list[asyncpg.Record]:
         """Returns the statement's rows."""
         this = None if is_last else uuid4()
         ours = (self._group, _as_json(self._spans), self._previous, this)
         numbers = range(len(arguments) + 1, len(arguments) + 1 + len(ours))
         whole = sql("with_positions").format(*numbers, write=statement)
-        rows = await database.call(lambda connection: connection.fetch(whole, *arguments, *ours))
+        rows = await database.call(
+            lambda connection: connection.fetch(whole, *arguments, *ours), divisible=divisible
+        )
         self.behind = [self._spans[place] for place in rows[0]["behind"]]
         self._previous, self._is_closed = this, is_last
         return [row for row in rows if row["is_row"]]

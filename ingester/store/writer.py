@@ -11,7 +11,7 @@ from ingester.model.merge import Changes
 from ingester.parsing.parser import rejected
 from ingester.settings.process import BATCH_ROWS
 from ingester.store import call, sql
-from ingester.store.database import Database, Refused
+from ingester.store.database import Database, Refused, TimedOut
 from ingester.store.positions import Checkpoint
 from ingester.store.rows import Arguments, batch_facets, batch_rows, letter_rows
 
@@ -107,14 +107,18 @@ class Writer:
         checkpoint: Checkpoint | None,
         is_last: bool,
     ) -> Exception | None:
-        """Returns an error that one of the events is to blame for, and raises any other."""
+        """Returns an error that one of the events is to blame for, or that halving may mend."""
         try:
             rows = (rows or batch_rows(changes)) | batch_facets(changes, self._stored_facets)
         except Exception as error:
             return error
         try:
             statement = f"SELECT * FROM {call('write_batch_v2', rows)}"
-            found = await self._run(statement, list(rows.values()), checkpoint, is_last)
+            found = await self._run(
+                statement, list(rows.values()), checkpoint, is_last, len(changes.arrivals) > 1
+            )
+        except TimedOut as error:
+            return error
         except Refused as error:
             return Rejection("refused_by_postgres", f"$ holds something that Postgres refuses ({error})")
         except asyncpg.PostgresError as error:
@@ -132,8 +136,17 @@ class Writer:
         return None
 
     async def _run(
-        self, statement: str, arguments: Sequence[object], checkpoint: Checkpoint | None, is_last: bool
+        self,
+        statement: str,
+        arguments: Sequence[object],
+        checkpoint: Checkpoint | None,
+        is_last: bool,
+        divisible: bool = False,
     ) -> list[asyncpg.Record]:
         if checkpoint:
-            return await checkpoint.write(self._database, statement, arguments, is_last=is_last)
-        return await self._database.call(lambda connection: connection.fetch(statement, *arguments))
+            return await checkpoint.write(
+                self._database, statement, arguments, is_last=is_last, divisible=divisible
+            )
+        return await self._database.call(
+            lambda connection: connection.fetch(statement, *arguments), divisible=divisible
+        )

@@ -1,13 +1,18 @@
 """What is not an event's fault makes no dead letter, and is called by its name."""
 
 import asyncio
+import socket
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from ingester.local.postgres import Postgres, _access
 from ingester.observability import outage
+from ingester.settings import Settings
+from ingester.store.database import Database
 from tests.support.events import run_event
+from tests.support.replica import Primary
 from tests.support.servers import NOT_DURABLE, query
 from tests.support.store import open_store
 from tests.support.waiting import eventually
@@ -28,6 +33,51 @@ async def test_a_slow_write_is_reported_as_slow(database_url, caplog, limit):
         assert len((await writing).stored) == 1
     assert "a statement is slow" in caplog.text
     assert limit or "unavailable" not in caplog.text
+
+
+async def test_a_slow_write_is_told_from_an_outage_behind_a_silent_host(
+    store, database_url, caplog, monkeypatch
+):
+    monkeypatch.setattr("ingester.store.database._LOOK_TIMEOUT", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = database_url.replace("@", f"@127.0.0.1:{silent.getsockname()[1]},") + "?connect_timeout=2"
+        await store.connection.execute("BEGIN; LOCK store.jobs")
+        with closing(Database(Settings(database_url=url, database_timeout=0.3))) as database:
+            reading = asyncio.create_task(
+                database.call(lambda it: it.fetchval("SELECT count(*) FROM store.jobs"))
+            )
+            await eventually(lambda: "still waiting" in caplog.text, "the report")
+            await store.connection.execute("ROLLBACK")
+            assert await reading == 0
+
+
+async def test_a_batch_that_cannot_meet_the_statement_timeout_is_halved(store, database_url, caplog):
+    await store.connection.execute(
+        """CREATE FUNCTION public.crawl() RETURNS trigger LANGUAGE plpgsql AS
+               'BEGIN PERFORM pg_sleep(100) FROM added HAVING count(*) > 2; RETURN NULL; END';
+           CREATE TRIGGER crawl AFTER INSERT ON store.events REFERENCING NEW TABLE AS added
+           EXECUTE FUNCTION public.crawl()"""
+    )
+    async with open_store(f"{database_url}?statement_timeout=1000") as hurried:
+        written = await hurried.write(*(run_event(run=number) for number in range(4)))
+
+    assert (len(written.stored), written.refused) == (4, [])
+    assert "trying in halves" in caplog.text
+
+
+@pytest.mark.slow
+async def test_a_worker_reads_nothing_from_a_replica(tmp_path):
+    with closing(Primary(tmp_path, NOT_DURABLE)) as primary:
+        primary.server.start()
+        both = primary.server.url.replace("@", f"@127.0.0.1:{primary.add_replica().server.port},")
+        primary.server.kill()
+        with closing(Database(Settings(database_url=both))) as database:
+            reading = asyncio.create_task(database.call(lambda it: it.fetchval("SELECT pg_is_in_recovery()")))
+            await eventually(
+                lambda: reading.done() or "is a replica" in str(outage.problems()), "the refusal"
+            )
+            primary.server.start()
+            assert await reading is False
 
 
 def use_up_transaction_ids(server):

@@ -71,14 +71,14 @@ class Survey:
     def database(self) -> DatabaseFacts | str:
         """The facts, or what went wrong."""
         try:
-            return asyncio.run(asyncio.wait_for(self._read_database(), _DATABASE_TIMEOUT))
+            return asyncio.run(self._read_database())
         except UserError as error:
             return str(error)
         except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             return f"{label('database_url')}: cannot read the database: {describe(error)}"
 
     async def _read_database(self) -> DatabaseFacts:
-        async with connected(self._settings, writable=True) as connection:
+        async with connected(self._settings, writable=True) as connection, asyncio.timeout(_DATABASE_TIMEOUT):
             version = await schema_version(connection)
             ((size, read_only),) = await connection.fetch(sql("database_facts"))
             if version != LATEST:
