@@ -83,12 +83,12 @@ class Locator:
         try:
             new = [_key(each) for each in waiting if not each.jumps]
             commits = await asyncio.to_thread(self._admin.commits, self._group, new, _TIMEOUT)
+            # Each is read after the one before, or it might seem to be behind that.
+            stored = await self._read_stored() if self._read_stored else {}
             logs = await asyncio.to_thread(self._admin.logs, keys, _TIMEOUT)
         except KafkaException as error:
             await self._outage.back_off(self._admin.explain(error))
             return
-        # Like the logs, it is read after the commits, or it might seem to be behind them.
-        stored = await self._read_stored() if self._read_stored else {}
         for each, key in zip(waiting, keys, strict=True):
             commit = Commit(each.position, is_ours=True) if each.jumps else commits[key]
             try:
@@ -115,6 +115,11 @@ class Locator:
             gaps.append(Gap("topic_recreated", former.topic_id, former.offset))
         if commit is None or (former and commit.position.topic_id == former.topic_id):
             start = wanted = beginning if former or here else Position(now.topic_id, now.start)
+            if wanted.offset:
+                log.warning(
+                    "Group %s has no offset in %s, which begins at %d; it may have missed what came before",
+                    *(self._group, assignment, wanted.offset),
+                )
         elif not commit.is_ours or commit.position.topic_id != now.topic_id:
             start = wanted = Position(now.topic_id, commit.position.offset)
             if here and here.precedes(wanted):
@@ -140,6 +145,15 @@ class Locator:
             gaps += [Gap("expired", now.topic_id, unread, now.start)] if unread < now.start else []
         elif (end := await self._last_shared(assignment, wanted, now)) != wanted:
             gaps.append(Gap("truncated", now.topic_id, unread))
+        elif (  # a group that was rewound, or lost its last commits, had read further than it says
+            here
+            and not assignment.jumps
+            and here != wanted
+            and wanted.offset <= here.offset
+            and (fork := await self._last_shared(assignment, here, now)) != here
+        ):
+            gaps.append(Gap("truncated", now.topic_id, here.offset))
+            end = fork if fork.offset < wanted.offset else wanted
         for gap in gaps:
             _report(assignment, gap, end)
         if not is_due and not gaps and end == assignment.position:

@@ -72,8 +72,4 @@ def former_topic(log: Log, commit: Commit | None, stored: Sequence[Position]) ->
     former = [each for each in known if each.topic_id not in ("", log.topic_id)]
     if not former or not log.topic_id:
         return None
-    return max((each for each in (*former, *stored) if each.topic_id == former[0].topic_id), key=_offset)
-
-
-def _offset(position: Position) -> int:
-    return position.offset
+    return find(stored, former[0].topic_id) or former[0]  # what the database lacks is lost too

@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import closing
 
 import pytest
+from confluent_kafka import TopicPartition
 
 from tests.forwarding.backend import Backend
 from tests.support.events import facet, run_event
@@ -74,6 +75,29 @@ def test_a_refusal_is_a_letter_whose_replay_reaches_that_target_alone(rig):
         assert rig.ingest(agents=FORWARD, targets=targets) == {"forwarded": 1, "ignored": 1}
 
     assert picky.accepted == easy.accepted == [event]
+
+
+def test_what_expired_before_it_was_forwarded_is_reported(rig, caplog):
+    def forward_after_losing(offsets):
+        rig.produce(*(run_event(run=number) for number in range(5)), partition=0)
+        (deletion,) = rig.admin.client.delete_records(
+            [TopicPartition(rig.topic("events"), 0, offsets)]
+        ).values()
+        deletion.result()
+        return rig.ingest(agents=FORWARD, targets={"catalog": backend.url})["forwarded"]
+
+    with Backend() as backend:
+        assert (forward_after_losing(2), forward_after_losing(8)) == (3, 2)
+
+    assert f"has no offset in {rig.topic('events')}[0], which begins at 2" in caplog.text
+    assert rig.query("SELECT consumer_group, reason, first_offset, offsets FROM lineage.gaps") == [
+        {
+            "consumer_group": f"{rig.prefix}.forward.catalog",
+            "reason": "expired",
+            "first_offset": 5,
+            "offsets": 3,
+        }
+    ]
 
 
 def test_the_topology_needs_a_target(rig):

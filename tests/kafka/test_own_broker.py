@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from ingester.kafka import groups
 from ingester.kafka.admin import Admin
 from ingester.local.java import classpath
 from ingester.local.kafka import VERSION
@@ -54,8 +55,8 @@ def test_a_worker_falls_back_to_what_the_broker_allows_and_says_so(rig, broker, 
 
 
 def test_a_truncated_log_is_read_from_where_it_parts(rig, broker):
-    """One group's worker lives through it, and another's comes later. The new end is just the old one."""
-    other = {"group": f"{rig.prefix}.other", "streams": ()}
+    """One group's worker lives through it, and two come later, one rewound. The new end is the old one."""
+    other, rewound = ({"group": f"{rig.prefix}.{name}", "streams": ()} for name in ("other", "rewound"))
     segment = broker.data / f"{rig.topic('events')}-0" / f"{0:020}.log"
     rig.produce(*events(0, 7))
     flushed = segment.stat().st_size
@@ -63,6 +64,7 @@ def test_a_truncated_log_is_read_from_where_it_parts(rig, broker):
     worker = rig.start(**QUICK)
     caught_up(rig, 20)
     rig.ingest(**other)
+    rig.ingest(**rewound)
 
     with frozen(worker):
         broker.kill()
@@ -73,5 +75,7 @@ def test_a_truncated_log_is_read_from_where_it_parts(rig, broker):
     caught_up(rig, 33)
 
     assert rig.ingest(**other) == {"redelivered": 13}
-    assert found_gaps(rig) == [("truncated", 0, 20, None)] * 2
+    groups.rewind(rig.admin, rewound["group"], [groups.Move(rig.topic("events"), 0, 20, 15, False)])
+    assert rig.ingest(**rewound) == {"redelivered": 13}
+    assert found_gaps(rig) == [("truncated", 0, 20, None)] * 3
     assert worker.metric("ingester_events_total") == 33

@@ -5,7 +5,7 @@ import pytest
 from ingester.model.events import Message
 from ingester.model.letters import Letter
 from ingester.model.merge import Changes
-from ingester.model.positions import Position, Span
+from ingester.model.positions import Gap, Position, Span
 from ingester.store.positions import Checkpoint, read_positions
 from tests.support.events import encode, run_event
 
@@ -41,6 +41,14 @@ async def test_it_moves_only_forwards_and_only_from_where_it_stands(store):
     assert await write(store, checkpoint(0, 50, group="other")) == (5, False)
     assert await write(store, checkpoint(2, 9)) == (9, False)
     assert await write(store, checkpoint(4, 6, epochs=(0, 1))) == (6, False)  # the log was truncated
+
+
+async def test_it_goes_back_with_a_truncated_log_that_has_no_epochs(store):
+    await write(store, checkpoint(0, 50, epochs=(None, None)))
+    jump = Span("events", 0, Position("id", 50), Position("id", 0), (Gap("truncated", "id", 50),))
+
+    assert await write(store, Checkpoint("g", [jump])) == (0, False)
+    assert await write(store, checkpoint(3, 5, epochs=(None, None))) == (0, True)
 
 
 @pytest.mark.parametrize(("events", "letters"), [([run_event()], [LETTER]), ([run_event(), REFUSED], [])])

@@ -9,6 +9,7 @@ import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 from ingester.kafka import groups
+from ingester.model.positions import Commit, Log, Position, former_topic
 from ingester.operations import gaps
 from ingester.operations.status import reports
 from tests.support.events import run_event
@@ -81,6 +82,11 @@ def test_a_topic_that_was_made_anew_between_workers_leaves_a_gap(rig):
 
     assert rig.ingest(streams=())["stored"] == 6
     assert sorted(found_gaps(rig)) == [("topic_recreated", 0, 4, None), ("topic_recreated", 1, 0, None)]
+
+
+def test_the_gap_of_a_former_topic_starts_where_a_restored_database_ends():
+    reached, stored = Commit(Position("old", 4), is_ours=True), Position("old", 1)
+    assert former_topic(Log("new", 0, 0, 0), reached, [stored]) == stored
 
 
 def test_expired_offsets_stay_a_problem_until_they_are_acknowledged(rig):

@@ -32,9 +32,10 @@ END $$;
 
 -- Ends each transaction of a batch, and returns the places in `spans`, from 0, of those that the database is behind.
 --
--- A position moves only from where the span starts, so it never passes a lost write. A batch that is halved, or
--- has dead letters, takes several transactions, and a failover may fall between them. So each but the last leaves
--- its id, and the next one looks for it. There are several ids since a partition's last owner may still be writing.
+-- A position moves only from where the span starts, so it never passes a lost write, and goes back only with a
+-- truncated log. A batch that is halved, or has dead letters, takes several transactions, and a failover may fall
+-- between them. So each but the last leaves its id, and the next one looks for it. There are several ids since a
+-- partition's last owner may still be writing.
 CREATE FUNCTION store.write_positions_v2(of_group text, spans jsonb, previous_write uuid, this_write uuid)
 RETURNS integer[] LANGUAGE plpgsql SET jit = off AS $$
 DECLARE
@@ -46,6 +47,7 @@ BEGIN
     FOR span IN
         SELECT place - 1 AS place, each ->> 'topic' AS topic, (each ->> 'partition')::integer AS number,
                each #>> '{end,topic_id}' AS topic_id, (each ->> 'is_first')::boolean AS is_first,
+               each -> 'gaps' @> '[{"reason": "truncated"}]' AS goes_back,
                (each #>> '{start,epoch}')::integer AS start_epoch, (each #>> '{start,offset}')::bigint AS start_offset,
                (each #>> '{end,epoch}')::integer AS end_epoch, (each #>> '{end,offset}')::bigint AS end_offset
         FROM jsonb_array_elements(spans) WITH ORDINALITY AS listed (each, place)
@@ -61,7 +63,8 @@ BEGIN
         WHERE (consumer_group, kafka_topic, kafka_partition, topic_id)
             = (of_group, span.topic, span.number, span.topic_id)
         FOR UPDATE;
-        CONTINUE WHEN FOUND AND NOT store.precedes(here.leader_epoch, here.next_offset, span.end_epoch, span.end_offset);
+        CONTINUE WHEN FOUND AND NOT span.goes_back
+                  AND NOT store.precedes(here.leader_epoch, here.next_offset, span.end_epoch, span.end_offset);
         IF NOT FOUND OR store.precedes(here.leader_epoch, here.next_offset, span.start_epoch, span.start_offset)
            OR previous_write IS NOT NULL AND previous_write <> ALL (here.recent_writes) THEN
             behind := behind || span.place::integer;
