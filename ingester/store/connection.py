@@ -4,7 +4,7 @@ import re
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import asyncpg
 
@@ -132,7 +132,7 @@ async def _first_host(url: ConnectionUrl, password: str | None, writable: bool) 
                 failures.append(error)
             else:
                 url.tune(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
-                cast(_PoolerSafe, connection).host = host
+                connection.host = host
                 return connection
         hosts = of_other_kinds
     raise failures[-1]

@@ -45,9 +45,12 @@ DECLARE
 BEGIN
     sent := ARRAY(
         SELECT (h.id, h.content_id, typed.found, use.is_written, use.first_at, use.first_by, use.last_at, use.last_by)::store.sent_schema
-        FROM store.members(node) m
-        CROSS JOIN LATERAL (SELECT * FROM store.facet_history WHERE dataset_id = m.id AND facet = 'schema' OFFSET 0) h
-        CROSS JOIN store.has_types(h.content_id) AS typed
+        FROM (SELECT content_id, array_agg(own) AS rows  -- a table's partitions share their contents
+              FROM store.members(node) m CROSS JOIN LATERAL (
+                  SELECT content_id, own FROM store.facet_history own WHERE dataset_id = m.id AND facet = 'schema' OFFSET 0) AS each
+              GROUP BY content_id) AS content
+        CROSS JOIN store.has_types(content.content_id) AS typed
+        CROSS JOIN unnest(content.rows) h
         CROSS JOIN LATERAL (
             SELECT true, first.at, first.by_id, last.at, last.by_id
             FROM store.last_write_of(h.id, 'infinity') AS last, store.next_write_of(h.id, '-infinity', store.nobody(), true) AS first

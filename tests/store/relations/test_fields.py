@@ -191,6 +191,7 @@ async def test_a_tables_partitions_cost_no_more_than_as_many_tables(store):
     costs = []
     for mark in ("_", "/day="):
         await store.clear()
+        await store.connection.execute("VACUUM")  # or the second turn reads the dead rows of the first
         await store.write(
             *[write(n, shaped("ab"[: 1 + n // 150], f"t{mark}{n}", "s3://lake")) for n in range(300)]
         )
