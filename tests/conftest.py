@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import signal
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,6 +15,11 @@ from ingester.local.kafka import KafkaUnavailable
 from tests.support.rig import Rig
 from tests.support.servers import fresh_database, kafka_for_tests, postgres_for_tests, skip_if_unavailable
 from tests.support.store import open_store
+
+
+def pytest_configure():
+    """A shell's background job ignores SIGINT, and so would the commands that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
