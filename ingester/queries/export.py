@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
+import asyncpg
 import msgspec
 
 from ingester.queries.pool import Snapshot, sql
@@ -33,5 +34,11 @@ async def copy_events(snapshot: Snapshot, wanted: Filter, write: Callable[[bytes
             write(b"".join(msgspec.json.format(line, indent=-1) + b"\n" for line in lines))
 
     statement = await snapshot.connection.fetchval(sql("export"), *wanted)
-    status = await snapshot.connection.copy_from_query(statement, output=take, **_UNQUOTED)
+    try:
+        status = await snapshot.connection.copy_from_query(statement, output=take, **_UNQUOTED)
+    except Exception as error:
+        if not isinstance(error, asyncpg.PostgresError):
+            # asyncpg now cancels the COPY. If that has ended already, it waits for the answer for ever.
+            snapshot.connection.terminate()
+        raise
     return int(status.removeprefix("COPY "))

@@ -10,7 +10,7 @@ import pytest
 from ingester.model.events import Event
 from ingester.operations.demo.sample import sample_messages
 from ingester.queries.export import Filter, copy_events
-from ingester.queries.pool import Snapshot
+from ingester.queries.pool import Pool, Snapshot
 from ingester.store.connection import connected
 from tests.cli.queries.support import HOSTILE, feeds, output, refusal
 from tests.support.events import at, dataset, dataset_event, encode, facet, job_event, run_event, run_id
@@ -144,3 +144,15 @@ async def test_a_full_disk_is_an_error(store, database_url):
     with Path("/dev/full").open("wb") as full, exporting(database_url, full) as process:
         assert process.stderr.read() == b"error: the export is incomplete: No space left on device\n"
         assert process.wait() == 1
+
+
+async def test_a_write_that_fails_after_the_last_row_does_not_hang(store):
+    def fail(_):
+        raise LookupError
+
+    await store.write(run_event())
+    with closing(Pool(store.settings)) as pool:
+        for _ in range(30):  # it takes the end of the COPY arriving with its data
+            with pytest.raises(LookupError):
+                async with pool.snapshot() as snapshot:
+                    await copy_events(snapshot, Filter(), fail)
