@@ -114,15 +114,7 @@ async def _first_host(url: ConnectionUrl, password: str | None, writable: bool) 
         of_other_kinds = []
         for host in hosts:
             try:
-                connection = await asyncpg.connect(
-                    host,
-                    password=password,
-                    connection_class=_PoolerSafe,
-                    timeout=url.timeout,
-                    target_session_attrs=kind,
-                    statement_cache_size=0,  # PgBouncer's transaction mode loses named statements
-                    server_settings={"application_name": url.application_name},
-                )
+                return await _one_host(url, host, password, kind)
             except asyncpg.TargetServerAttributeNotMatched as error:
                 failures.append(error)
                 of_other_kinds.append(host)
@@ -130,12 +122,31 @@ async def _first_host(url: ConnectionUrl, password: str | None, writable: bool) 
                 if _mistake(error) or _pooler_says(error, "authentication failed"):
                     raise
                 failures.append(error)
-            else:
-                url.tune(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
-                connection.host = host
-                return connection
         hosts = of_other_kinds
     raise failures[-1]
+
+
+async def _one_host(
+    url: ConnectionUrl, host: str, password: str | None, kind: Any, tries: int = 5
+) -> Connection:
+    try:
+        connection = await asyncpg.connect(
+            host,
+            password=password,
+            connection_class=_PoolerSafe,
+            timeout=url.timeout,
+            target_session_attrs=kind,
+            statement_cache_size=0,  # PgBouncer's transaction mode loses named statements
+            server_settings={"application_name": url.application_name},
+        )
+    except (asyncpg.ConnectionDoesNotExistError, ConnectionResetError) as error:
+        # With TLS 1.3, the reset that follows a refusal of our certificate can overtake the reason.
+        if tries == 1 or "sslcert=" not in host or _mistake(error):
+            raise
+        return await _one_host(url, host, password, kind, tries - 1)
+    url.tune(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
+    connection.host = host
+    return connection
 
 
 def _mistake(error: Exception) -> str | None:
