@@ -71,7 +71,8 @@ class Admin:
                     raise KafkaUnreachable(f"{label('brokers')}: cannot reach Kafka: {cause}") from None
 
     def ping(self, timeout: float) -> None:
-        self.client.describe_cluster(request_timeout=timeout).result()
+        """Not `describe_cluster`, which aborts the process if a fenced broker answers that there are none."""
+        self.client.list_topics(timeout=timeout)
         self._answered()
 
     def explain(self, error: KafkaException) -> str:
@@ -186,7 +187,7 @@ class Admin:
         if not (partitions := [TopicPartition(*each) for each in wanted]):
             return []
         if group not in self._committed:
-            self._committed.setdefault(group, Committed(self._settings, group))
+            self._committed.setdefault(group, Committed(self._settings, group))  # two threads may be here
         return self._committed[group].read(partitions, timeout)
 
     def _topic_ids(self, names: set[str], timeout: float) -> dict[str, str | KafkaException]:

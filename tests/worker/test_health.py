@@ -76,10 +76,16 @@ def test_an_idle_worker_notices_each_outage_and_its_end(prefix, tmp_path):
         def has_lag():
             return "ingester_lag_messages{" in worker.get("/metrics")[1]
 
+        def freeze_until_fenced():
+            """It then wakes knowing of no broker, and is asked by a worker that has no partition."""
+            os.kill(kafka.pid, signal.SIGSTOP)
+            wait_until(lambda: "partitions revoked" in worker.log, "the session to end")
+
+        stack.callback(lambda: print(worker.log))  # pytest shows it after a failure
         wait_until(lambda: not missing() and has_lag(), "the start")
         for name, away, back in [
             ("postgres", postgres.kill, postgres.start),
-            ("kafka", lambda: os.kill(kafka.pid, signal.SIGSTOP), lambda: os.kill(kafka.pid, signal.SIGCONT)),
+            ("kafka", freeze_until_fenced, lambda: os.kill(kafka.pid, signal.SIGCONT)),
             ("kafka", kafka.kill, kafka.start),
         ]:
             away()
