@@ -55,8 +55,11 @@ BEGIN ATOMIC
                                 v.job_id, v.first_seen, v.last_seen, coalesce(v.completed_at, v.open_at) IS NOT NULL,
                                 'inputs', false)::store.step
                         FROM store.visible_job_version_datasets i WHERE version_id = v.id AND NOT is_output) END
-        FROM store.visible_job_versions v
-        WHERE v.id = (written[1]).version_id AND cardinality(written) = 1 AND o.as_of IS NULL
+        FROM (SELECT * FROM store.visible_job_versions WHERE o.as_of IS NULL AND id = (written[1]).version_id
+              UNION ALL
+              SELECT * FROM store.version_as_of((written[1]).version_id, (written[1]).dataset_id, o.as_of)
+              WHERE o.as_of IS NOT NULL) v
+        WHERE cardinality(written) = 1
           AND (written[1]).traits & 465 = 64  -- listed, and no DROP, RENAME or `lineage` facet
           AND v.size <= 50 AND v.has_inputs AND NOT v.is_explicit AND v.declared_at IS NULL AND v.last_seen IS NOT NULL
           AND (SELECT true FROM store.visible_runs
@@ -72,9 +75,25 @@ BEGIN ATOMIC
     OFFSET 0;
 END;
 
--- Finds the candidates, then asks what writes them. The two meet in JSON objects rather than in a join, for which
--- the planner would guess ten rows and choose a quadratic loop.
-CREATE FUNCTION store.steps_down(nodes uuid[], o store.walk_options) RETURNS SETOF store.step STABLE
+-- The nodes to which an edge from these may lead.
+CREATE FUNCTION store.candidates_below(nodes uuid[]) RETURNS TABLE (node uuid) STABLE
+BEGIN ATOMIC
+    WITH here AS MATERIALIZED (SELECT m.id FROM unnest(nodes) AS node CROSS JOIN store.members(node) m)
+    SELECT DISTINCT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = id), id)
+    FROM (SELECT d.dataset_id
+          FROM (SELECT DISTINCT version_id FROM here CROSS JOIN LATERAL (
+                    SELECT version_id FROM store.visible_job_version_datasets
+                    WHERE dataset_id = here.id AND NOT is_output OFFSET 0) d) AS reader
+          CROSS JOIN LATERAL (SELECT dataset_id FROM store.visible_job_version_datasets
+                              WHERE version_id = reader.version_id AND is_output AND traits & 192 = 64 OFFSET 0) d
+          UNION
+          SELECT target_id FROM here CROSS JOIN LATERAL (
+              SELECT target_id FROM store.visible_claimed_edges WHERE source_id = here.id OFFSET 0) e) AS target (id);
+END;
+
+-- What reads the nodes and what writes the targets meet in JSON objects rather than in a join, for which the planner
+-- would guess ten rows and choose a quadratic loop.
+CREATE FUNCTION store.steps_down(nodes uuid[], targets uuid[], o store.walk_options) RETURNS SETOF store.step STABLE
 BEGIN ATOMIC
     WITH here AS MATERIALIZED (
         SELECT node, m.id FROM unnest(nodes) AS node CROSS JOIN store.members(node) m
@@ -88,14 +107,7 @@ BEGIN ATOMIC
         FROM here CROSS JOIN LATERAL (SELECT * FROM store.visible_claimed_edges WHERE source_id = here.id OFFSET 0) e
         GROUP BY history_id, target_id
     ), writes AS MATERIALIZED (
-        SELECT w.*
-        FROM (SELECT array_agg(DISTINCT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = id), id)) AS nodes
-              FROM (SELECT d.dataset_id FROM readers CROSS JOIN LATERAL (
-                        SELECT dataset_id FROM store.visible_job_version_datasets
-                        WHERE version_id = readers.version_id AND is_output AND traits & 192 = 64 OFFSET 0) d
-                    UNION ALL
-                    SELECT target_id FROM claimed) AS target (id)) AS targets
-        CROSS JOIN store.followed_writes(targets.nodes, o) w
+        SELECT * FROM store.followed_writes(targets, o)
     )
     SELECT near::uuid, node, job_id, first_seen, pairs_seen, pairs_current, 'inputs', dropped_at IS NOT NULL
     FROM writes
@@ -115,6 +127,7 @@ CREATE FUNCTION store.direct_steps(nodes uuid[], temporary uuid[], o store.walk_
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     steps store.step[];
+    targets uuid[];
     dropped uuid[];
     dead_ends uuid[];
 BEGIN
@@ -128,8 +141,16 @@ BEGIN
             INTO steps, dropped FROM store.steps_up(nodes, o) s;
         END IF;
     ELSE
-        SELECT array_agg(s), array_agg(far) FILTER (WHERE is_current AND into_dropped)
-        INTO steps, dropped FROM store.steps_down(nodes, o) s;
+        targets := ARRAY(SELECT node FROM store.candidates_below(nodes));
+        WITH plain AS MATERIALIZED (SELECT * FROM store.plain_steps_up(targets, o))
+        SELECT ARRAY(SELECT (far, near, job, first_seen, last_seen, is_current, evidence, into_dropped)::store.step
+                     FROM plain p CROSS JOIN unnest(p.steps) WHERE (far IN (SELECT unnest(nodes))) IS TRUE),
+               ARRAY(SELECT node FROM plain p WHERE p.steps IS NULL)
+        INTO steps, targets;
+        IF targets <> '{}' THEN
+            SELECT steps || array_agg(s), array_agg(far) FILTER (WHERE is_current AND into_dropped)
+            INTO steps, dropped FROM store.steps_down(nodes, targets, o) s;
+        END IF;
     END IF;
     IF dropped IS NULL THEN
         RETURN steps;

@@ -33,29 +33,46 @@ BEGIN
 END $$;
 CALL store.expose('store.edge_changes_into');
 
+-- Stands for the nodes that a version reads, or that its facets name as sources. Null if there are none.
+CREATE FUNCTION store.sources_digest(version uuid) RETURNS numeric LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT sum(DISTINCT uuid_hash_extended(coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = id), id), 0))
+            FROM (SELECT dataset_id FROM store.visible_job_version_datasets WHERE version_id = version AND NOT is_output
+                  UNION
+                  SELECT e.source_id FROM store.job_version_datasets d CROSS JOIN LATERAL (
+                      SELECT source_id FROM store.visible_claimed_edges
+                      WHERE history_id = ANY (d.claims) AND target_id = d.dataset_id OFFSET 0) e
+                  WHERE d.version_id = version) AS source (id));
+END $$;
+CALL store.expose('store.sources_digest');
+
 -- The nodes whose edges may have changed, the likeliest first. Only one that is `varied` can have gained an edge after
 -- its first ones, or lost one: its job versions have different sources, or include a drop or a job event.
 CREATE FUNCTION store.unsettled_nodes(since timestamptz) RETURNS TABLE (node uuid, is_varied boolean, place bigint) STABLE
 BEGIN ATOMIC
-    WITH sources AS (
-        SELECT version_id, sum(DISTINCT uuid_hash_extended(coalesce(n.node_id, s.dataset_id), 0)) AS digest
-        FROM (SELECT version_id, dataset_id FROM store.visible_job_version_datasets WHERE NOT is_output
-              UNION ALL
-              SELECT c.version_id, e.source_id FROM store.job_version_claims c
-              JOIN store.visible_claimed_edges e ON e.history_id = c.history_id AND e.target_id = c.dataset_id) s
-        LEFT JOIN store.visible_nodes n ON n.dataset_id = s.dataset_id
-        GROUP BY version_id
+    WITH recent AS MATERIALIZED (
+        SELECT DISTINCT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = d.dataset_id), d.dataset_id) AS node
+        FROM store.visible_job_versions v CROSS JOIN LATERAL (
+            SELECT dataset_id FROM store.visible_job_version_datasets WHERE version_id = v.id AND is_output OFFSET 0) d
+        WHERE v.last_seen >= since OR v.declared_at IS NOT NULL
+    ), written AS MATERIALIZED (
+        SELECT node, d.version_id, d.traits, v.*, count(*) OVER (PARTITION BY node) > 1 AS has_rivals
+        FROM recent
+        CROSS JOIN store.members(node) m
+        CROSS JOIN LATERAL (SELECT version_id, traits FROM store.visible_job_version_datasets
+                            WHERE dataset_id = m.id AND is_output OFFSET 0) d
+        CROSS JOIN LATERAL (SELECT first_seen, last_seen, declared_at FROM store.visible_job_versions
+                            WHERE id = d.version_id AND last_seen IS NOT NULL OFFSET 0) v
+    ), digests AS MATERIALIZED (  -- in an object, since a join would be planned for ten rows
+        SELECT jsonb_object_agg(version_id, store.sources_digest(version_id)) AS by_version
+        FROM (SELECT DISTINCT version_id FROM written
+              WHERE has_rivals OR first_seen >= since OR declared_at IS NOT NULL OR traits & 385 <> 0) AS each
     ), summed AS (
-        SELECT coalesce(n.node_id, d.dataset_id) AS node, max(v.first_seen) AS newest,
-               min(v.first_seen) FILTER (WHERE s.digest IS NOT NULL) >= since AS is_new,
-               bool_or(v.declared_at IS NOT NULL) OR (max(v.last_seen) >= since AND (
-                   min(s.digest) <> max(s.digest) OR bool_or(d.traits & 257 <> 0 OR d.traits & 128 <> 0))) AS is_varied
-        FROM store.visible_job_version_datasets d
-        JOIN store.visible_job_versions v ON v.id = d.version_id
-        LEFT JOIN sources s ON s.version_id = v.id
-        LEFT JOIN store.visible_nodes n ON n.dataset_id = d.dataset_id
-        WHERE d.is_output AND v.last_seen IS NOT NULL
-        GROUP BY 1 HAVING count(s.digest) > 0
+        SELECT node, max(first_seen) AS newest, min(first_seen) FILTER (WHERE digest IS NOT NULL) >= since AS is_new,
+               bool_or(declared_at IS NOT NULL) OR (max(last_seen) >= since AND (
+                   min(digest) <> max(digest) OR bool_or(traits & 385 <> 0))) AS is_varied
+        FROM (SELECT *, (TABLE digests) ->> version_id::text AS digest FROM written) AS each
+        GROUP BY node HAVING count(digest) > 0
     )
     SELECT node, is_varied, row_number() OVER (ORDER BY is_varied DESC, newest DESC, node) FROM summed
     WHERE (is_varied OR is_new) AND node NOT IN (SELECT node_id FROM store.temporary_nodes);
