@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from ingester.settings import Settings
-from tests.helm.chart import CHART, HELM_3, HELM_4, ROOT, VALUES, dashboard_of, helm, render
+from tests.helm.chart import CHART, HELM_3, HELM_4, ROOT, VALUES, dashboard_of, helm, render, rules_of
 from tests.helm.kubelet import settings_of
 
 AWKWARD = 'a: "b" # c\'\n---\n{{ fail "d" }} $(INGESTER_BROKERS) $$ \\n <no value> \x7f\x85\u2028 é 🍞 '
@@ -76,6 +76,14 @@ def test_serve_is_told_who_may_read(everything, tmp_path):
     assert (serve.serve_tokens_file.name, serve.serve_allow_anonymous) == ("tokens.toml", False)
     assert serve.serve_oidc_groups == {"/Finance": ("dbt", "s3://a b*")}
     assert (serve.serve_oidc_groups_claim, serve.serve_oidc_header) == ("realm_access.roles", "X-Id-Token")
+
+
+@pytest.mark.parametrize(("prune", "seconds"), [({}, 21600), ({"deadlineSeconds": 2_000_000}, 2_000_000)])
+def test_a_prune_has_a_deadline_which_its_alert_waits_out(prune, seconds):
+    release = render("everything", {"prune": prune})
+    assert release.one("CronJob")["spec"]["jobTemplate"]["spec"]["activeDeadlineSeconds"] == seconds
+    (alert,) = (each for each in rules_of(release) if each["alert"] == "IngesterPruneFailing")
+    assert alert["for"] == f"{seconds + 600}s"
 
 
 def test_users_text_stays_text(tmp_path):
