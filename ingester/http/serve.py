@@ -50,7 +50,11 @@ def application(settings: Settings) -> web.Application:
     app[SETTINGS] = settings
     auth.setup(app, settings)
     app[POOL] = Pool(
-        settings, size=settings.serve_connections, timeout=settings.serve_timeout, wait=settings.serve_wait
+        settings,
+        size=settings.serve_connections,
+        timeout=settings.serve_timeout,
+        wait=settings.serve_wait,
+        keeps_plans=True,
     )
 
     async def life(_: web.Application) -> AsyncIterator[None]:

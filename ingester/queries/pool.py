@@ -12,7 +12,7 @@ import msgspec
 
 from ingester.observability.errors import UserError
 from ingester.settings import Settings
-from ingester.store.connection import Connection, Unreachable, connect, describe
+from ingester.store.connection import Connection, Unreachable, connect, describe, keep_plans
 from ingester.store.migrations import require_current
 
 T = TypeVar("T")
@@ -24,6 +24,7 @@ _MISSING = (
 _BROKEN = (
     *(OSError, asyncpg.PostgresConnectionError, asyncpg.OperatorInterventionError),
     asyncpg.SerializationError,  # a replica cancels what holds up its recovery
+    asyncpg.InvalidCachedStatementError,  # an upgrade has changed the columns of a kept statement
 )
 _GRACE = 2  # seconds past the time limit, after which a silent server counts as away
 
@@ -64,12 +65,22 @@ class Pool:
     """Opens connections as they are needed, each with the secrets of that moment, which asyncpg's cannot."""
 
     def __init__(
-        self, settings: Settings, *, size: int = 1, timeout: float | None = None, wait: float | None = None
+        self,
+        settings: Settings,
+        *,
+        size: int = 1,
+        timeout: float | None = None,
+        wait: float | None = None,
+        keeps_plans: bool = False,
     ) -> None:
-        """`timeout` is the seconds that a statement may take, and `wait` those for a free connection."""
+        """`timeout` is the seconds that a statement may take, and `wait` those for a free connection.
+
+        `keeps_plans` is for a server: planning a look-up in a view takes longer than running it.
+        """
         self._settings = settings
         self._timeout = timeout
         self._wait = wait
+        self._keeps_plans = keeps_plans
         self._free = asyncio.Semaphore(size)
         self._idle: list[Connection] = []
 
@@ -83,7 +94,6 @@ class Pool:
             raise Overloaded("every connection to Postgres is busy") from None
         try:
             async with self._transaction() as connection:
-                await connection.execute(sql("begin"), str(round(1000 * (self._timeout or 0))))
                 if namespaces is not None:
                     await connection.execute("SELECT lineage.limit_to($1)", list(namespaces))
                 yield Snapshot(connection)
@@ -99,7 +109,7 @@ class Pool:
         connection = await self._connection()
         try:
             async with asyncio.timeout(self._timeout and 2 * self._timeout + _GRACE):
-                await connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                await connection.execute(sql("begin").format(milliseconds=round(1000 * (self._timeout or 0))))
                 try:
                     yield connection
                 finally:
@@ -130,6 +140,8 @@ class Pool:
         await connection.set_type_codec(
             "jsonb", schema="pg_catalog", encoder=_encode_json, decoder=msgspec.json.decode
         )
+        if self._keeps_plans:
+            await keep_plans(connection)
         return connection
 
 

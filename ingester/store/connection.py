@@ -28,6 +28,7 @@ _REFUSALS = (
     "3D",
     "42",
 )  # SQLSTATEs: a parameter (twice), the user, the database, a right
+_KEPT_STATEMENTS = 200  # more than `serve` has
 
 
 class Unreachable(UserError):
@@ -42,6 +43,14 @@ class _PoolerSafe(Connection):
         only inside a transaction; outside one it would be left off for some other client instead."""
         async with nullcontext() if self.is_in_transaction() else self.transaction():
             return await super()._introspect_types(*arguments)  # type: ignore[misc]
+
+
+async def keep_plans(connection: Connection) -> None:
+    """From now on each statement is planned once. Not behind a pooler, whose process id is made up."""
+    if connection.get_server_pid() == await connection.fetchval("SELECT pg_backend_pid()"):
+        await connection.execute("SET plan_cache_mode = force_generic_plan")
+        connection._stmt_cache.set_max_size(_KEPT_STATEMENTS)  # type: ignore[attr-defined]
+        connection._stmt_cache_enabled = True  # type: ignore[attr-defined]
 
 
 async def connect(

@@ -7,9 +7,13 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
-from ingester.http.reading import snapshot
+from ingester.http.reading import POOL, snapshot
 from ingester.http.serve import application
+from ingester.queries.pool import sql
 from ingester.settings import Settings
+from ingester.store.migrations import migrate
+from tests.http.support import served
+from tests.support.events import run_event
 from tests.support.rig import run_command
 
 
@@ -59,3 +63,41 @@ async def test_a_write_is_told_where_events_go(platform_url, method):
         answer = await client.request(method, "/api/v1/lineage", json={})
         assert (answer.status, answer.headers["Allow"]) == (405, "GET,HEAD")
         assert "ingester gateway" in (await answer.json())["message"]
+
+
+async def test_a_connection_plans_each_statement_once(platform_url):
+    async with served(platform_url, serve_connections=1) as client:
+        for limit in (1, 2, 3):
+            assert len((await (await client.get(f"/api/v1/jobs?limit={limit}")).json())["jobs"]) == limit
+        async with client.app[POOL].snapshot() as reading:
+            plans = await reading.connection.fetch(
+                "SELECT generic_plans, custom_plans FROM pg_prepared_statements WHERE statement = $1",
+                sql("marquez/runs"),
+            )
+    assert list(map(tuple, plans)) == [(3, 0)]
+
+
+async def test_it_goes_on_when_the_views_and_functions_are_made_again(store):
+    await store.write(run_event("START"))
+    async with served(store.settings.database_url, serve_connections=1) as client:
+        before = await (await client.get("/api/v1/jobs")).json()
+        await store.connection.execute("UPDATE store.migrations SET routines = '{other}'")
+        assert await migrate(store.connection) == ["the views and functions"]
+        assert await (await client.get("/api/v1/jobs")).json() == before
+    assert before["totalCount"] == 1
+
+
+async def test_a_statement_whose_columns_have_changed_costs_one_retry(store):
+    async def read(request):
+        async with snapshot(request) as reading:
+            return web.json_response(list(await reading.connection.fetchrow("TABLE growing")))
+
+    await store.connection.execute("CREATE VIEW growing AS SELECT 1 AS a")
+    app = application(store.settings)
+    app.router.add_get("/api/growing", read)
+    async with TestClient(TestServer(app)) as client:
+        assert await (await client.get("/api/growing")).json() == [1]
+        await store.connection.execute("CREATE OR REPLACE VIEW growing AS SELECT 1 AS a, 2 AS b")
+        refused = await client.get("/api/growing")
+        assert (refused.status, refused.headers["Retry-After"]) == (503, "1")
+        assert await (await client.get("/api/growing")).json() == [1, 2]

@@ -16,6 +16,7 @@ from ingester.local.server import HOST, free_port
 from ingester.settings import Settings
 from ingester.store.connection import connected
 from tests.cli.test_run import one_line_error
+from tests.http.support import served
 from tests.support.events import dataset, facet, run_event
 from tests.support.servers import fresh_database, skip_if_unavailable
 from tests.support.store import fingerprints, open_store
@@ -100,6 +101,19 @@ def test_two_workers_migrate_and_write_the_same_rows_as_without_it(rig, pooled_u
     with fresh_database(postgres) as direct:
         assert asyncio.run(rows_of(rig.database_url)) == asyncio.run(rows_of(direct, *events))
     assert "not_json" in rig.command("status", "--interval=0.1", database_url=pooled_url).stdout
+
+
+async def test_serve_answers_as_without_it(database_url, pooled_url):
+    await rows_of(database_url, run_event("START", outputs=[dataset("orders")]))
+
+    async def jobs(client):
+        return await (await client.get("/api/v1/jobs")).json()
+
+    async with served(database_url) as direct, served(pooled_url) as pooled:
+        expected = await jobs(direct)
+        assert expected["totalCount"] == 1
+        for _ in range(3):
+            assert await asyncio.gather(*(jobs(pooled) for _ in range(4))) == [expected] * 4
 
 
 async def test_types_are_looked_up_with_jit_off(pooled_url):

@@ -1,1 +1,3 @@
-SELECT set_config('statement_timeout', $1, true), set_config('jit', 'off', true)
+BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+SET LOCAL statement_timeout = {milliseconds};
+SET LOCAL jit = off
