@@ -188,7 +188,7 @@ async def test_a_limit_follows_set_role_and_membership_and_cannot_be_widened(sto
 
 async def test_one_connection_serves_readers_with_other_limits_in_turn(store):
     await store.write(copy("a", [dataset("b", "vault")]))
-    with closing(Pool(store.settings)) as pool:
+    with closing(Pool(store.settings, keeps_plans=True)) as pool:
         for namespaces, rows in ((None, 3), (["warehouse"], 1), ([], 0), (None, 3), (["vault"], 1)):
             async with pool.snapshot(namespaces) as snapshot:
                 assert len(await snapshot.connection.fetch(NAMES)) == rows
@@ -202,3 +202,15 @@ async def test_a_role_with_no_limit_has_no_check_in_its_plans(store, limited, ne
             plan = await reader.fetchval(f"EXPLAIN (VERBOSE, FORMAT JSON) TABLE lineage.{view}")
             assert "may_" not in plan and "limited" not in plan, view
     assert "may_read" in await limited.fetchval("EXPLAIN (FORMAT JSON) TABLE lineage.datasets")
+
+
+async def test_a_plan_made_in_a_snapshot_older_than_the_limit_does_not_escape_it(store, new_role):
+    await store.write(copy("a", [dataset("b", "vault")]))
+    name, url = new_role()
+    await grant_access(store.settings, name)
+    async with connected(url) as reader:
+        async with reader.transaction(isolation="repeatable_read"):
+            await reader.fetch("SELECT")
+            await grant_access(store.settings, name, namespaces=["warehouse"])
+            await reader.fetch(NAMES)
+        assert [each for (each,) in await reader.fetch(NAMES)] == ["a"]

@@ -47,6 +47,10 @@ BEGIN
     IF current_setting('ingester.namespaces', true) IS NOT NULL THEN
         RETURN false;
     END IF;
+    -- A plan outlives its snapshot, which must therefore know every limit. Each limit gives this row a new version.
+    IF (SELECT ctid = currtid2('pg_class', ctid) FROM pg_class WHERE oid = to_regclass('store.visible_datasets')) IS NOT TRUE THEN
+        RETURN false;
+    END IF;
     RETURN coalesce((SELECT bool_or(pg_has_role(session_user, role, 'MEMBER')) IS NOT TRUE AND store.limit_of(session_user) IS NULL
                      FROM store.reader_limits HAVING count(*) > 0), true);
 END $$;
