@@ -143,6 +143,23 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.list_writes IS 'The runs that have a dataset as an output, under any of its names and however they ended, the latest first.';
 
+CREATE OR REPLACE FUNCTION lineage.list_run_events(
+    since timestamptz, until timestamptz, max_rows integer DEFAULT 100, skip integer DEFAULT 0, earliest_first boolean DEFAULT false
+) RETURNS TABLE (event_id uuid, event_time timestamptz) LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    IF earliest_first THEN
+        RETURN QUERY SELECT id, event_time FROM store.visible_events
+        WHERE run_id IS NOT NULL AND event_time >= since AND event_time < until
+        ORDER BY event_time, id LIMIT max_rows OFFSET skip;
+    ELSE
+        RETURN QUERY SELECT id, event_time FROM store.visible_events
+        WHERE run_id IS NOT NULL AND event_time >= since AND event_time < until
+        ORDER BY event_time DESC, id DESC LIMIT max_rows OFFSET skip;
+    END IF;
+END $$;
+COMMENT ON FUNCTION lineage.list_run_events IS 'The run events from `since` to just before `until`, by time. Look one up in `events` by both columns: the time says which period holds it.';
+
 CREATE OR REPLACE FUNCTION lineage.count_new(kind text, bounds timestamptz[] DEFAULT '{}')
 RETURNS TABLE (bounds_passed integer, count bigint) LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -170,4 +187,5 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.count_events IS 'How many rows of `events` have each `event_type`, from `since` to just before `until`. It reads no event if both times are on a quarter of an hour and the reader has no limit.';
 
-CALL store.expose('lineage.count_events', 'lineage.count_new', 'lineage.list_datasets', 'lineage.list_runs', 'lineage.list_writes');
+CALL store.expose('lineage.count_events', 'lineage.count_new', 'lineage.list_datasets', 'lineage.list_run_events',
+                  'lineage.list_runs', 'lineage.list_writes');

@@ -1,2 +1,1 @@
-SELECT count(*) FROM (
-    SELECT FROM lineage.events WHERE run_id IS NOT NULL AND event_time >= $1 AND event_time < $2 ORDER BY event_time LIMIT $3) AS counted
+SELECT count(*) FROM lineage.list_run_events($1, $2, $3, 0, true)

@@ -8,5 +8,6 @@ WITH own AS MATERIALIZED (
 )
 SELECT 0 AS key, jsonb_object_agg(facet.key, facet.value ORDER BY ends.event_time, ends.event_id) AS body
 FROM ends
-CROSS JOIN LATERAL (SELECT payload #> '{job, facets}' AS facets FROM lineage.events WHERE event_id = ends.event_id OFFSET 0) e
+CROSS JOIN LATERAL (SELECT payload #> '{job, facets}' AS facets FROM lineage.events
+                    WHERE event_id = ends.event_id AND event_time = ends.event_time OFFSET 0) e
 CROSS JOIN jsonb_each(CASE WHEN jsonb_typeof(e.facets) = 'object' THEN e.facets END) AS facet
