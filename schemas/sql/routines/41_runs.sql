@@ -47,7 +47,8 @@ JOIN store.visible_jobs j ON j.id = r.job_id
 LEFT JOIN store.visible_runs parent ON parent.id = r.parent_run_id
 LEFT JOIN store.visible_facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
 CROSS JOIN LATERAL (SELECT CASE WHEN r.facets ? 'nominalTime' THEN (
-    SELECT normal FROM store.visible_run_facets WHERE store.is_winner(id, is_loose, hour, r.facets ->> 'nominalTime') LIMIT 1) END) AS nominal (normal)
+    SELECT normal FROM store.visible_run_facets WHERE store.is_winner(id, is_loose, hour, r.facets ->> 'nominalTime') LIMIT 1) END
+    OFFSET 0) AS nominal (normal)
 CROSS JOIN LATERAL (SELECT CASE WHEN r.facets ? 'errorMessage' THEN (
     SELECT normal FROM store.visible_run_facets WHERE store.is_winner(id, is_loose, hour, r.facets ->> 'errorMessage') LIMIT 1) END) AS error (normal);
 

@@ -43,34 +43,51 @@ BEGIN
             WHERE NOT store.is_delegated(run_id, node) LIMIT 1);
 END $$;
 
--- The version as it would have been summed up at a past time, for one of its outputs.
+-- How the runs of a version stood at a past time, for one of its outputs.
+CREATE FUNCTION store.runs_as_of(version uuid, dataset uuid, as_of timestamptz)
+RETURNS TABLE (completed_at timestamptz, open_at timestamptz, declared_at timestamptz, completed_by uuid, open_by uuid) STABLE
+BEGIN ATOMIC
+    SELECT completed.at, open.at, (SELECT at FROM store.latest_run(version, 'd', as_of)), completed.run_id, open.run_id
+    FROM (SELECT) AS one
+    LEFT JOIN store.latest_run(version, 'c', as_of) AS completed ON true
+    LEFT JOIN LATERAL (
+        SELECT least(at, as_of) AS at, run_id
+        FROM (SELECT * FROM store.latest_run(version, 'o', as_of)
+              UNION ALL  -- those that were under way are among the next to end
+              SELECT later.* FROM unnest('{c, o, f}'::"char"[]) AS kind CROSS JOIN LATERAL (
+                  SELECT * FROM store.job_version_runs WHERE version_id = version AND status = kind AND at > as_of
+                  ORDER BY at, run_id LIMIT 100) AS later) r
+        WHERE first_seen <= as_of
+          AND (SELECT u.first_seen > as_of FROM store.visible_run_datasets u
+               WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, dataset, r.job_id)) IS NOT TRUE
+        ORDER BY 1 DESC, 2 DESC LIMIT 1) AS open ON true
+    OFFSET 0;
+END;
+
+-- The version as it would have been summed up then.
 CREATE FUNCTION store.version_as_of(version uuid, dataset uuid, as_of timestamptz)
+RETURNS SETOF store.visible_job_versions STABLE
+BEGIN ATOMIC
+    SELECT v.id, v.job_id, v.digest, v.size, v.is_explicit, v.first_seen, past.*, v.has_inputs
+    FROM store.visible_job_versions v
+    CROSS JOIN LATERAL (
+        SELECT v.last_seen, v.completed_at, v.open_at, v.declared_at, v.latest_run_id, v.completed_by, v.open_by
+        WHERE v.last_seen <= as_of
+        UNION ALL
+        SELECT greatest(r.completed_at, r.open_at, r.declared_at), r.completed_at, r.open_at, r.declared_at,
+               -- Only what was current is asked for, and a run with no children spares the caller a search below it.
+               CASE WHEN (SELECT found FROM store.has_children(r.completed_by)) IS NULL THEN r.completed_by END,
+               r.completed_by, r.open_by
+        FROM store.runs_as_of(version, dataset, as_of) r WHERE (v.last_seen <= as_of) IS NOT TRUE
+        OFFSET 0) AS past
+    WHERE v.id = version AND v.first_seen <= as_of AND past.last_seen IS NOT NULL;
+END;
+
+-- The same, for a query that is started once for each row of a view, and should not set all that up each time.
+CREATE FUNCTION store.version_as_of_lazily(version uuid, dataset uuid, as_of timestamptz)
 RETURNS SETOF store.visible_job_versions LANGUAGE plpgsql STABLE ROWS 1 AS $$
-DECLARE
-    v store.visible_job_versions := (SELECT j FROM store.visible_job_versions j WHERE id = version);
 BEGIN
-    IF (v.first_seen <= as_of) IS NOT TRUE THEN
-        RETURN;
-    ELSIF v.last_seen <= as_of THEN
-        RETURN NEXT v;
-        RETURN;
-    END IF;
-    SELECT at, run_id INTO v.completed_at, v.completed_by FROM store.latest_run(version, 'c', as_of);
-    SELECT at INTO v.declared_at FROM store.latest_run(version, 'd', as_of);
-    SELECT least(at, as_of), run_id INTO v.open_at, v.open_by
-    FROM (SELECT * FROM store.latest_run(version, 'o', as_of)
-          UNION ALL  -- those that were under way are among the next to end
-          SELECT later.* FROM unnest('{c, o, f}'::"char"[]) AS kind CROSS JOIN LATERAL (
-              SELECT * FROM store.job_version_runs WHERE version_id = version AND status = kind AND at > as_of
-              ORDER BY at, run_id LIMIT 100) AS later) r
-    WHERE first_seen <= as_of
-      AND (SELECT u.first_seen > as_of FROM store.visible_run_datasets u
-           WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, dataset, r.job_id)) IS NOT TRUE
-    ORDER BY 1 DESC, 2 DESC LIMIT 1;
-    v.last_seen := greatest(v.completed_at, v.declared_at, v.open_at);
-    -- Only what was current is asked for, and a run with no children spares the caller a search below it.
-    v.latest_run_id := CASE WHEN NOT EXISTS (SELECT FROM store.has_children(v.completed_by)) THEN v.completed_by END;
-    RETURN QUERY SELECT v.* WHERE v.last_seen IS NOT NULL;
+    RETURN QUERY SELECT * FROM store.version_as_of(version, dataset, as_of);
 END $$;
 
 -- The time of the last job event that named any dataset, under any name of the job.
@@ -116,7 +133,7 @@ BEGIN ATOMIC
     CROSS JOIN LATERAL (
         SELECT j FROM store.visible_job_versions j WHERE as_of IS NULL AND id = d.version_id AND last_seen IS NOT NULL
         UNION ALL
-        SELECT j FROM store.version_as_of(d.version_id, d.dataset_id, as_of) j WHERE as_of IS NOT NULL
+        SELECT j FROM store.version_as_of_lazily(d.version_id, d.dataset_id, as_of) j WHERE as_of IS NOT NULL
         OFFSET 0) AS version (v)
     CROSS JOIN LATERAL (SELECT (v).has_inputs OR d.claims <> '{}' AS has_sources) AS sources
     OFFSET 0;

@@ -41,14 +41,11 @@ BEGIN
             FROM store.members(node) m, unnest(ARRAY[true, false]) AS upward, store.columns_at(m.id, field, true, upward));
 END $$;
 
--- Whether the node has a schema that lists all its fields, and not this one. One without types may list only some.
-CREATE FUNCTION store.lacks_field(node uuid, field text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    ignores_case CONSTANT boolean := store.ignores_case(node);
+-- The keys of the node's fields, or null unless its schema lists them all. One without types may list only some.
+CREATE FUNCTION store.field_name_keys(node uuid, ignores_case boolean) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT bool_or(f.type <> '') AND NOT bool_or(
-                       store.field_name_key(f.field, ignores_case) = store.field_name_key(lacks_field.field, ignores_case))
-            FROM jsonb_to_recordset(store.node_fields(node)) AS f (field text, type text)) IS TRUE;
+    RETURN (SELECT array_agg(store.field_name_key(f.field, ignores_case))
+            FROM jsonb_to_recordset(store.node_fields(node)) AS f (field text, type text) HAVING bool_or(f.type <> ''));
 END $$;
 
 -- What bears on a whole dataset no longer bears on a field that has left it.
@@ -58,16 +55,21 @@ BEGIN
     RETURN ARRAY(
         SELECT (e.near, e.near_field, e.far, e.far_field, c.job_id, e.type, e.subtype, e.masking, c.first_seen,
                 least(c.last_seen, o.as_of), c.is_current AND NOT claim.has_left)::store.column_step
-        FROM (SELECT history_id, target_id, is_stated OR is_rename AS is_firm,
-                     CASE WHEN o.upward AND target_field IS NULL AND field IS NOT NULL AND o.as_of IS NULL
-                               AND (o.only_current OR o.every) THEN store.lacks_field(here.node, field) ELSE false END AS has_left,
+        FROM (SELECT history_id, target_id, is_stated OR is_rename AS is_firm, has_left,
                      array_agg((here.node, field, far.node,
                                 store.spelled(far.node, far_field), NULL, type, subtype, masking, NULL, NULL, NULL)
                                ::store.column_step) AS edges
               FROM (SELECT node, store.ignores_case(node), array_agg(field) AS fields FROM unnest(nodes) GROUP BY node) AS here
-              CROSS JOIN store.members(here.node) m
-              CROSS JOIN unnest(here.fields) AS field
-              CROSS JOIN store.columns_at(m.id, field, here.ignores_case, o.upward)
+              CROSS JOIN LATERAL (  -- the schema is read once for a node, and only if it is needed
+                  SELECT field, sent.*,
+                         CASE WHEN o.upward AND target_field IS NULL AND field IS NOT NULL AND o.as_of IS NULL
+                                   AND (o.only_current OR o.every)
+                              THEN (store.field_name_key(field, here.ignores_case)
+                                    <> ALL ((SELECT store.field_name_keys(here.node, here.ignores_case))::text[])) IS TRUE
+                              ELSE false END AS has_left
+                  FROM store.members(here.node) m
+                  CROSS JOIN unnest(here.fields) AS field
+                  CROSS JOIN store.columns_at(m.id, field, here.ignores_case, o.upward) AS sent OFFSET 0) AS near
               CROSS JOIN LATERAL (
                   SELECT CASE WHEN o.upward THEN source_id ELSE target_id END AS far_id,
                          CASE WHEN o.upward THEN source_field ELSE target_field END AS far_field) AS ends

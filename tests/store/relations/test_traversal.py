@@ -77,6 +77,22 @@ async def test_a_filter_bears_on_every_column_of_what_it_filters(store):
     assert (await ask(store, reach.format("downstream"), "a", "f"))[:2] == [("b", None, 1), ("c", "x", 2)]
 
 
+async def test_a_filter_bears_on_a_column_only_while_its_own_dataset_has_it(store):
+    def filtered(name, column):
+        return table(
+            name,
+            schema={"fields": [{"name": column, "type": "int"}]},
+            columnLineage={"fields": {}, "dataset": [mention("a", field=f"for_{name}")]},
+        )
+
+    sources = [mention(name, field=field) for name, field in ("bx", "cx", "dy")]
+    last = table("e", columnLineage={"fields": {"z": {"inputFields": sources}}})
+    await store.write(copy("", [filtered("b", "x"), filtered("c", "y"), filtered("d", "y"), last]))
+    reach = "SELECT field FROM lineage.column_upstream('warehouse', 'e', 'z', current => $1) WHERE name = 'a'"
+    assert await ask(store, reach, True) == ["for_b", "for_d"]
+    assert await ask(store, reach, False) == ["for_b", "for_c", "for_d"]
+
+
 async def test_tests_make_most_of_what_lies_downstream_in_the_dbt_corpus(store, test_data):
     await store.write(*(test_data / "corpus/recorded-dbt-structured-logs.jsonl").read_bytes().splitlines())
     count = """SELECT count(*)
