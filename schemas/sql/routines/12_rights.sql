@@ -41,7 +41,8 @@ END $$;
 
 -- Whether no limit can apply to this connection, whatever role it sets. It is declared immutable so that the planner
 -- drops every check, and such a reader pays nothing for the rights of others. What makes it false also throws away
--- the plans that relied on it: see `lineage.limit_to` and `store.limit_role`.
+-- the plans that relied on it: see `lineage.limit_to` and `store.limit_role`. A change of membership throws none
+-- away, so once any role is limited this holds only for a login with a grant of its own.
 CREATE FUNCTION store.never_limited() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
     IF current_setting('ingester.namespaces', true) IS NOT NULL THEN
@@ -51,8 +52,13 @@ BEGIN
     IF (SELECT ctid = currtid2('pg_class', ctid) FROM pg_class WHERE oid = to_regclass('store.visible_datasets')) IS NOT TRUE THEN
         RETURN false;
     END IF;
-    RETURN coalesce((SELECT bool_or(pg_has_role(session_user, role, 'MEMBER')) IS NOT TRUE AND store.limit_of(session_user) IS NULL
-                     FROM store.reader_limits HAVING count(*) > 0), true);
+    IF NOT EXISTS (SELECT FROM store.reader_limits) THEN
+        RETURN true;
+    END IF;
+    RETURN NOT EXISTS (SELECT FROM store.reader_limits WHERE pg_has_role(session_user, role, 'MEMBER')) AND EXISTS (
+        SELECT FROM pg_namespace, aclexplode(nspacl)
+        WHERE nspname = 'lineage' AND pg_get_userbyid(grantee) = session_user AND privilege_type = 'USAGE'
+          AND ctid = currtid2('pg_namespace', ctid));
 END $$;
 
 CREATE FUNCTION store.allows(namespace text) RETURNS boolean STABLE
