@@ -21,9 +21,10 @@ from ingester.http.reading import POOL, SETTINGS
 from ingester.http.server import is_loopback, observable, serving
 from ingester.observability.errors import UserError
 from ingester.observability.outage import Outage
-from ingester.queries.pool import Pool, TooSlow, sql
+from ingester.queries.pool import Pool, TooSlow
 from ingester.settings import Settings, label
 from ingester.store.connection import Unreachable, describe
+from ingester.store.migrations import require_readable
 
 log = logging.getLogger(__name__)
 
@@ -132,4 +133,4 @@ async def _ping(settings: Settings) -> None:
     """On a connection of its own, so that a busy server stays ready."""
     with closing(Pool(settings, timeout=settings.serve_timeout)) as pool:
         async with pool.snapshot() as snapshot:
-            await snapshot.value(sql("ping"))
+            await require_readable(snapshot.connection)

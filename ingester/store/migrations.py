@@ -21,7 +21,14 @@ from ingester.store.schema import (
     routines_checksum,
 )
 
-__all__ = ["LATEST", "migrate", "require_current", "require_same_release", "schema_version"]
+__all__ = [
+    "LATEST",
+    "migrate",
+    "require_current",
+    "require_readable",
+    "require_same_release",
+    "schema_version",
+]
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +54,14 @@ class _Installed(msgspec.Struct):
             return self.version < LATEST
         return not self.is_ours if insist else routines_checksum() not in (self.routines or [])
 
+    def require_not_behind(self) -> None:
+        if self.version < LATEST:
+            raise UserError(
+                f"the database's schema is at version {self.version}, not {LATEST}; run `ingester migrate`"
+            )
+        if self.is_behind():
+            raise UserError("the database has another release's views and functions; run `ingester migrate`")
+
 
 class _Busy(Exception):
     """Somebody holds a lock that the migration needs."""
@@ -59,13 +74,16 @@ async def schema_version(connection: Connection) -> int:
 
 async def require_current(connection: Connection) -> None:
     """Accepts a later release's database for as long as that lets this release write."""
-    installed = await _usable(connection)
-    if installed.version < LATEST:
-        raise UserError(
-            f"the database's schema is at version {installed.version}, not {LATEST}; run `ingester migrate`"
-        )
-    if installed.is_behind():
-        raise UserError("the database has another release's views and functions; run `ingester migrate`")
+    (await _usable(connection)).require_not_behind()
+
+
+async def require_readable(connection: Connection) -> None:
+    """Needs only a reader's rights, and accepts every later release's database."""
+    try:
+        rows = await connection.fetch(sql("schema_version"))
+    except asyncpg.UndefinedTableError:
+        raise UserError("the database has no schema of this release; run `ingester migrate`") from None
+    _Installed(*rows[0]).require_not_behind()
 
 
 async def require_same_release(connection: Connection) -> None:

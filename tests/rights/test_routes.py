@@ -7,10 +7,13 @@ from urllib.parse import quote
 from yarl import URL
 
 from ingester.http.tokens import add_token
+from ingester.operations.grant import grant_access
+from ingester.store.migrations import migrate
 from tests.http.support import served
 from tests.rights.planted import DECOY, MARKER, READABLE, RULES, hidden_run, planted
 from tests.store.relations.respell import apply
 from tests.support.events import run_id
+from tests.support.waiting import eventually
 
 VAULT = f"vault-{MARKER}"
 # A kind, a namespace, a name and a run. The first of each kind has every side door.
@@ -102,3 +105,17 @@ async def test_no_route_shows_the_marker_and_hidden_is_as_missing(store, databas
 
 def timeless(text):
     return re.sub(r"\d\d:\d\d(:\d\d(\.\d+)?)?", "", text)
+
+
+async def test_a_server_that_can_only_read_is_ready_once_the_database_is_migrated(store, new_role):
+    name, url = new_role()
+    await grant_access(store.settings, name, namespaces=["warehouse"])
+    await store.connection.execute("UPDATE store.migrations SET routines = '{other}'")
+    async with served(url, check_interval=0.05) as client:
+
+        async def answers(status):
+            return (await client.get("/readyz")).status == status
+
+        await eventually(lambda: answers(503), "the old routines to be noticed")
+        await migrate(store.connection)
+        await eventually(lambda: answers(200), "serve to be ready")

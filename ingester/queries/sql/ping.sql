@@ -1,1 +1,0 @@
-SELECT FROM lineage.jobs LIMIT 0

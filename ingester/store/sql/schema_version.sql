@@ -1,0 +1,1 @@
+SELECT version, routines FROM lineage.schema_version
