@@ -140,9 +140,11 @@ BEGIN ATOMIC
 END;
 
 -- One output of a job version. Its `claims` give edges, and so does each input of the version if `pairs_seen` is set.
+-- It `has_stood` unless all the runs that made it failed.
 CREATE TYPE store.write AS (
     node uuid, dataset_id uuid, version_id uuid, job_id uuid, traits smallint, claims uuid[], first_seen timestamptz,
-    last_seen timestamptz, is_current boolean, pairs_seen timestamptz, pairs_current boolean, dropped_at timestamptz);
+    last_seen timestamptz, is_current boolean, pairs_seen timestamptz, pairs_current boolean, dropped_at timestamptz,
+    has_stood boolean);
 
 -- Nothing is current unless `judged`. Whether a dropped node still leads anywhere is for the caller to ask.
 CREATE FUNCTION store.writes_into(nodes uuid[], as_of timestamptz, judged boolean) RETURNS SETOF store.write STABLE
@@ -156,7 +158,8 @@ BEGIN ATOMIC
                max(greatest((v).completed_at, (v).declared_at)) FILTER (WHERE is_drop) OVER of_node AS last_drop,
                max(greatest((v).completed_at, (v).declared_at, (v).open_at))
                    FILTER (WHERE NOT is_drop AND (is_write OR traits & 30 <> 0)) OVER of_node AS last_life,
-               CASE WHEN judged AND is_write AND has_sources AND (v).completed_at IS NOT NULL AND count(*) OVER of_node > 1
+               CASE WHEN judged AND is_write AND has_sources AND (v).completed_at IS NOT NULL
+                         AND count(*) OVER of_node > count(*) OVER of_job  -- it ends only other jobs' edges
                     THEN store.replaced_at((v).id, (v).job_id, traits, as_of) END AS replaced_at
         FROM store.outputs_into(nodes, as_of) o
         WINDOW of_node AS (PARTITION BY node),
@@ -190,7 +193,8 @@ BEGIN ATOMIC
                                    OR NOT store.is_delegated(completed_by, node)))
                OR (by_open AND ((is_plain AND (v).open_by = (v).latest_run_id) IS TRUE
                                 OR NOT store.is_delegated((v).open_by, node)))),
-           CASE WHEN (last_life >= last_drop) IS NOT TRUE THEN last_drop END
+           CASE WHEN (last_life >= last_drop) IS NOT TRUE THEN last_drop END,
+           declared_at IS NOT NULL OR (is_write AND coalesce(completed_at, open_at) IS NOT NULL)
     FROM reasoned;
 END;
 

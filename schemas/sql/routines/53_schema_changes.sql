@@ -31,6 +31,19 @@ BEGIN
     at := coalesce(at, write.first_at);
 END $$;
 
+-- Of schemas, the latest first, those that came after the last change among them.
+CREATE FUNCTION store.agreeing(contents uuid[], node uuid) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    FOR earlier IN 2 .. cardinality(contents) LOOP
+        FOR later IN 1 .. earlier - 1 LOOP
+            IF store.differences(contents[earlier], contents[later], node, NULL, NULL) <> '{}' THEN
+                RETURN contents[:earlier - 1];
+            END IF;
+        END LOOP;
+    END LOOP;
+    RETURN contents;
+END $$;
+
 -- Steps from each write to the next that has a schema not met since the last change. So years of equal writes cost
 -- nothing, and neither do two engines that take turns. One run may give two schemas at once, under two names or two
 -- jobs: their hashes order them, as in `store.accepted_schemas`.
@@ -39,18 +52,21 @@ RETURNS SETOF store.field_change LANGUAGE plpgsql STABLE AS $$
 DECLARE
     here store.sent_schema;  -- one write, in `first_at` and `first_by`
     met uuid[];              -- the latest first
+    before uuid[];           -- the schemas that were written before `since`, likewise
     earlier uuid;
     changes store.field_change[];
     made record;
 BEGIN
-    SELECT s.id, s.content_id, true, true, w.at, w.by_id INTO here
-    FROM unnest(writes) s CROSS JOIN LATERAL (
-        SELECT s.last_at, s.last_by WHERE s.last_at < since
-        UNION ALL
-        SELECT * FROM store.last_write_of(s.id, since) WHERE s.last_at >= since AND s.first_at < since) AS w (at, by_id)
-    ORDER BY w.at DESC, w.by_id DESC, s.content_id DESC LIMIT 1;
-    met := array_remove(ARRAY[here.content_id], NULL);
+    SELECT array_agg(content_id), (array_agg(at))[1], (array_agg(by_id))[1] INTO before, here.first_at, here.first_by
+    FROM (SELECT DISTINCT ON (w.at, w.by_id, s.content_id) s.content_id, w.*
+          FROM unnest(writes) s CROSS JOIN LATERAL (
+              SELECT s.last_at, s.last_by WHERE s.last_at < since
+              UNION ALL
+              SELECT * FROM store.last_write_of(s.id, since) WHERE s.last_at >= since AND s.first_at < since) AS w (at, by_id)
+          ORDER BY w.at DESC, w.by_id DESC, s.content_id DESC) AS latest_first;
+    here.content_id := before[1];
     here.first_at := coalesce(here.first_at, '-infinity');
+    met := coalesce(before[:1], '{}');
     LOOP
         SELECT s.id, s.content_id, true, true, w.at, w.by_id INTO here
         FROM unnest(writes) s CROSS JOIN LATERAL (
@@ -63,6 +79,11 @@ BEGIN
           AND (s.last_at, s.last_by, s.content_id) > (here.first_at, here.first_by, here.content_id)
         ORDER BY w.at, w.by_id, s.content_id LIMIT 1;
         EXIT WHEN NOT FOUND;
+        IF before IS NOT NULL THEN  -- not sooner, since most tables have no new schema
+            met := store.agreeing(ARRAY(SELECT id FROM unnest(before) WITH ORDINALITY AS each (id, place)
+                                        GROUP BY id ORDER BY min(place)), node);
+            before := NULL;
+        END IF;
         made := store.dated(here);
         changes := '{}';
         FOREACH earlier IN ARRAY met LOOP  -- `string` agrees with `varchar(10)` and with `varchar(20)`
@@ -116,19 +137,34 @@ CALL store.describe('schema_changes', 'Each field that a schema of `schema_histo
 CREATE OR REPLACE FUNCTION lineage.column_changes(since timestamptz, max_changes integer DEFAULT NULL)
 RETURNS SETOF lineage.schema_changes LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' AS $$
+DECLARE
+    node record;
+    one lineage.schema_changes;
+    found_so_far lineage.schema_changes[] := '{}';
 BEGIN
+    FOR node IN
+        SELECT coalesce(n.node_id, h.dataset_id) AS id, max(h.last_seen) AS last_seen
+        FROM store.visible_facet_history h LEFT JOIN store.visible_nodes n ON n.dataset_id = h.dataset_id
+        WHERE h.facet = 'schema' AND h.dataset_id IN (  -- a name that is alone, with one schema, has no change
+            SELECT dataset_id FROM store.facet_history WHERE facet = 'schema' GROUP BY 1 HAVING count(*) > 1
+            UNION
+            SELECT unnest(ARRAY[dataset_id, node_id]) FROM store.nodes)
+        GROUP BY 1
+        HAVING max(h.last_seen) >= since AND min(h.content_id::text) <> max(h.content_id::text)
+        ORDER BY 2 DESC
+    LOOP
+        EXIT WHEN node.last_seen < since;
+        FOR one IN SELECT d.namespace, d.name, c.* FROM store.node_changes(node.id, since) c, store.visible_datasets d
+                   WHERE d.id = node.id LOOP
+            found_so_far := array_append(found_so_far, one);
+        END LOOP;
+        IF FOUND AND cardinality(found_so_far) > 2::bigint * max_changes THEN  -- nothing older than these can be returned
+            since := (SELECT changed_at FROM unnest(found_so_far) ORDER BY 1 DESC OFFSET max_changes LIMIT 1);
+            found_so_far := ARRAY(SELECT c FROM unnest(found_so_far) c WHERE c.changed_at >= since);
+        END IF;
+    END LOOP;
     RETURN QUERY
-    SELECT d.namespace, d.name, c.*
-    FROM (SELECT coalesce(n.node_id, h.dataset_id) AS id
-          FROM store.visible_facet_history h LEFT JOIN store.visible_nodes n ON n.dataset_id = h.dataset_id
-          WHERE h.facet = 'schema' AND h.dataset_id IN (  -- a name that is alone, with one schema, has no change
-              SELECT dataset_id FROM store.facet_history WHERE facet = 'schema' GROUP BY 1 HAVING count(*) > 1
-              UNION
-              SELECT unnest(ARRAY[dataset_id, node_id]) FROM store.nodes)
-          GROUP BY 1
-          HAVING max(h.last_seen) >= since AND min(h.content_id::text) <> max(h.content_id::text)) AS node
-    CROSS JOIN store.node_changes(node.id, since) c
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = node.id OFFSET 0) d
-    ORDER BY c.changed_at DESC, d.namespace COLLATE "C", d.name COLLATE "C", c.field COLLATE "C" LIMIT max_changes;
+    SELECT * FROM unnest(found_so_far) c
+    ORDER BY c.changed_at DESC, c.namespace COLLATE "C", c.name COLLATE "C", c.field COLLATE "C" LIMIT max_changes;
 END $$;
 COMMENT ON FUNCTION lineage.column_changes IS 'The rows of `schema_changes` from a time on, the latest first. It is quicker than the view, since it passes over the datasets that cannot have any.';

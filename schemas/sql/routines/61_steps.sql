@@ -1,15 +1,16 @@
 -- One step through the graph, from a set of nodes. A node is a canonical name.
 
 -- Unless `every` is set, a job version is left from only one of the nodes, which reaches the same ones without
--- pairing a thousand inputs with a thousand outputs.
+-- pairing a thousand inputs with a thousand outputs. `only_stood` leaves out what only failed runs did.
 CREATE TYPE store.walk_options AS (
-    upward boolean, since timestamptz, include_tests boolean, only_current boolean, as_of timestamptz, every boolean);
+    upward boolean, since timestamptz, include_tests boolean, only_current boolean, as_of timestamptz, every boolean,
+    only_stood boolean);
 
 CREATE FUNCTION store.walk_options(
     upward boolean, since timestamptz, include_tests boolean, only_current boolean, as_of timestamptz
 ) RETURNS store.walk_options IMMUTABLE
 RETURN (upward, coalesce(since, '-infinity'), include_tests IS TRUE, only_current IS TRUE OR as_of IS NOT NULL,
-        as_of, false)::store.walk_options;
+        as_of, false, false)::store.walk_options;
 
 CREATE TYPE store.step AS (
     near uuid, far uuid, job uuid, first_seen timestamptz, last_seen timestamptz, is_current boolean, evidence text,
@@ -18,7 +19,7 @@ CREATE TYPE store.step AS (
 CREATE FUNCTION store.followed_writes(nodes uuid[], o store.walk_options) RETURNS SETOF store.write STABLE
 BEGIN ATOMIC
     SELECT * FROM (SELECT * FROM store.writes_into(nodes, o.as_of, o.only_current OR o.every) OFFSET 0) w
-    WHERE last_seen >= o.since AND (is_current OR NOT o.only_current)
+    WHERE last_seen >= o.since AND (is_current OR NOT o.only_current) AND (has_stood OR NOT o.only_stood)
       AND (o.include_tests OR (SELECT job_type FROM store.typed_jobs WHERE id = job_id) IS DISTINCT FROM 'TEST');
 END;
 
@@ -47,7 +48,8 @@ END;
 CREATE FUNCTION store.plain_steps_up(nodes uuid[], o store.walk_options) RETURNS TABLE (node uuid, steps store.step[]) STABLE
 BEGIN ATOMIC
     SELECT node, (
-        SELECT CASE WHEN v.last_seen < o.since OR (o.only_current AND v.completed_at IS NULL AND v.open_at IS NULL)
+        SELECT CASE WHEN v.last_seen < o.since
+                         OR ((o.only_current OR o.only_stood) AND v.completed_at IS NULL AND v.open_at IS NULL)
                          OR (NOT o.include_tests AND (SELECT job_type FROM store.typed_jobs WHERE id = v.job_id) = 'TEST')
                     THEN '{}'
                     ELSE ARRAY(

@@ -4,49 +4,50 @@
 CREATE TYPE store.failure AS (
     id uuid, job_id uuid, job_type text, outcome text, at timestamptz, message text, above uuid[]);
 
--- A run's ancestors; null if it, or one of them, failed and has had another try since. A run that began before
--- the failure is no such try: Airflow's mapped tasks share one job and one parent.
-CREATE FUNCTION store.standing_ancestors(run store.visible_runs) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    here store.visible_runs := run;
-    above uuid[] := '{}';
-BEGIN
-    WHILE here.visible_parent_id <> ALL (above || run.id) LOOP
-        IF coalesce(here.attempt_types, here.types) >= 16 AND EXISTS (
-            SELECT FROM store.visible_runs next
-            WHERE next.parent_run_id = here.parent_run_id AND next.job_id = here.job_id
-              AND next.first_event_at >= here.ended_at AND (next.first_event_at, next.id) > (here.first_event_at, here.id)
-              AND coalesce(next.attempt_types, next.types) >= 8) THEN
-            RETURN NULL;
-        END IF;
-        above := above || here.parent_run_id;
-        SELECT * INTO here FROM store.visible_runs WHERE id = above[cardinality(above)];
-        IF here.attempt_types >> 3 = 1 AND EXISTS (  -- it was cleared after this run, and then ended well
-            SELECT FROM store.visible_events WHERE run_id = here.id AND event_type IN ('FAIL', 'ABORT')
-              AND event_time >= run.first_event_at) THEN
-            RETURN NULL;
-        END IF;
-    END LOOP;
-    RETURN above;
-END $$;
+-- Each run's ancestors. It has no row if it, or one of them, failed and has had another try since. A run that began
+-- before the failure is no such try: Airflow's mapped tasks share one job and one parent.
+CREATE FUNCTION store.standing_ancestors(runs uuid[]) RETURNS TABLE (run uuid, above uuid[]) STABLE
+BEGIN ATOMIC
+    WITH RECURSIVE climb (run, began_at, above, id, job_id, parent_id, first_event_at, ended_at, types) AS (
+        SELECT r.id, r.first_event_at, '{}'::uuid[], r.* FROM unnest(runs) AS run CROSS JOIN LATERAL (
+            SELECT id, job_id, visible_parent_id, first_event_at, ended_at, coalesce(attempt_types, types)
+            FROM store.visible_runs WHERE id = run OFFSET 0) r
+        UNION ALL
+        SELECT run, began_at, above || here.parent_id, p.id, p.job_id, p.visible_parent_id, p.first_event_at, p.ended_at,
+               coalesce(p.attempt_types, p.types)
+        FROM climb here
+        LEFT JOIN LATERAL (SELECT * FROM store.visible_runs WHERE id = here.parent_id OFFSET 0) p ON true
+        WHERE here.parent_id <> ALL (above || run)
+          AND (here.types < 16 OR (
+              SELECT true FROM store.visible_runs next
+              WHERE next.parent_run_id = here.parent_id AND next.job_id = here.job_id AND next.first_event_at >= here.ended_at
+                AND (next.first_event_at, next.id) > (here.first_event_at, here.id)
+                AND coalesce(next.attempt_types, next.types) >= 8 LIMIT 1) IS NULL)
+          AND ((p.attempt_types >> 3 = 1) IS NOT TRUE OR (  -- it was cleared after this run, and then ended well
+              SELECT true FROM store.visible_events
+              WHERE run_id = p.id AND event_type IN ('FAIL', 'ABORT') AND event_time >= began_at LIMIT 1) IS NULL)
+    )
+    SELECT run, above FROM climb WHERE (parent_id <> ALL (above || run)) IS NOT TRUE;
+END;
 
 CREATE FUNCTION store.standing_failures(since timestamptz) RETURNS store.failure[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    tested CONSTANT uuid[] := ARRAY(
+        SELECT run_id FROM store.visible_test_results
+        WHERE result @> '{"success": false}' AND lower(result ->> 'severity') IS DISTINCT FROM 'warn'
+          AND store.won_at(stamp) >= since);
+    suspects CONSTANT uuid[] := ARRAY(
+        (SELECT run_id FROM store.visible_events WHERE event_type IN ('FAIL', 'ABORT') AND event_time >= since
+         ORDER BY event_time DESC LIMIT 5000)
+        UNION
+        SELECT unnest(tested));
 BEGIN
     RETURN ARRAY(
-        SELECT (r.id, r.job_id, told.job_type, told.outcome, coalesce(r.ended_at, r.last_event_at), told.error_message,
-                ancestors.above)::store.failure
-        FROM (SELECT run_id, bool_or(is_test) AS is_test
-              FROM ((SELECT run_id, false FROM store.visible_events WHERE event_type IN ('FAIL', 'ABORT') AND event_time >= since
-                     ORDER BY event_time DESC LIMIT 5000)
-                    UNION ALL
-                    SELECT run_id, true FROM store.visible_test_results
-                    WHERE result @> '{"success": false}' AND lower(result ->> 'severity') IS DISTINCT FROM 'warn'
-                      AND store.won_at(stamp) >= since) AS sign (run_id, is_test)
-              GROUP BY run_id) AS suspect
-        CROSS JOIN LATERAL (SELECT *, own FROM store.visible_runs own WHERE id = suspect.run_id OFFSET 0) r
-        CROSS JOIN LATERAL (SELECT job_type, outcome, error_message FROM lineage.runs WHERE run_id = r.id OFFSET 0) AS told
-        CROSS JOIN LATERAL (SELECT store.standing_ancestors(r.own) AS above OFFSET 0) AS ancestors
-        WHERE (is_test OR told.outcome IN ('FAIL', 'ABORT')) AND ancestors.above IS NOT NULL);
+        SELECT (run, store.name_id(job_namespace, job_name), job_type, outcome, at, error_message, above)::store.failure
+        FROM store.standing_ancestors(suspects)
+        CROSS JOIN LATERAL (SELECT job_namespace, job_name, job_type, outcome, coalesce(ended_at, last_event_at) AS at, error_message
+                            FROM lineage.runs WHERE run_id = run OFFSET 0) AS told
+        WHERE outcome IN ('FAIL', 'ABORT') OR run IN (SELECT unnest(tested)));
 END $$;
 
 -- Three kinds of failure are only echoes: a statement that adds nothing to its failed parent, an ABORT in a tree where
@@ -119,7 +120,8 @@ BEGIN ATOMIC
                     THEN concat(tests.names, (SELECT nodes FROM store.nodes_used(f.id, false)))
                     WHEN f.job_type = 'MODEL' THEN (SELECT nodes::text FROM store.nodes_used(f.id, true)) END AS work,
                regexp_replace(left(f.message, 300), '[-0-9a-f]{8,}|[0-9]+', '', 'g') AS gist
-        FROM store.causes(store.standing_failures(since)) f
+        FROM (SELECT store.standing_failures(since) OFFSET 0) AS once (standing)
+        CROSS JOIN store.causes(standing) f
         CROSS JOIN LATERAL (SELECT CASE WHEN f.job_type = 'TEST' OR f.message IS NULL OR f.outcome = 'COMPLETE'
                                         THEN store.failed_tests(f.id) END AS names OFFSET 0) AS tests
     ), keyed AS (

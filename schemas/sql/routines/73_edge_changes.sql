@@ -9,6 +9,7 @@ RETURNS store.edge_change_found[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     o store.walk_options := store.walk_options(true, NULL, false, false, NULL);
     pairs store.edge_change_found[];
+    stood store.step[];
     earlier store.step[];
 BEGIN
     o.every := true;
@@ -17,6 +18,9 @@ BEGIN
                 max(last_seen), bool_or(is_current),
                 min(first_seen) = min(min(first_seen)) OVER (PARTITION BY near))::store.edge_change_found
         FROM unnest(store.steps(nodes, o)) GROUP BY near, far);
+    -- An edge that came and went within the window counts, unless only a failed run ever had it.
+    o.only_stood := true;
+    stood := store.steps(ARRAY(SELECT DISTINCT target FROM unnest(pairs) WHERE NOT is_current AND last_seen >= since), o);
     o.only_current := true;
     o.as_of := since;
     earlier := store.steps(ARRAY(SELECT DISTINCT target FROM unnest(pairs) WHERE NOT is_current AND first_seen <= since), o);
@@ -24,12 +28,10 @@ BEGIN
         SELECT p FROM unnest(pairs) p WHERE first_seen >= since
         UNION ALL
         SELECT (source, target, job, 'went', first_seen, last_seen, false, false)::store.edge_change_found FROM unnest(pairs) p
-        WHERE NOT is_current AND CASE
-            WHEN (target, source) IN (SELECT near, far FROM unnest(earlier)) THEN true
-            WHEN last_seen < since THEN false
-            ELSE source IN (  -- it came and went in the window, unless only a failed run ever had it
-                SELECT far FROM unnest(store.steps(
-                    ARRAY[p.target], (true, '-infinity', false, true, p.last_seen, true)::store.walk_options))) END);
+        WHERE NOT is_current AND ((target, source) IN (
+            SELECT near, far FROM unnest(earlier)
+            UNION ALL
+            SELECT near, far FROM unnest(stood) s WHERE s.last_seen >= since)) IS TRUE);
 END $$;
 CALL store.expose('store.edge_changes_into');
 
@@ -91,7 +93,8 @@ DECLARE
 BEGIN
     FOR portion IN
         SELECT array_agg(node) AS nodes, bool_or(is_varied) AS is_varied FROM store.unsettled_nodes(since)
-        GROUP BY place / 100 ORDER BY place / 100
+        GROUP BY place / 100, CASE WHEN is_varied THEN place / 5 END  -- one that is varied may have a version for each run
+        ORDER BY min(place)
     LOOP
         EXIT WHEN cardinality(changes) - firsts >= max_changes OR (firsts >= max_changes AND NOT portion.is_varied);
         changes := changes || ARRAY(SELECT c FROM unnest(store.edge_changes_into(portion.nodes, since)) c

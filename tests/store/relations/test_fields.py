@@ -46,6 +46,26 @@ async def test_a_column_that_goes_and_comes_back_is_two_changes(store):
     assert await ask(store, "SELECT change FROM lineage.column_changes($1)", moment(4)) == ["added"]
 
 
+async def test_a_window_that_opens_after_a_vague_type_still_has_the_change(store):
+    types = ["int", "varchar(10)", "string", "varchar(20)"]
+    await store.write(*[write(n, shaped({"c": each})) for n, each in enumerate(types, 1)])
+    changes = await ask(store, "SELECT old_type, new_type FROM lineage.column_changes($1)", moment(4))
+    assert changes == [("varchar(10)", "varchar(20)")]
+
+
+async def test_the_latest_few_changes_are_the_first_of_them_all(store):
+    # The table that was written last has the oldest changes.
+    runs = [(n, "abcd"[n % 4], "ab" if n // 4 % 2 else "a") for n in range(1, 30)]
+    runs += [(n, "steady", fields) for n, fields in ((0, "a"), (30, "a"))]
+    runs += [(-n, "steady", "a" if n % 2 else "abc") for n in range(1, 8)]
+    await store.write(*[write(10 + n, shaped(fields, name)) for n, name, fields in runs])
+    statement = "SELECT name, field, change, changed_at FROM lineage.column_changes('-infinity', $1)"
+    everything = await ask(store, statement, None)
+    assert len(everything) == 25 + 12
+    for most in (0, 1, 2, 5, 30, 100):
+        assert await ask(store, statement, most) == everything[:most]
+
+
 async def test_readers_count_only_until_somebody_writes(store):
     await backwards(
         store, *[copy([shaped(each)], "", n, n) for n, each in enumerate(["ab", "a", "abc", "bc"], 1)]
