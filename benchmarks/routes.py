@@ -50,7 +50,8 @@ MARQUEZ = (
 _NAMED, _NAMED_JOB = "namespace={namespace}&name={dataset}", "namespace={job_namespace}&name={job}"
 OURS = (
     *(f"/search?q={text}" for text in ("{word}", "{letters}")),
-    *(f"/lineage?{_NAMED}{more}" for more in ("", "&depth=2", "&as_of={at}", "&current=false")),
+    *(f"/lineage?{_NAMED}{more}" for more in ("", "&depth=2", "&current=false")),
+    *(f"/lineage?{_NAMED}&as_of={when}" for when in ("{at}", "{week_before}")),
     f"/lineage?{_NAMED}&field={{field}}",
     *(f"{route}?since={{day_before}}" for route in ("/failures", "/changes/columns", "/changes/edges")),
     *(f"/dataset?{_NAMED}", f"/dataset/writes?{_NAMED}", f"/job?{_NAMED_JOB}", f"/job/runs?{_NAMED_JOB}"),
@@ -62,6 +63,7 @@ _SUBJECTS = """
     SELECT j.namespace AS job_namespace, j.name AS job, r.run_id::text AS run, o.namespace, o.name AS dataset,
            to_json(j.last_seen) #>> '{}' AS at,
            to_json(j.last_seen - interval '1 day') #>> '{}' AS day_before,
+           to_json(j.last_seen - interval '7 days') #>> '{}' AS week_before,
            coalesce((SELECT min(field) FROM lineage.dataset_fields
                      WHERE namespace = o.namespace AND name = o.name), 'none') AS field
     FROM lineage.list_jobs(NULL, 1000) j

@@ -75,17 +75,21 @@ DECLARE
     key CONSTANT bigint := store.namespace_key(namespace);
     wanted CONSTANT bigint := skip::bigint + max_rows;
     candidates uuid[];  -- null for all
+    looked_at bigint;
 BEGIN
     IF ever_failed THEN
         candidates := ARRAY(SELECT job_id FROM store.visible_events WHERE event_type IN ('FAIL', 'ABORT')
                             UNION
                             SELECT job_id FROM store.visible_runs WHERE job_conflict AND store.state(types) IN ('FAIL', 'ABORT'));
-    ELSIF wanted <= 300 THEN
-        WITH latest AS MATERIALIZED (SELECT job_id, event_time FROM store.visible_events ORDER BY event_time DESC LIMIT 3000)
-        SELECT array_agg(id) INTO candidates FROM store.visible_jobs j
-        WHERE id = ANY (ARRAY(SELECT DISTINCT job_id FROM latest)) AND (key IS NULL OR j.namespace_key = key)
-          AND j.last_seen > (SELECT min(event_time) FROM latest)
-        HAVING count(*) >= wanted AND (SELECT count(*) FROM latest) = 3000;
+    ELSE
+        FOREACH looked_at IN ARRAY ARRAY[5 * wanted + 100, 30 * wanted + 1000] LOOP
+            EXIT WHEN candidates IS NOT NULL OR (looked_at <= 12000) IS NOT TRUE;
+            WITH latest AS MATERIALIZED (SELECT job_id, event_time FROM store.visible_events ORDER BY event_time DESC LIMIT looked_at)
+            SELECT array_agg(id) INTO candidates FROM store.visible_jobs j
+            WHERE id = ANY (ARRAY(SELECT DISTINCT job_id FROM latest)) AND (key IS NULL OR j.namespace_key = key)
+              AND j.last_seen > (SELECT min(event_time) FROM latest)
+            HAVING count(*) >= wanted AND (SELECT count(*) FROM latest) = looked_at;
+        END LOOP;
     END IF;
     RETURN QUERY
     SELECT j.namespace, j.name, j.last_seen FROM store.visible_jobs j

@@ -125,6 +125,19 @@ async def test_an_edge_goes_in_the_window_in_which_it_stops_being_current(store)
     assert edges(12) == []
 
 
+async def test_a_file_that_one_run_read_came_and_went_unless_that_run_failed(store):
+    await store.write(
+        *[copy([table(f"file{n}")], "t", n, n, "FAIL" if n == 3 else "COMPLETE") for n in range(1, 6)]
+    )
+
+    def went(minute):
+        found = json.loads(output(store, "changes", "--since", at(minute), "--json"))["edges"]
+        return sorted(each["source_name"] for each in found if each["change"] == "went")
+
+    assert went(0) == ["file1", "file2", "file4"]
+    assert went(3) == ["file2", "file4"]
+
+
 async def test_an_empty_window_says_where_the_events_are(store):
     url = store.settings.database_url.get_secret_value()
     assert "No event is stored yet" in invoke(url, "failures").stderr
