@@ -81,7 +81,7 @@ async def require_readable(connection: Connection) -> None:
     """Needs only a reader's rights, and accepts every later release's database."""
     try:
         rows = await connection.fetch(sql("schema_version"))
-    except asyncpg.UndefinedTableError:
+    except (asyncpg.InvalidSchemaNameError, asyncpg.UndefinedFunctionError):
         raise UserError("the database has no schema of this release; run `ingester migrate`") from None
     _Installed(*rows[0]).require_not_behind()
 

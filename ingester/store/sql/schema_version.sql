@@ -1,1 +1,1 @@
-SELECT version, routines FROM lineage.schema_version
+SELECT version, routines FROM lineage.schema_version()

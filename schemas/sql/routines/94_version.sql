@@ -1,6 +1,8 @@
 -- What is installed, for a server whose role may read nothing in `store`.
 
-CREATE OR REPLACE VIEW lineage.schema_version AS SELECT version, routines FROM store.migrations ORDER BY version DESC LIMIT 1;
-CALL store.describe('schema_version', 'One row: how far `ingester migrate` has brought this database.',
-    'version', 'The number of the last migration.',
-    'routines', 'A checksum for each set of views and functions that was installed at this version, the present one last.');
+CREATE OR REPLACE FUNCTION lineage.schema_version(OUT version integer, OUT routines text[]) STABLE
+BEGIN ATOMIC
+    SELECT m.version, m.routines FROM store.migrations m ORDER BY m.version DESC LIMIT 1;
+END;
+COMMENT ON FUNCTION lineage.schema_version IS 'How far `ingester migrate` has brought this database: the number of the last migration, and a checksum for each set of views and functions that was installed at it, the present one last.';
+CALL store.expose('lineage.schema_version');
