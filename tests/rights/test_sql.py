@@ -14,7 +14,7 @@ from tests import platform
 from tests.rights.planted import DECOY, MARKER, READABLE, RULES, planted, subjects
 from tests.store.relations.build import copy
 from tests.store.relations.respell import apply
-from tests.support.events import dataset
+from tests.support.events import dataset, facet
 from tests.support.servers import query
 from tests.support.store import fingerprints
 
@@ -242,3 +242,36 @@ async def test_a_login_that_trades_its_own_grant_for_a_limited_group_is_limited(
         query(postgres.admin_url, f"GRANT {finance} TO {name}")
         await store.connection.execute(f"REVOKE USAGE ON SCHEMA lineage FROM {name}")
         assert [each for (each,) in await names.fetch()] == ["a"]
+
+
+@pytest.mark.parametrize("patterns", [READABLE, ["warehouse"], ["*"]])
+async def test_lists_and_counts_of_events_agree_with_the_view(store, patterns):
+    await plant(store, 1)
+    ever = "'-infinity', 'infinity'"
+    runs = "SELECT event_id, event_time FROM lineage.events WHERE kind = 'run' ORDER BY"
+    same = {
+        f"SELECT * FROM lineage.list_run_events({ever}, 30, 2)": f"{runs} 2 DESC, 1 DESC LIMIT 30 OFFSET 2",
+        f"SELECT * FROM lineage.list_run_events({ever}, NULL, 0, true)": f"{runs} 2, 1",
+        "SELECT * FROM lineage.count_events('2000-01-01', '2100-01-01') ORDER BY 1": (
+            "SELECT event_type, count(*) FROM lineage.events GROUP BY 1 ORDER BY 1"
+        ),
+        "SELECT event_time FROM lineage.newest_event()": (
+            "SELECT event_time FROM lineage.events ORDER BY 1 DESC LIMIT 1"
+        ),
+    }
+    with closing(Pool(store.settings)) as pool:
+        async with pool.snapshot(patterns) as snapshot:
+            for function, view in same.items():
+                expected = list(map(tuple, await snapshot.connection.fetch(view)))
+                assert list(map(tuple, await snapshot.connection.fetch(function))) == expected
+                assert bool(expected) == (patterns != ["warehouse"])  # no job is there
+
+
+async def test_hidden_columns_do_not_crowd_a_visible_one_out_of_a_search(store, limited):
+    def described(*names):
+        return {"schema": facet(fields=[{"name": name, "description": "Made of rye"} for name in names])}
+
+    hidden = [dataset(f"t{n}", "vault", facets=described(f"c{n}")) for n in range(300)]
+    await store.write(copy(hidden, [dataset("loaves", facets=described("weight"))]))
+    found = await limited.fetch("SELECT name, field FROM lineage.search('rye', 1)")
+    assert list(map(tuple, found)) == [("loaves", "weight")]

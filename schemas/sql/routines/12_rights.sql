@@ -61,66 +61,77 @@ BEGIN
           AND ctid = currtid2('pg_namespace', ctid));
 END $$;
 
-CREATE FUNCTION store.allows(namespace text) RETURNS boolean STABLE
-RETURN namespace ~ coalesce(current_setting('ingester.namespaces', true), '')
-   AND namespace ~ coalesce(store.limit_of(store.reader()), '');
-
-CREATE FUNCTION store.may_read(namespace text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+-- The regular expressions that a namespace must match. A statement asks once, and hands them to each check.
+CREATE FUNCTION store.limits() RETURNS text[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN store.allows(namespace);
+    RETURN ARRAY[coalesce(current_setting('ingester.namespaces', true), ''), coalesce(store.limit_of(store.reader()), '')];
+END $$;
+
+-- It reads no table, so it is spared the settings of the other checks, which would take most of its time.
+CREATE FUNCTION store.may_read(namespace text, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE COST 1.4e-45 AS $$
+BEGIN
+    RETURN namespace OPERATOR(pg_catalog.~) ALL (limits);
 END $$;
 
 -- Whether every one of these may be read. Null, and the id of nobody, name nothing.
-CREATE FUNCTION store.may_see(job uuid, dataset uuid, other_dataset uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION store.may_see(job uuid, dataset uuid, other_dataset uuid, limits text[]) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF job <> store.nobody() THEN
-        IF store.allows((SELECT namespace FROM store.jobs WHERE id = job)) IS NOT TRUE THEN
+        IF (SELECT namespace ~ ALL (limits) FROM store.jobs WHERE id = job) IS NOT TRUE THEN
             RETURN false;
         END IF;
     END IF;
     IF dataset <> store.nobody() THEN
-        IF store.allows((SELECT namespace FROM store.datasets WHERE id = dataset)) IS NOT TRUE THEN
+        IF (SELECT namespace ~ ALL (limits) FROM store.datasets WHERE id = dataset) IS NOT TRUE THEN
             RETURN false;
         END IF;
     END IF;
-    RETURN other_dataset IS NULL OR store.may_see(NULL, other_dataset, NULL);
+    RETURN other_dataset IS NULL OR store.may_see(NULL, other_dataset, NULL, limits);
 END $$;
 
 -- A run that names several jobs merges what they all said, so it needs them all.
-CREATE FUNCTION store.may_see_run(run uuid, job uuid, has_several_jobs boolean) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION store.may_see_run(run uuid, job uuid, has_several_jobs boolean, limits text[]) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF job IS NULL THEN
+    IF job IS NULL AND run IS NOT NULL THEN
         SELECT job_id, job_conflict INTO job, has_several_jobs FROM store.runs WHERE id = run;
     END IF;
-    IF has_several_jobs THEN
-        RETURN (SELECT bool_and(store.may_see(job_id, NULL, NULL)) FROM (SELECT DISTINCT job_id FROM store.all_events WHERE run_id = run) e);
+    IF job IS NULL THEN
+        RETURN false;
+    ELSIF has_several_jobs THEN
+        RETURN (SELECT bool_and(store.may_see(job_id, NULL, NULL, limits))
+                FROM (SELECT DISTINCT job_id FROM store.all_events WHERE run_id = run) e);
     END IF;
-    RETURN job IS NOT NULL AND store.may_see(job, NULL, NULL);
+    RETURN (SELECT namespace ~ ALL (limits) FROM store.jobs WHERE id = job) IS TRUE;
 END $$;
 
 -- A parent that has sent no event is known only by the facet that names it.
-CREATE FUNCTION store.may_see_parent(parent uuid, facets jsonb) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION store.may_see_parent(parent uuid, facets jsonb, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN (store.may_see_run(parent, NULL, NULL) OR NOT EXISTS (SELECT FROM store.runs WHERE id = parent))
-       AND store.allows((SELECT normal ->> 'namespace' FROM store.all_facets WHERE store.is_winner(id, is_loose, hour,
-               coalesce(facets ->> 'parent', facets ->> 'parentRun')) LIMIT 1));
+    IF parent IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN (store.may_see_run(parent, NULL, NULL, limits) OR NOT EXISTS (SELECT FROM store.runs WHERE id = parent))
+       AND (SELECT normal ->> 'namespace' FROM store.all_facets
+            WHERE store.is_winner(id, is_loose, hour, coalesce(facets ->> 'parent', facets ->> 'parentRun')) LIMIT 1) ~ ALL (limits);
 END $$;
 
-CREATE FUNCTION store.may_see_history(dataset uuid, detail jsonb) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION store.may_see_history(dataset uuid, detail jsonb, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN store.may_see(NULL, dataset, NULL) AND store.allows(detail ->> 'namespace') IS NOT FALSE;
+    RETURN store.may_see(NULL, dataset, NULL, limits) AND (detail ->> 'namespace' ~ ALL (limits)) IS NOT FALSE;
 END $$;
 
 -- A test's name may tell what else its job reads, so it needs the job too, and its event to tell which that is.
-CREATE FUNCTION store.may_see_test(dataset uuid, stamp text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION store.may_see_test(dataset uuid, stamp text, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT store.may_see(job_id, dataset, NULL) FROM store.all_events
+    RETURN (SELECT store.may_see(job_id, dataset, NULL, limits) FROM store.all_events
             WHERE id = substr(stamp, 29)::uuid AND event_time = store.won_at(stamp));
 END $$;
 
-CREATE FUNCTION store.may_see_job_node(job uuid, namespace text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION store.may_see_job_node(job uuid, namespace text, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN store.allows(namespace) AND store.may_see(job, NULL, NULL);
+    RETURN namespace ~ ALL (limits) AND store.may_see(job, NULL, NULL, limits);
 END $$;
 
 -- Postgres tests a row's conditions from the cheapest up. Nothing can cost less than these, so a reader's own
@@ -130,7 +141,7 @@ DECLARE
     each regprocedure;
 BEGIN
     FOR each IN SELECT oid FROM pg_proc WHERE pronamespace = 'store'::regnamespace
-                                          AND (proname ^@ 'may_' OR proname IN ('is_unlimited', 'never_limited')) LOOP
+                                          AND (proname ^@ 'may_see' OR proname IN ('is_unlimited', 'never_limited', 'limits')) LOOP
         EXECUTE format('ALTER FUNCTION %s COST 1.4e-45 SECURITY DEFINER SET search_path = pg_catalog, pg_temp '
                        'SET enable_seqscan = off SET jit = off', each);
     END LOOP;

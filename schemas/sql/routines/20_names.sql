@@ -56,7 +56,7 @@ DECLARE
     coined CONSTANT uuid[] := ARRAY(SELECT id FROM store.visible_datasets WHERE id = store.coined_id(sent.namespace, sent.name));
     spelled store.spellings;
 BEGIN
-    IF NOT (store.never_limited() OR store.may_read(namespace)) THEN
+    IF NOT (store.never_limited() OR store.may_read(namespace, store.limits())) THEN
         RETURN '{}';
     END IF;
     SELECT * INTO spelled FROM store.spellings WHERE dataset_id = sent.id;
@@ -69,7 +69,7 @@ BEGIN
     RETURN ARRAY(
         SELECT unnest(coined)
         UNION
-        SELECT CASE WHEN store.never_limited() OR store.may_read(l.namespace) THEN l.node_id ELSE sent.id END
+        SELECT CASE WHEN store.never_limited() OR store.may_read(l.namespace, store.limits()) THEN l.node_id ELSE sent.id END
         FROM store.home(spelled.key, spelled.whole) h CROSS JOIN LATERAL store.label(h.whole) l
         UNION
         SELECT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = a.dataset_id), a.dataset_id)

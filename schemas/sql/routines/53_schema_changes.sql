@@ -139,12 +139,13 @@ RETURNS SETOF lineage.schema_changes LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' AS $$
 DECLARE
     node record;
+    named record;
     one lineage.schema_changes;
     found_so_far lineage.schema_changes[] := '{}';
 BEGIN
     FOR node IN
         SELECT coalesce(n.node_id, h.dataset_id) AS id, max(h.last_seen) AS last_seen
-        FROM store.visible_facet_history h LEFT JOIN store.visible_nodes n ON n.dataset_id = h.dataset_id
+        FROM store.facet_history h LEFT JOIN store.visible_nodes n ON n.dataset_id = h.dataset_id
         WHERE h.facet = 'schema' AND h.dataset_id IN (  -- a name that is alone, with one schema, has no change
             SELECT dataset_id FROM store.facet_history WHERE facet = 'schema' GROUP BY 1 HAVING count(*) > 1
             UNION
@@ -154,8 +155,9 @@ BEGIN
         ORDER BY 2 DESC
     LOOP
         EXIT WHEN node.last_seen < since;
-        FOR one IN SELECT d.namespace, d.name, c.* FROM store.node_changes(node.id, since) c, store.visible_datasets d
-                   WHERE d.id = node.id LOOP
+        SELECT namespace, name INTO named FROM store.visible_datasets WHERE id = node.id;
+        CONTINUE WHEN NOT FOUND;
+        FOR one IN SELECT named.namespace, named.name, c.* FROM store.node_changes(node.id, since) c LOOP
             found_so_far := array_append(found_so_far, one);
         END LOOP;
         IF FOUND AND cardinality(found_so_far) > 2::bigint * max_changes THEN  -- nothing older than these can be returned

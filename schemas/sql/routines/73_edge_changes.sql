@@ -54,9 +54,10 @@ CREATE FUNCTION store.unsettled_nodes(since timestamptz) RETURNS TABLE (node uui
 BEGIN ATOMIC
     WITH recent AS MATERIALIZED (
         SELECT DISTINCT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = d.dataset_id), d.dataset_id) AS node
-        FROM store.visible_job_versions v CROSS JOIN LATERAL (
-            SELECT dataset_id FROM store.visible_job_version_datasets WHERE version_id = v.id AND is_output OFFSET 0) d
-        WHERE v.last_seen >= since OR v.declared_at IS NOT NULL
+        FROM store.job_versions any_version  -- a limited reader's check would come before the filter
+        CROSS JOIN LATERAL (SELECT id FROM store.visible_job_versions WHERE id = any_version.id OFFSET 0) v
+        CROSS JOIN LATERAL (SELECT dataset_id FROM store.visible_job_version_datasets WHERE version_id = v.id AND is_output OFFSET 0) d
+        WHERE any_version.last_seen >= since OR any_version.declared_at IS NOT NULL
     ), written AS MATERIALIZED (
         SELECT node, d.version_id, d.traits, v.*, count(*) OVER (PARTITION BY node) > 1 AS has_rivals
         FROM recent

@@ -25,6 +25,12 @@ BEGIN
     RETURN field = ANY (store.field_names(node));
 END $$;
 
+CREATE FUNCTION store.readable_schemas() RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(SELECT h.content_id FROM store.visible_datasets d CROSS JOIN LATERAL (
+                     SELECT content_id FROM store.facet_history WHERE dataset_id = d.id AND facet = 'schema' OFFSET 0) h);
+END $$;
+
 -- These are called for each match, and must not be planned each time as the search itself is.
 CALL store.expose('store.is_minor_node', 'store.has_field', 'store.is_mere_alias');
 
@@ -97,19 +103,23 @@ END;
 -- Any schema that was ever sent may hold a candidate. It counts if its dataset has such a field now.
 CREATE FUNCTION store.find_columns(needle store.needle, most bigint) RETURNS SETOF lineage.match STABLE
 BEGIN ATOMIC
-    WITH sample AS MATERIALIZED (
-        SELECT * FROM store.fields WHERE store.holds(field, needle) ORDER BY content_id, position LIMIT 10 * most
+    WITH readable AS MATERIALIZED (
+        SELECT unnest(store.readable_schemas())
+    ), fields AS NOT MATERIALIZED (  -- or hidden ones would fill the samples
+        SELECT * FROM store.fields WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR content_id IN (TABLE readable)
+    ), sample AS MATERIALIZED (
+        SELECT * FROM fields WHERE store.holds(field, needle) ORDER BY content_id, position LIMIT 10 * most
     ), considered AS (
-        (SELECT * FROM store.fields
+        (SELECT * FROM fields
          WHERE store.ending(field) = store.ending((needle).text) AND store.closeness(field, needle) < 3
          ORDER BY length(field), content_id, position LIMIT 10 * most)
         UNION
         SELECT * FROM sample
         UNION  -- so that former schemas cannot crowd the others out of a full sample
-        (SELECT * FROM (SELECT * FROM store.fields WHERE store.holds(field, needle) ORDER BY content_id, position OFFSET 0) f
+        (SELECT * FROM (SELECT * FROM fields WHERE store.holds(field, needle) ORDER BY content_id, position OFFSET 0) f
          WHERE (SELECT count(*) FROM sample) = 10 * most AND store.is_latest_schema(content_id) LIMIT most)
         UNION
-        (SELECT * FROM store.fields WHERE description IS NOT NULL AND store.holds(description, needle)
+        (SELECT * FROM fields WHERE description IS NOT NULL AND store.holds(description, needle)
          ORDER BY content_id, position LIMIT 10 * most)
     ), owned AS MATERIALIZED (
         SELECT f.field, f.description, f.rank, owner.node,

@@ -15,7 +15,10 @@ WITH RECURSIVE keys (key) AS (
                  (SELECT min(namespace_key) FROM store.datasets WHERE namespace_key > key))
     FROM keys WHERE key IS NOT NULL
 )
-SELECT key FROM keys WHERE key IS NOT NULL;
+SELECT key FROM keys
+WHERE key IS NOT NULL AND (store.never_limited() OR store.may_read(  -- to spare a check of each hidden name
+    coalesce((SELECT namespace FROM store.jobs WHERE namespace_key = key ORDER BY first_seen LIMIT 1),
+             (SELECT namespace FROM store.datasets WHERE namespace_key = key ORDER BY first_seen LIMIT 1)), (SELECT store.limits())));
 
 CREATE OR REPLACE VIEW lineage.namespaces AS
 SELECT coalesce(j.namespace, d.namespace) AS namespace, j.first_seen AS first_job_at,
@@ -65,7 +68,7 @@ END $$;
 COMMENT ON FUNCTION lineage.list_datasets IS 'The datasets of a namespace, by name: those that events have named, and canonical names that none has, whose `last_seen` is null.';
 
 -- `last_seen` changes with every event, so it has no index. The latest events name the jobs of the first pages; a
--- later page sorts them all.
+-- later page sorts them all. Hidden events only propose jobs, which are then checked.
 CREATE OR REPLACE FUNCTION lineage.list_jobs(
     namespace text DEFAULT NULL, max_rows integer DEFAULT 100, skip integer DEFAULT 0, ever_failed boolean DEFAULT false
 ) RETURNS SETOF lineage.listed LANGUAGE plpgsql STABLE SECURITY DEFINER
@@ -78,13 +81,13 @@ DECLARE
     looked_at bigint;
 BEGIN
     IF ever_failed THEN
-        candidates := ARRAY(SELECT job_id FROM store.visible_events WHERE event_type IN ('FAIL', 'ABORT')
+        candidates := ARRAY(SELECT job_id FROM store.all_events WHERE event_type IN ('FAIL', 'ABORT')
                             UNION
                             SELECT job_id FROM store.visible_runs WHERE job_conflict AND store.state(types) IN ('FAIL', 'ABORT'));
     ELSE
         FOREACH looked_at IN ARRAY ARRAY[5 * wanted + 100, 30 * wanted + 1000] LOOP
             EXIT WHEN candidates IS NOT NULL OR (looked_at <= 12000) IS NOT TRUE;
-            WITH latest AS MATERIALIZED (SELECT job_id, event_time FROM store.visible_events ORDER BY event_time DESC LIMIT looked_at)
+            WITH latest AS MATERIALIZED (SELECT job_id, event_time FROM store.all_events ORDER BY event_time DESC LIMIT looked_at)
             SELECT array_agg(id) INTO candidates FROM store.visible_jobs j
             WHERE id = ANY (ARRAY(SELECT DISTINCT job_id FROM latest)) AND (key IS NULL OR j.namespace_key = key)
               AND j.last_seen > (SELECT min(event_time) FROM latest)
@@ -147,23 +150,6 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.list_writes IS 'The runs that have a dataset as an output, under any of its names and however they ended, the latest first.';
 
-CREATE OR REPLACE FUNCTION lineage.list_run_events(
-    since timestamptz, until timestamptz, max_rows integer DEFAULT 100, skip integer DEFAULT 0, earliest_first boolean DEFAULT false
-) RETURNS TABLE (event_id uuid, event_time timestamptz) LANGUAGE plpgsql STABLE AS $$
-#variable_conflict use_column
-BEGIN
-    IF earliest_first THEN
-        RETURN QUERY SELECT id, event_time FROM store.visible_events
-        WHERE run_id IS NOT NULL AND event_time >= since AND event_time < until
-        ORDER BY event_time, id LIMIT max_rows OFFSET skip;
-    ELSE
-        RETURN QUERY SELECT id, event_time FROM store.visible_events
-        WHERE run_id IS NOT NULL AND event_time >= since AND event_time < until
-        ORDER BY event_time DESC, id DESC LIMIT max_rows OFFSET skip;
-    END IF;
-END $$;
-COMMENT ON FUNCTION lineage.list_run_events IS 'The run events from `since` to just before `until`, by time. Look one up in `events` by both columns: the time says which period holds it.';
-
 CREATE OR REPLACE FUNCTION lineage.count_new(kind text, bounds timestamptz[] DEFAULT '{}')
 RETURNS TABLE (bounds_passed integer, count bigint) LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -177,19 +163,4 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.count_new IS 'How many of a `kind`, job or dataset, were first seen between each of these sorted times and the next. `bounds_passed` is 0 before the first.';
 
-CREATE OR REPLACE FUNCTION lineage.count_events(since timestamptz, until timestamptz)
-RETURNS TABLE (event_type text, count bigint) LANGUAGE plpgsql STABLE AS $$
-#variable_conflict use_column
-BEGIN
-    IF store.is_unlimited() AND since = store.start_of('15 minutes', since) AND until = store.start_of('15 minutes', until) THEN
-        RETURN QUERY SELECT nullif(event_type, ''), sum(count)::bigint FROM store.event_counts
-        WHERE quarter >= since AND quarter < until GROUP BY 1 HAVING sum(count) > 0;
-    ELSE
-        RETURN QUERY SELECT event_type, count(*) FROM store.visible_events
-        WHERE event_time >= since AND event_time < until GROUP BY 1;
-    END IF;
-END $$;
-COMMENT ON FUNCTION lineage.count_events IS 'How many rows of `events` have each `event_type`, from `since` to just before `until`. It reads no event if both times are on a quarter of an hour and the reader has no limit.';
-
-CALL store.expose('lineage.count_events', 'lineage.count_new', 'lineage.list_datasets', 'lineage.list_run_events',
-                  'lineage.list_runs', 'lineage.list_writes');
+CALL store.expose('lineage.count_new', 'lineage.list_datasets', 'lineage.list_runs', 'lineage.list_writes');

@@ -1,8 +1,9 @@
 -- Looks only at the newest events, however few of them wrote anything.
 WITH sent AS (
     SELECT o.namespace, o.name, max(e.event_time) AS written_at
-    FROM (SELECT run_id, event_time, event_type FROM lineage.events WHERE event_time <= now()
-          ORDER BY event_time DESC LIMIT 200) AS e
+    FROM lineage.list_run_events('-infinity', now(), 200) AS latest
+    CROSS JOIN LATERAL (SELECT run_id, event_time, event_type FROM lineage.events
+                        WHERE event_id = latest.event_id AND event_time = latest.event_time OFFSET 0) AS e
     CROSS JOIN LATERAL (
         SELECT namespace, name FROM lineage.run_outputs
         WHERE run_id = e.run_id AND e.event_type = 'COMPLETE'

@@ -1,0 +1,67 @@
+-- Events by time. A limited reader may see few of them, or none, so these check each job once, not each event.
+
+-- `ids` is null for a reader with no limit. No visible event lies outside the two times.
+CREATE FUNCTION store.readable_jobs(OUT ids uuid[], OUT since timestamptz, OUT until timestamptz) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF store.is_unlimited() THEN
+        SELECT '-infinity', 'infinity' INTO since, until;
+    ELSE
+        SELECT coalesce(array_agg(id), '{}'), coalesce(min(first_seen), 'infinity'), coalesce(max(last_seen), '-infinity')
+        INTO ids, since, until FROM store.visible_jobs;
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION lineage.newest_event(at_or_before timestamptz DEFAULT 'infinity')
+RETURNS TABLE (event_time timestamptz, received_at timestamptz) LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+BEGIN
+    at_or_before := least(at_or_before, (store.readable_jobs()).until);
+    RETURN QUERY SELECT event_time, received_at FROM store.visible_events WHERE event_time <= at_or_before
+    ORDER BY event_time DESC LIMIT 1;
+END $$;
+COMMENT ON FUNCTION lineage.newest_event IS 'The times of the latest row of `events`, if there is one. For a limited reader it is quicker than the view.';
+
+-- `OFFSET 0` keeps the check above the periods, each of which would otherwise hash the jobs for itself.
+CREATE OR REPLACE FUNCTION lineage.list_run_events(
+    since timestamptz, until timestamptz, max_rows integer DEFAULT 100, skip integer DEFAULT 0, earliest_first boolean DEFAULT false
+) RETURNS TABLE (event_id uuid, event_time timestamptz) LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+DECLARE
+    jobs CONSTANT record := store.readable_jobs();
+BEGIN
+    IF earliest_first THEN
+        RETURN QUERY SELECT id, event_time
+        FROM (SELECT id, event_time, job_id FROM store.all_events
+              WHERE run_id IS NOT NULL AND event_time >= since AND event_time < until AND event_time BETWEEN jobs.since AND jobs.until
+              ORDER BY event_time, id OFFSET 0) e
+        WHERE store.never_limited() OR jobs.ids IS NULL OR job_id IN (SELECT unnest(jobs.ids)) LIMIT max_rows OFFSET skip;
+    ELSE
+        RETURN QUERY SELECT id, event_time
+        FROM (SELECT id, event_time, job_id FROM store.all_events
+              WHERE run_id IS NOT NULL AND event_time >= since AND event_time < until AND event_time BETWEEN jobs.since AND jobs.until
+              ORDER BY event_time DESC, id DESC OFFSET 0) e
+        WHERE store.never_limited() OR jobs.ids IS NULL OR job_id IN (SELECT unnest(jobs.ids)) LIMIT max_rows OFFSET skip;
+    END IF;
+END $$;
+COMMENT ON FUNCTION lineage.list_run_events IS 'The run events from `since` to just before `until`, by time. Look one up in `events` by both columns: the time says which period holds it.';
+
+CREATE OR REPLACE FUNCTION lineage.count_events(since timestamptz, until timestamptz)
+RETURNS TABLE (event_type text, count bigint) LANGUAGE plpgsql STABLE SET work_mem = '64MB' AS $$
+#variable_conflict use_column
+DECLARE
+    is_unlimited CONSTANT boolean := store.is_unlimited();
+    limits CONSTANT text[] := store.limits();
+BEGIN
+    IF is_unlimited AND since = store.start_of('15 minutes', since) AND until = store.start_of('15 minutes', until) THEN
+        RETURN QUERY SELECT nullif(event_type, ''), sum(count)::bigint FROM store.event_counts
+        WHERE quarter >= since AND quarter < until GROUP BY 1 HAVING sum(count) > 0;
+    ELSE
+        RETURN QUERY SELECT event_type, sum(count)::bigint
+        FROM (SELECT job_id, event_type, count(*) FROM store.all_events WHERE event_time >= since AND event_time < until
+              GROUP BY 1, 2 OFFSET 0) AS of_job
+        WHERE is_unlimited OR (SELECT namespace ~ ALL (limits) FROM store.jobs WHERE id = job_id) GROUP BY 1;
+    END IF;
+END $$;
+COMMENT ON FUNCTION lineage.count_events IS 'How many rows of `events` have each `event_type`, from `since` to just before `until`. It reads no event if both times are on a quarter of an hour and the reader has no limit.';
+
+CALL store.expose('lineage.count_events', 'lineage.list_run_events', 'lineage.newest_event');
