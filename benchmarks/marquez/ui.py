@@ -83,7 +83,7 @@ def _tour(page: Page) -> Iterator[str]:
     yield "search"
     for route, text in (("jobs", "LATEST RUN STATE"), ("datasets", "SOURCE"), ("events", "NAMESPACE")):
         page.evaluate("namespace => localStorage.setItem('selectedNamespace', namespace)", _NAMESPACES[route])
-        page.goto(f"/{route}")
+        page.goto(f"/{route}?dateFrom=2000-01-01T00:00:00.000Z")  # events are shown from today on by default
         sees(text, exact=True)
         yield route
     page.goto(f"/lineage/dataset/{_PG}/shop.landing.orders")

@@ -217,30 +217,22 @@ async def test_a_plan_made_in_a_snapshot_older_than_the_limit_does_not_escape_it
         assert [each for (each,) in await reader.fetch(NAMES)] == ["a"]
 
 
-async def test_a_login_that_is_moved_to_a_limited_group_loses_its_plans_rights(store, new_role, postgres):
+@pytest.mark.parametrize("through_a_group", [True, False])
+async def test_a_login_that_is_moved_to_a_limited_group_loses_its_plans_rights(
+    store, new_role, postgres, through_a_group
+):
     await store.write(copy("a", [dataset("b", "vault")]))
     (everyone, _), (finance, _) = new_role(), new_role()
     name, url = new_role(f"IN ROLE {everyone}")
-    await grant_access(store.settings, everyone)
+    await grant_access(store.settings, everyone if through_a_group else name)
     await grant_access(store.settings, finance, namespaces=["warehouse"])
     async with connected(url) as reader:
         names = await reader.prepare(NAMES)
         assert len(await names.fetch()) == 3
         query(postgres.admin_url, f"GRANT {finance} TO {name}")
         query(postgres.admin_url, f"REVOKE {everyone} FROM {name}")
-        assert [each for (each,) in await names.fetch()] == ["a"]
-
-
-async def test_a_login_that_trades_its_own_grant_for_a_limited_group_is_limited(store, new_role, postgres):
-    await store.write(copy("a", [dataset("b", "vault")]))
-    (finance, _), (name, url) = new_role(), new_role()
-    await grant_access(store.settings, name)
-    await grant_access(store.settings, finance, namespaces=["warehouse"])
-    async with connected(url) as reader:
-        names = await reader.prepare(NAMES)
-        assert len(await names.fetch()) == 3
-        query(postgres.admin_url, f"GRANT {finance} TO {name}")
-        await store.connection.execute(f"REVOKE USAGE ON SCHEMA lineage FROM {name}")
+        if not through_a_group:
+            await store.connection.execute(f"REVOKE USAGE ON SCHEMA lineage FROM {name}")
         assert [each for (each,) in await names.fetch()] == ["a"]
 
 

@@ -140,11 +140,10 @@ BEGIN ATOMIC
 END;
 
 -- One output of a job version. Its `claims` give edges, and so does each input of the version if `pairs_seen` is set.
--- It `has_stood` unless all the runs that made it failed.
 CREATE TYPE store.write AS (
     node uuid, dataset_id uuid, version_id uuid, job_id uuid, traits smallint, claims uuid[], first_seen timestamptz,
     last_seen timestamptz, is_current boolean, pairs_seen timestamptz, pairs_current boolean, dropped_at timestamptz,
-    has_stood boolean);
+    succeeded_at timestamptz);
 
 -- Nothing is current unless `judged`. Whether a dropped node still leads anywhere is for the caller to ask.
 CREATE FUNCTION store.writes_into(nodes uuid[], as_of timestamptz, judged boolean) RETURNS SETOF store.write STABLE
@@ -194,7 +193,7 @@ BEGIN ATOMIC
                OR (by_open AND ((is_plain AND (v).open_by = (v).latest_run_id) IS TRUE
                                 OR NOT store.is_delegated((v).open_by, node)))),
            CASE WHEN (last_life >= last_drop) IS NOT TRUE THEN last_drop END,
-           declared_at IS NOT NULL OR (is_write AND coalesce(completed_at, open_at) IS NOT NULL)
+           CASE WHEN is_write THEN completed_at END
     FROM reasoned;
 END;
 

@@ -31,19 +31,6 @@ BEGIN
     at := coalesce(at, write.first_at);
 END $$;
 
--- Of schemas, the latest first, those that came after the last change among them.
-CREATE FUNCTION store.agreeing(contents uuid[], node uuid) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    FOR earlier IN 2 .. cardinality(contents) LOOP
-        FOR later IN 1 .. earlier - 1 LOOP
-            IF store.differences(contents[earlier], contents[later], node, NULL, NULL) <> '{}' THEN
-                RETURN contents[:earlier - 1];
-            END IF;
-        END LOOP;
-    END LOOP;
-    RETURN contents;
-END $$;
-
 -- Steps from each write to the next that has a schema not met since the last change. So years of equal writes cost
 -- nothing, and neither do two engines that take turns. One run may give two schemas at once, under two names or two
 -- jobs: their hashes order them, as in `store.accepted_schemas`.
@@ -53,6 +40,7 @@ DECLARE
     here store.sent_schema;  -- one write, in `first_at` and `first_by`
     met uuid[];              -- the latest first
     before uuid[];           -- the schemas that were written before `since`, likewise
+    previous uuid;
     earlier uuid;
     changes store.field_change[];
     made record;
@@ -67,6 +55,7 @@ BEGIN
     here.content_id := before[1];
     here.first_at := coalesce(here.first_at, '-infinity');
     met := coalesce(before[:1], '{}');
+    previous := (array_remove(before, before[1]))[1];
     LOOP
         SELECT s.id, s.content_id, true, true, w.at, w.by_id INTO here
         FROM unnest(writes) s CROSS JOIN LATERAL (
@@ -79,11 +68,12 @@ BEGIN
           AND (s.last_at, s.last_by, s.content_id) > (here.first_at, here.first_by, here.content_id)
         ORDER BY w.at, w.by_id, s.content_id LIMIT 1;
         EXIT WHEN NOT FOUND;
-        IF before IS NOT NULL THEN  -- not sooner, since most tables have no new schema
-            met := store.agreeing(ARRAY(SELECT id FROM unnest(before) WITH ORDINALITY AS each (id, place)
-                                        GROUP BY id ORDER BY min(place)), node);
-            before := NULL;
+        -- Unless the last turn from one schema to another was a change, what has been met depends on all history.
+        IF previous IS NOT NULL AND store.differences(previous, met[1], node, NULL, NULL) = '{}' THEN
+            RETURN QUERY SELECT * FROM store.written_changes(writes, node, '-infinity');
+            RETURN;
         END IF;
+        previous := NULL;
         made := store.dated(here);
         changes := '{}';
         FOREACH earlier IN ARRAY met LOOP  -- `string` agrees with `varchar(10)` and with `varchar(20)`
@@ -167,6 +157,7 @@ BEGIN
     END LOOP;
     RETURN QUERY
     SELECT * FROM unnest(found_so_far) c
-    ORDER BY c.changed_at DESC, c.namespace COLLATE "C", c.name COLLATE "C", c.field COLLATE "C" LIMIT max_changes;
+    ORDER BY c.changed_at DESC, c.namespace COLLATE "C", c.name COLLATE "C", c.field COLLATE "C", c.change, c.run_id
+    LIMIT max_changes;
 END $$;
 COMMENT ON FUNCTION lineage.column_changes IS 'The rows of `schema_changes` from a time on, the latest first. It is quicker than the view, since it passes over the datasets that cannot have any.';

@@ -1,10 +1,11 @@
 -- One step through the graph, from a set of nodes. A node is a canonical name.
 
 -- Unless `every` is set, a job version is left from only one of the nodes, which reaches the same ones without
--- pairing a thousand inputs with a thousand outputs. `only_stood` leaves out what only failed runs did.
+-- pairing a thousand inputs with a thousand outputs.
+-- `only_succeeded` keeps the writes that succeeded from `since` on, of datasets that are not dropped.
 CREATE TYPE store.walk_options AS (
     upward boolean, since timestamptz, include_tests boolean, only_current boolean, as_of timestamptz, every boolean,
-    only_stood boolean);
+    only_succeeded boolean);
 
 CREATE FUNCTION store.walk_options(
     upward boolean, since timestamptz, include_tests boolean, only_current boolean, as_of timestamptz
@@ -19,7 +20,8 @@ CREATE TYPE store.step AS (
 CREATE FUNCTION store.followed_writes(nodes uuid[], o store.walk_options) RETURNS SETOF store.write STABLE
 BEGIN ATOMIC
     SELECT * FROM (SELECT * FROM store.writes_into(nodes, o.as_of, o.only_current OR o.every) OFFSET 0) w
-    WHERE last_seen >= o.since AND (is_current OR NOT o.only_current) AND (has_stood OR NOT o.only_stood)
+    WHERE last_seen >= o.since AND (is_current OR NOT o.only_current)
+      AND (NOT o.only_succeeded OR (succeeded_at >= o.since AND dropped_at IS NULL))
       AND (o.include_tests OR (SELECT job_type FROM store.typed_jobs WHERE id = job_id) IS DISTINCT FROM 'TEST');
 END;
 
@@ -48,8 +50,8 @@ END;
 CREATE FUNCTION store.plain_steps_up(nodes uuid[], o store.walk_options) RETURNS TABLE (node uuid, steps store.step[]) STABLE
 BEGIN ATOMIC
     SELECT node, (
-        SELECT CASE WHEN v.last_seen < o.since
-                         OR ((o.only_current OR o.only_stood) AND v.completed_at IS NULL AND v.open_at IS NULL)
+        SELECT CASE WHEN v.last_seen < o.since OR (o.only_current AND v.completed_at IS NULL AND v.open_at IS NULL)
+                         OR (o.only_succeeded AND (v.completed_at >= o.since) IS NOT TRUE)
                          OR (NOT o.include_tests AND (SELECT job_type FROM store.typed_jobs WHERE id = v.job_id) = 'TEST')
                     THEN '{}'
                     ELSE ARRAY(

@@ -4,12 +4,15 @@ CREATE TYPE store.edge_change_found AS (
     source uuid, target uuid, job uuid, change text, first_seen timestamptz, last_seen timestamptz, is_current boolean,
     is_first boolean);
 
+CREATE FUNCTION store.as_it_stood(as_of timestamptz) RETURNS store.walk_options IMMUTABLE
+RETURN (true, '-infinity', false, true, as_of, true, false)::store.walk_options;
+
 CREATE FUNCTION store.edge_changes_into(nodes uuid[], since timestamptz)
 RETURNS store.edge_change_found[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
     o store.walk_options := store.walk_options(true, NULL, false, false, NULL);
     pairs store.edge_change_found[];
-    stood store.step[];
+    succeeded store.step[];
     earlier store.step[];
 BEGIN
     o.every := true;
@@ -18,20 +21,20 @@ BEGIN
                 max(last_seen), bool_or(is_current),
                 min(first_seen) = min(min(first_seen)) OVER (PARTITION BY near))::store.edge_change_found
         FROM unnest(store.steps(nodes, o)) GROUP BY near, far);
-    -- An edge that came and went within the window counts, unless only a failed run ever had it.
-    o.only_stood := true;
-    stood := store.steps(ARRAY(SELECT DISTINCT target FROM unnest(pairs) WHERE NOT is_current AND last_seen >= since), o);
-    o.only_current := true;
-    o.as_of := since;
-    earlier := store.steps(ARRAY(SELECT DISTINCT target FROM unnest(pairs) WHERE NOT is_current AND first_seen <= since), o);
+    o.since := since;
+    o.only_succeeded := true;
+    succeeded := store.direct_steps(ARRAY(SELECT DISTINCT target FROM unnest(pairs) WHERE NOT is_current AND last_seen >= since), NULL, o);
+    earlier := store.steps(ARRAY(SELECT DISTINCT target FROM unnest(pairs) WHERE NOT is_current AND first_seen <= since),
+                           store.as_it_stood(since));
     RETURN ARRAY(
         SELECT p FROM unnest(pairs) p WHERE first_seen >= since
         UNION ALL
         SELECT (source, target, job, 'went', first_seen, last_seen, false, false)::store.edge_change_found FROM unnest(pairs) p
-        WHERE NOT is_current AND ((target, source) IN (
-            SELECT near, far FROM unnest(earlier)
-            UNION ALL
-            SELECT near, far FROM unnest(stood) s WHERE s.last_seen >= since)) IS TRUE);
+        WHERE NOT is_current AND CASE
+            WHEN (target, source) IN (SELECT near, far FROM unnest(earlier || succeeded)) THEN true
+            WHEN last_seen < since THEN false
+            -- Did it come and go, or did only a failed run have it? This walk is too slow to take for every edge.
+            ELSE source IN (SELECT far FROM unnest(store.steps(ARRAY[p.target], store.as_it_stood(p.last_seen)))) END);
 END $$;
 CALL store.expose('store.edge_changes_into');
 
@@ -50,7 +53,8 @@ CALL store.expose('store.sources_digest');
 
 -- The nodes whose edges may have changed, the likeliest first. Only one that is `varied` can have gained an edge after
 -- its first ones, or lost one: its job versions have different sources, or include a drop or a job event.
-CREATE FUNCTION store.unsettled_nodes(since timestamptz) RETURNS TABLE (node uuid, is_varied boolean, place bigint) STABLE
+CREATE FUNCTION store.unsettled_nodes(since timestamptz)
+RETURNS TABLE (node uuid, is_varied boolean, place bigint, versions_so_far bigint) STABLE
 BEGIN ATOMIC
     WITH recent AS MATERIALIZED (
         SELECT DISTINCT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = d.dataset_id), d.dataset_id) AS node
@@ -71,14 +75,16 @@ BEGIN ATOMIC
         FROM (SELECT DISTINCT version_id FROM written
               WHERE has_rivals OR first_seen >= since OR declared_at IS NOT NULL OR traits & 385 <> 0) AS each
     ), summed AS (
-        SELECT node, max(first_seen) AS newest, min(first_seen) FILTER (WHERE digest IS NOT NULL) >= since AS is_new,
+        SELECT node, count(*) AS versions, max(first_seen) AS newest,
+               min(first_seen) FILTER (WHERE digest IS NOT NULL) >= since AS is_new,
                bool_or(declared_at IS NOT NULL) OR (max(last_seen) >= since AND (
                    min(digest) <> max(digest) OR bool_or(traits & 385 <> 0))) AS is_varied
         FROM (SELECT *, (TABLE digests) ->> version_id::text AS digest FROM written) AS each
         GROUP BY node HAVING count(digest) > 0
     )
-    SELECT node, is_varied, row_number() OVER (ORDER BY is_varied DESC, newest DESC, node) FROM summed
-    WHERE (is_varied OR is_new) AND node NOT IN (SELECT node_id FROM store.temporary_nodes);
+    SELECT node, is_varied, row_number() OVER in_order, (sum(versions) OVER in_order)::bigint FROM summed
+    WHERE (is_varied OR is_new) AND node NOT IN (SELECT node_id FROM store.temporary_nodes)
+    WINDOW in_order AS (ORDER BY is_varied DESC, newest DESC, node);
 END;
 
 CREATE OR REPLACE FUNCTION lineage.edge_changes(since timestamptz, max_changes integer DEFAULT NULL)
@@ -94,7 +100,7 @@ DECLARE
 BEGIN
     FOR portion IN
         SELECT array_agg(node) AS nodes, bool_or(is_varied) AS is_varied FROM store.unsettled_nodes(since)
-        GROUP BY place / 100, CASE WHEN is_varied THEN place / 5 END  -- one that is varied may have a version for each run
+        GROUP BY place / 100, versions_so_far / 1000  -- a job may have a version for each run
         ORDER BY min(place)
     LOOP
         EXIT WHEN cardinality(changes) - firsts >= max_changes OR (firsts >= max_changes AND NOT portion.is_varied);

@@ -1,6 +1,6 @@
 -- What is installed, for a server whose role may read nothing in `store`.
 
-CREATE OR REPLACE FUNCTION lineage.schema_version(OUT version integer, OUT routines text[]) STABLE
+CREATE OR REPLACE FUNCTION lineage.schema_version() RETURNS TABLE (version integer, routines text[]) STABLE
 BEGIN ATOMIC
     SELECT m.version, m.routines FROM store.migrations m ORDER BY m.version DESC LIMIT 1;
 END;

@@ -138,6 +138,20 @@ async def test_a_file_that_one_run_read_came_and_went_unless_that_run_failed(sto
     assert went(3) == ["file2", "file4"]
 
 
+async def test_an_edge_that_was_not_current_in_the_window_does_not_go(store):
+    await apply(store, '[[dataset]]\nname = "e"\ntemporary = true')
+    await store.write(
+        *[copy("a", "t", 1, 1), copy("b", "t", 2, 2), copy("a", "t", 3, 10, "FAIL")],  # a rollback that fails
+        *[
+            copy("a", "e", 4, 6, job="load"),
+            copy("c", "e", 5, 7, job="load"),
+            copy("e", "u", 6, 8, job="publish"),
+        ],
+    )
+    found = json.loads(output(store, "changes", "--since", at(5), "--json"))["edges"]
+    assert {each["change"] for each in found} == {"appeared"}
+
+
 async def test_an_empty_window_says_where_the_events_are(store):
     url = store.settings.database_url.get_secret_value()
     assert "No event is stored yet" in invoke(url, "failures").stderr

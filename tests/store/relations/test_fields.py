@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from random import Random
 
 import pytest
 
@@ -46,11 +47,14 @@ async def test_a_column_that_goes_and_comes_back_is_two_changes(store):
     assert await ask(store, "SELECT change FROM lineage.column_changes($1)", moment(4)) == ["added"]
 
 
-async def test_a_window_that_opens_after_a_vague_type_still_has_the_change(store):
-    types = ["int", "varchar(10)", "string", "varchar(20)"]
-    await store.write(*[write(n, shaped({"c": each})) for n, each in enumerate(types, 1)])
-    changes = await ask(store, "SELECT old_type, new_type FROM lineage.column_changes($1)", moment(4))
-    assert changes == [("varchar(10)", "varchar(20)")]
+@pytest.mark.parametrize("seed", range(10))
+async def test_a_window_has_the_rows_of_the_view_whatever_vague_types_came_before(store, seed):
+    choose, types = Random(seed).choice, ["int", "string", "string", "varchar(10)", "varchar(20)"]
+    await store.write(*[write(n, shaped({"x": choose(types), "y": choose(types[1:])})) for n in range(12)])
+    for minute in range(8):
+        view = await ask(store, "SELECT * FROM lineage.schema_changes WHERE changed_at >= $1", moment(minute))
+        function = await ask(store, "SELECT * FROM lineage.column_changes($1)", moment(minute))
+        assert sorted(function) == sorted(view) != []
 
 
 async def test_the_latest_few_changes_are_the_first_of_them_all(store):
