@@ -49,7 +49,7 @@ MARQUEZ = (
 )
 _NAMED, _NAMED_JOB = "namespace={namespace}&name={dataset}", "namespace={job_namespace}&name={job}"
 OURS = (
-    *(f"/search?q={text}" for text in ("{word}", "{letters}")),
+    *(f"/search?q={text}" for text in ("{dataset}", "{word}", "{letters}", "qz")),
     *(f"/lineage?{_NAMED}{more}" for more in ("", "&depth=2", "&current=false")),
     *(f"/lineage?{_NAMED}&as_of={when}" for when in ("{at}", "{week_before}")),
     f"/lineage?{_NAMED}&field={{field}}",

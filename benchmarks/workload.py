@@ -2,16 +2,21 @@
 
 Each of many teams has its own copy of the platform's jobs and datasets, and runs them again and again.
 A team's facets differ from every other team's, and a run's from every other execution's.
+
+    python -m benchmarks.workload COUNT > events.jsonl
 """
 
+import argparse
 import gzip
 import random
 import re
+import sys
 import time
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -120,3 +125,9 @@ def _vary(facets: Json | None, blank: str) -> None:
     for name, facet in (facets or {}).items():
         if name not in _SAME_FOR_ALL:
             facet["copy"] = blank
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Prints the workload's first events, as JSON Lines.")
+    parser.add_argument("count", type=int)
+    sys.stdout.buffer.writelines(event + b"\n" for event in islice(generate(), parser.parse_args().count))

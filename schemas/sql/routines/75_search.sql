@@ -25,10 +25,11 @@ BEGIN
     RETURN field = ANY (store.field_names(node));
 END $$;
 
-CREATE FUNCTION store.readable_schemas() RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+-- `ROWS 10` has the caller hash them, however many there are.
+CREATE FUNCTION store.readable_schemas() RETURNS SETOF uuid LANGUAGE plpgsql STABLE ROWS 10 AS $$
 BEGIN
-    RETURN ARRAY(SELECT h.content_id FROM store.visible_datasets d CROSS JOIN LATERAL (
-                     SELECT content_id FROM store.facet_history WHERE dataset_id = d.id AND facet = 'schema' OFFSET 0) h);
+    RETURN QUERY SELECT h.content_id FROM store.visible_datasets d CROSS JOIN LATERAL (
+        SELECT content_id FROM store.facet_history WHERE dataset_id = d.id AND facet = 'schema' OFFSET 0) h;
 END $$;
 
 -- These are called for each match, and must not be planned each time as the search itself is.
@@ -104,7 +105,7 @@ END;
 CREATE FUNCTION store.find_columns(needle store.needle, most bigint) RETURNS SETOF lineage.match STABLE
 BEGIN ATOMIC
     WITH readable AS MATERIALIZED (
-        SELECT unnest(store.readable_schemas())
+        SELECT * FROM store.readable_schemas()
     ), fields AS NOT MATERIALIZED (  -- or hidden ones would fill the samples
         SELECT * FROM store.fields WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR content_id IN (TABLE readable)
     ), sample AS MATERIALIZED (
