@@ -24,7 +24,9 @@ EXPLAINED = {
     r"|runlineage/upstream) status 200, 404"
     rf"|{_JOB}\.(latestRuns?|latestRuns\[\]{_SIDE}|latestRun\.id|currentRunUuid)|/job/runs\.(totalCount"
     rf"|runs\[\]{_SIDE})",
-    "Job names": rf"{_JOB}\.(id\.name|name|simpleName|parentJobName)|.*\.(jobVersion|job)\.name(space)?"
+    "Job names": rf"{_JOB}\.(id\.name|name|simpleName|parentJobName)|.*\.(jobVersion|job)\.name"
+    r"|/(run|job/version\.latestRun|job/versions\.versions\[\]\.latestRun)\.jobVersion\.namespace"
+    r"|/runlineage/upstream\.runs\[\]\.job\.namespace"
     rf"|/jobs\.(totalCount|jobs\[\]{_SIDE})|/stats/jobs\[\]\.count",
     "Run times and state": rf"{_RUN}\.(state|status|startedAt|start|endedAt|end|durationMs|nominal(Start"
     rf"|End)Time|args\..*)",
