@@ -103,6 +103,7 @@ BEGIN
         RETURN (SELECT bool_and(store.may_see(job_id, NULL, NULL, limits))
                 FROM (SELECT DISTINCT job_id FROM store.all_events WHERE run_id = run) e);
     END IF;
+    -- As in `store.may_see`, whose settings would cost each event and run a second time.
     RETURN (SELECT namespace ~ ALL (limits) FROM store.jobs WHERE id = job) IS TRUE;
 END $$;
 

@@ -1,5 +1,6 @@
--- The tables as the reader may see them. Everything in schema `lineage` reads these, and so concludes what it would
--- if the hidden rows did not exist. A test plants a marker in what is hidden, and looks for it everywhere.
+-- The tables as the reader may see them. Schema `lineage` reads these, and so concludes what it would if the hidden
+-- rows did not exist. A few functions that scan a whole table read the table itself, and check what they find. A test
+-- plants a marker in what is hidden, and looks for it everywhere.
 --
 -- Each view needs its own check, as one call: a reader's condition can be tested on any table before any join. For
 -- the same reason `facets` and `fields`, which belong to nobody, are only looked up from their owner, never joined.

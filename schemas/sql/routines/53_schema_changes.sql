@@ -40,13 +40,13 @@ DECLARE
     here store.sent_schema;  -- one write, in `first_at` and `first_by`
     met uuid[];              -- the latest first
     before uuid[];           -- the schemas that were written before `since`, likewise
-    previous uuid;
+    previous uuid;           -- the one before the latest of those
     earlier uuid;
     changes store.field_change[];
     made record;
 BEGIN
     SELECT array_agg(content_id), (array_agg(at))[1], (array_agg(by_id))[1] INTO before, here.first_at, here.first_by
-    FROM (SELECT DISTINCT ON (w.at, w.by_id, s.content_id) s.content_id, w.*
+    FROM (SELECT s.content_id, w.*
           FROM unnest(writes) s CROSS JOIN LATERAL (
               SELECT s.last_at, s.last_by WHERE s.last_at < since
               UNION ALL

@@ -120,7 +120,7 @@ BEGIN ATOMIC
                     THEN concat(tests.names, (SELECT nodes FROM store.nodes_used(f.id, false)))
                     WHEN f.job_type = 'MODEL' THEN (SELECT nodes::text FROM store.nodes_used(f.id, true)) END AS work,
                regexp_replace(left(f.message, 300), '[-0-9a-f]{8,}|[0-9]+', '', 'g') AS gist
-        FROM (SELECT store.standing_failures(since) OFFSET 0) AS once (standing)
+        FROM (SELECT store.standing_failures(since) OFFSET 0) AS once (standing)  -- `causes` is inlined, and names it thrice
         CROSS JOIN store.causes(standing) f
         CROSS JOIN LATERAL (SELECT CASE WHEN f.job_type = 'TEST' OR f.message IS NULL OR f.outcome = 'COMPLETE'
                                         THEN store.failed_tests(f.id) END AS names OFFSET 0) AS tests

@@ -19,7 +19,7 @@ BEGIN
     RETURN QUERY SELECT event_time, received_at FROM store.visible_events WHERE event_time <= at_or_before
     ORDER BY event_time DESC LIMIT 1;
 END $$;
-COMMENT ON FUNCTION lineage.newest_event IS 'The times of the latest row of `events`, if there is one. For a limited reader it is quicker than the view.';
+COMMENT ON FUNCTION lineage.newest_event IS 'The times of the latest row of `events`, if there is one. For a reader who sees few events or none, it is quicker than the view.';
 
 -- `OFFSET 0` keeps the check above the periods, each of which would otherwise hash the jobs for itself.
 CREATE OR REPLACE FUNCTION lineage.list_run_events(
