@@ -33,6 +33,10 @@ def test_lag_with_no_worker(rig):
 
 @pytest.mark.slow
 def test_a_server_that_is_away_is_a_finding(rig):
+    wait_until(  # a new broker cannot at first
+        lambda: json.loads(rig.command("status", "--json", "--interval=0.1").stdout)["groups"],
+        "Kafka to describe groups",
+    )
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{not_listening.getsockname()[1]}"
