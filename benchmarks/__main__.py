@@ -28,7 +28,7 @@ _COMMANDS = {
 }
 _EVENTS = 100_000
 _EVENTS_WITH_PEER = 30_000  # it must read them all, three times over
-_RELEASED = "399f707"
+_RELEASED = "7e1599f"
 _STEPS = 11  # the last one begins with ten times as many events stored as the second
 
 
