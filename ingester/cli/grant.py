@@ -29,8 +29,11 @@ def grant(
             "Each grant replaces the limit of the one before.",
         ),
     ] = None,
+    all_namespaces: Annotated[
+        bool, typer.Option("--all-namespaces", help="Lift its limit. A new role has none anyway.")
+    ] = False,
 ) -> None:
     """Let a role read schema `lineage`, and nothing else. Run it as the role that migrates."""
-    asyncio.run(grant_access(settings, role, worker=worker, namespaces=namespace))
+    asyncio.run(grant_access(settings, role, worker=worker, namespaces=namespace, lift=all_namespaces))
     limit = f", in namespaces {printable(', '.join(namespace))}" if namespace else ""
     typer.echo(f"{printable(role)} can now read schema lineage{' and run workers' * worker}{limit}.")

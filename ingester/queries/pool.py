@@ -117,6 +117,8 @@ class Pool:
                         await connection.execute("ROLLBACK")
         except asyncpg.QueryCanceledError:
             raise TooSlow("Postgres took too long to answer; ask for less") from None
+        except asyncpg.InsufficientPrivilegeError as error:
+            raise UserError(f"Postgres: {describe(error)}") from None
         except _MISSING:  # only a failure looks at the schema's version, which a reader may not
             with suppress(asyncpg.InsufficientPrivilegeError):
                 await require_current(connection)

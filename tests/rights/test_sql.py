@@ -1,40 +1,25 @@
 """A role that is limited to some namespaces learns nothing of the others, through any view or function."""
 
-from contextlib import asynccontextmanager, closing
+from contextlib import closing
 from datetime import UTC, datetime
 from random import Random
 
-import asyncpg
 import pytest
 
 from ingester.observability.errors import UserError
 from ingester.operations.grant import grant_access
 from ingester.queries.pool import Pool
 from tests import platform
-from tests.rights.planted import DECOY, MARKER, READABLE, RULES, planted, subjects
+from tests.rights.planted import DECOY, MARKER, READABLE, subjects
+from tests.rights.support import NAMES, VIEWS, connected, plant
 from tests.store.relations.build import copy
-from tests.store.relations.respell import apply
 from tests.support.events import dataset, facet
-from tests.support.servers import query
 from tests.support.store import fingerprints
 
-VIEWS = "SELECT viewname FROM pg_views WHERE schemaname = 'lineage'"
 FUNCTIONS = """
     SELECT proname, proargnames[:pronargs - pronargdefaults], proargnames[:pronargs] FROM pg_proc
     WHERE pronamespace = 'lineage'::regnamespace AND proname <> 'limit_to'"""
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
-NAMES = """
-    SELECT name FROM lineage.datasets UNION ALL SELECT name FROM lineage.downstream('warehouse', 'a')
-    ORDER BY 1"""
-
-
-@asynccontextmanager
-async def connected(url):
-    connection = await asyncpg.connect(url)
-    try:
-        yield connection
-    finally:
-        await connection.close()
 
 
 @pytest.fixture
@@ -43,11 +28,6 @@ async def limited(store, new_role):
     await grant_access(store.settings, name, namespaces=READABLE)
     async with connected(url) as connection:
         yield connection
-
-
-async def plant(store, seed):
-    await store.write(*planted(seed))
-    await apply(store, RULES)
 
 
 def arguments(kind, namespace, name, run):
@@ -110,24 +90,6 @@ async def test_no_view_or_function_shows_the_marker(store, limited, seed):
     assert len(used) >= len(functions) - 4  # or the test would pass by finding nothing
 
 
-@pytest.mark.parametrize("plans", ["enable_nestloop", "enable_hashjoin", "enable_indexscan"])
-async def test_a_readers_own_condition_meets_no_hidden_row(store, limited, plans):
-    await plant(store, 0)
-    seen = []
-    limited.add_log_listener(lambda _, message: seen.append(message.message))
-    await limited.execute(f"""
-        SET {plans} = off; SET jit = off;
-        CREATE FUNCTION pg_temp.show(anyelement) RETURNS boolean LANGUAGE plpgsql IMMUTABLE STRICT COST 1e-30
-        AS 'BEGIN RAISE NOTICE ''%'', $1; RETURN true; END'""")
-    for (view,) in await store.connection.fetch(VIEWS):
-        columns = (await limited.prepare(f"TABLE lineage.{view}")).get_attributes()
-        conditions = " AND ".join(f'pg_temp.show("{each.name}")' for each in columns)
-        await limited.execute(f"SELECT FROM lineage.{view} WHERE {conditions}")
-        await limited.execute("SELECT")  # notices are handed on by the event loop
-        assert not [text for text in seen if MARKER in text], view
-    assert "flour" in " ".join(seen).lower()
-
-
 async def test_a_walk_stops_at_a_hidden_dataset_or_job(store, limited):
     vault = dataset("b", "vault")
     await store.write(
@@ -160,7 +122,7 @@ async def test_a_limit_reaches_a_connection_that_has_plans_already_and_can_be_li
             (["w.rehouse", "(vault"], ""),
             (None, "abb"),
         ):
-            await grant_access(store.settings, name, namespaces=patterns)
+            await grant_access(store.settings, name, namespaces=patterns, lift=not patterns)
             for _ in range(7):  # past the point at which Postgres keeps a plan
                 assert "".join(each for (each,) in await names.fetch()) == expected
 
@@ -168,7 +130,8 @@ async def test_a_limit_reaches_a_connection_that_has_plans_already_and_can_be_li
 async def test_a_limit_follows_set_role_and_membership_and_cannot_be_widened(store, new_role):
     await store.write(copy("a", [dataset("b", "vault")]))
     group, _ = new_role()
-    (member, member_url), (pooler, pooler_url) = new_role(f"IN ROLE {group}"), new_role(f"IN ROLE {group}")
+    member, member_url = new_role(f"IN ROLE {group}")
+    pooler, pooler_url = new_role(f"NOINHERIT IN ROLE {group}")
     await grant_access(store.settings, group, namespaces=["warehouse"])
     await grant_access(store.settings, pooler)
 
@@ -195,14 +158,17 @@ async def test_one_connection_serves_readers_with_other_limits_in_turn(store):
                 assert len(await snapshot.connection.fetch(NAMES)) == rows
 
 
-async def test_a_role_with_no_limit_has_no_check_in_its_plans(store, limited, new_role):
-    name, url = new_role()
+async def test_a_site_with_no_limited_role_has_no_check_or_barrier_in_its_plans(store, new_role):
+    (name, url), (other, _) = new_role(), new_role()
+    await grant_access(store.settings, other, namespaces=READABLE)
     await grant_access(store.settings, name)
     async with connected(url) as reader:
+        assert "may_read" in await reader.fetchval("EXPLAIN (FORMAT JSON) TABLE lineage.datasets")
+        await grant_access(store.settings, other, lift=True)
         for (view,) in await store.connection.fetch(VIEWS):
             plan = await reader.fetchval(f"EXPLAIN (VERBOSE, FORMAT JSON) TABLE lineage.{view}")
             assert "may_" not in plan and "limited" not in plan, view
-    assert "may_read" in await limited.fetchval("EXPLAIN (FORMAT JSON) TABLE lineage.datasets")
+    assert await store.rows("SELECT FROM pg_class WHERE reloptions::text ~ 'barrier' AND oid > 16383") == []
 
 
 async def test_a_plan_made_in_a_snapshot_older_than_the_limit_does_not_escape_it(store, new_role):
@@ -215,25 +181,6 @@ async def test_a_plan_made_in_a_snapshot_older_than_the_limit_does_not_escape_it
             await grant_access(store.settings, name, namespaces=["warehouse"])
             await reader.fetch(NAMES)
         assert [each for (each,) in await reader.fetch(NAMES)] == ["a"]
-
-
-@pytest.mark.parametrize("through_a_group", [True, False])
-async def test_a_login_that_is_moved_to_a_limited_group_loses_its_plans_rights(
-    store, new_role, postgres, through_a_group
-):
-    await store.write(copy("a", [dataset("b", "vault")]))
-    (everyone, _), (finance, _) = new_role(), new_role()
-    name, url = new_role(f"IN ROLE {everyone}")
-    await grant_access(store.settings, everyone if through_a_group else name)
-    await grant_access(store.settings, finance, namespaces=["warehouse"])
-    async with connected(url) as reader:
-        names = await reader.prepare(NAMES)
-        assert len(await names.fetch()) == 3
-        query(postgres.admin_url, f"GRANT {finance} TO {name}")
-        query(postgres.admin_url, f"REVOKE {everyone} FROM {name}")
-        if not through_a_group:
-            await store.connection.execute(f"REVOKE USAGE ON SCHEMA lineage FROM {name}")
-        assert [each for (each,) in await names.fetch()] == ["a"]
 
 
 @pytest.mark.parametrize("patterns", [READABLE, ["warehouse"], ["*"]])

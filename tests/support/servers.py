@@ -94,6 +94,11 @@ def query(url, statement, *arguments):
         return thread.submit(asyncio.run, fetch()).result()
 
 
+def client_program(postgres, name):
+    """`psql`, `pg_dump` and the like, of the server's own version where that is at hand."""
+    return postgres.bin / name if hasattr(postgres, "bin") else name
+
+
 def _already_running(server):
     if not server.running:
         pytest.fail(

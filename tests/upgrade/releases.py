@@ -11,7 +11,6 @@ import pytest
 from tests.support.rig import COMMAND, Process, environment_with
 
 PROJECT = Path(__file__).parents[2]
-RELEASED = "399f707"
 _SOURCE = ("ingester", "schemas", "topologies")
 
 
@@ -20,10 +19,10 @@ class Release:
         self.folder = folder
 
     @classmethod
-    def from_git(cls, folder):
-        archive = subprocess.run(["git", "archive", RELEASED, *_SOURCE], cwd=PROJECT, capture_output=True)
+    def from_git(cls, commit, folder):
+        archive = subprocess.run(["git", "archive", commit, *_SOURCE], cwd=PROJECT, capture_output=True)
         if archive.returncode:
-            pytest.fail(f"the clone must hold commit {RELEASED}: {archive.stderr.decode()}", pytrace=False)
+            pytest.fail(f"the clone must hold commit {commit}: {archive.stderr.decode()}", pytrace=False)
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
             files.extractall(folder, filter="data")
         return cls(folder)

@@ -1,3 +1,4 @@
+import asyncio
 import secrets
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +11,12 @@ from ingester.store import sql
 from ingester.store.connection import connected
 from ingester.store.schema import MIGRATIONS, read
 from tests.support.servers import query
+from tests.support.store import fingerprints
 
 RELEASED_VERSION = 14
+WALKS = """
+    SELECT count(*), sum(hashtextextended((d.namespace, d.name, w)::text, 0))
+    FROM lineage.datasets d, lineage.{}(d.namespace, d.name, current => {}) w"""
 
 
 async def on(database_url, work):
@@ -31,6 +36,18 @@ async def make_released_schema(database_url):
         await connection.execute(read([MIGRATIONS[number]]))
         await connection.execute(sql("migrate/record"), number, MIGRATIONS[number].stem)
     await connection.close()
+
+
+def answers(url):
+    async def ask():
+        connection = await asyncpg.connect(url, server_settings={"jit": "off"})
+        found = await fingerprints(connection)
+        for walk in (("upstream_edges", False), ("downstream", True)):
+            found[walk] = tuple(await connection.fetchrow(WALKS.format(*walk)))
+        await connection.close()
+        return found
+
+    return asyncio.run(ask())
 
 
 def catalogue(database_url):

@@ -191,6 +191,11 @@ def _judge_database(report: Report, database: DatabaseFacts) -> None:
             f"about {left.events_left:,} events are yet to be derived again, by version "
             f"{left.wanted_rules_version} of the rules; {outlook}"
         )
+    report.warnings += [
+        f"role '{role}' holds a grant on schema lineage, but may read no namespace; "
+        + ("revoke it" if role == "public" else "run `ingester grant` with --namespace or --all-namespaces")
+        for role in database.roles_without_rights
+    ]
     for gap in database.gaps:
         (report.warnings if gap.offsets is None else report.problems).append(
             f"{_loss(gap)}; once that is dealt with, run `ingester gaps acknowledge {gap.gap_id}`"

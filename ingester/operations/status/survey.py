@@ -42,6 +42,7 @@ class DatabaseFacts(NamedTuple):
     gaps: Sequence[StoredGap] = ()
     positions: Mapping[tuple[str, int], Sequence[Position]] | None = None  # of the group that writes rows
     rebuild: Pending | None = None
+    roles_without_rights: Sequence[str] = ()
 
 
 class Survey:
@@ -88,4 +89,5 @@ class Survey:
             if "sink" in self._settings.agents and not read_only:
                 positions = await read_positions(connection, self._settings.consumer_group)
             found, left = await gaps.find(connection), await pending(connection)
-            return DatabaseFacts(version, size, read_only, recent, found, positions, left)
+            roles = [name for (name,) in await connection.fetch(sql("grant/roles_without_rights"))]
+            return DatabaseFacts(version, size, read_only, recent, found, positions, left, roles)

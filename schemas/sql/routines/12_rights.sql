@@ -7,64 +7,93 @@ RETURN (SELECT coalesce('^(?:' || string_agg(replace(regexp_replace(pattern, E'(
                                                      '*', '.*'), '|') || ')$', 'nothing^')
         FROM unnest(patterns) AS pattern);
 
--- Null if the role has no limit. A role has its own limit, else all that the roles that it belongs to allow.
+-- The roles that hold a grant on schema `lineage`, less those that can read the tables anyway.
+CREATE FUNCTION store.grantees() RETURNS TABLE (id oid, name name, is_unlimited boolean) STABLE
+BEGIN ATOMIC
+    SELECT grantee, held.name, EXISTS (SELECT FROM store.reader_limits WHERE role = held.name AND regex IS NULL)
+    FROM pg_namespace, aclexplode(nspacl),
+         LATERAL (SELECT CASE grantee WHEN 0 THEN 'public' ELSE pg_get_userbyid(grantee) END) AS held (name)
+    WHERE nspname = 'lineage' AND privilege_type = 'USAGE' AND NOT has_schema_privilege(held.name, 'store', 'USAGE');
+END;
+
+-- The roles from which something is hidden.
+CREATE FUNCTION store.restricted_roles() RETURNS TABLE (id oid) STABLE
+BEGIN ATOMIC
+    SELECT to_regrole(quote_ident(role))::oid FROM store.reader_limits WHERE regex IS NOT NULL
+    UNION ALL
+    SELECT g.id FROM store.grantees() g WHERE NOT is_unlimited;
+END;
+
+-- Null if the role has no limit, and empty if it has no rights. Limits pass on as privileges do, add up, and
+-- overrule an unlimited grant.
 CREATE FUNCTION store.limit_of(reader name) RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
     has_own boolean;
-    is_member boolean;
     regex text;
 BEGIN
-    SELECT bool_or(pg_get_userbyid(role) = reader), bool_or(pg_has_role(reader, role, 'MEMBER')),
-           string_agg(l.regex, '|') FILTER (WHERE pg_has_role(reader, role, 'MEMBER'))
-    INTO has_own, is_member, regex FROM store.reader_limits l;
-    IF has_own IS NULL OR has_own THEN
-        RETURN regex;
-    END IF;
-    IF has_schema_privilege(reader, 'store', 'USAGE') OR EXISTS (
-        SELECT FROM pg_namespace, aclexplode(nspacl)
-        WHERE nspname = 'lineage' AND grantee <> 0 AND pg_has_role(reader, grantee, 'USAGE')
-          AND grantee NOT IN (SELECT role FROM store.reader_limits)) THEN
+    SELECT bool_or(role = reader), string_agg(l.regex, '|') INTO has_own, regex FROM store.reader_limits l
+    WHERE l.regex IS NOT NULL AND pg_has_role(reader, to_regrole(quote_ident(role)), 'USAGE');
+    IF has_own IS NOT TRUE AND has_schema_privilege(reader, 'store', 'USAGE') THEN
         RETURN NULL;
+    ELSIF regex IS NOT NULL THEN
+        RETURN regex;
+    ELSIF has_schema_privilege(reader, 'lineage', 'USAGE') THEN
+        -- A group with no row may have had a limit. PUBLIC counts only for a role with no other grant.
+        RETURN CASE WHEN coalesce((SELECT bool_and(is_unlimited) FROM store.grantees() WHERE pg_has_role(reader, id, 'USAGE') AND id <> 0),
+                                  (SELECT is_unlimited FROM store.grantees() WHERE id = 0))
+                    THEN NULL ELSE '' END;
     END IF;
     -- A role with no grant can come only through someone's view, and that someone may be limited.
-    RETURN CASE WHEN is_member THEN regex WHEN NOT has_schema_privilege(reader, 'lineage', 'USAGE') THEN 'nothing^' END;
+    RETURN CASE WHEN EXISTS (SELECT FROM store.restricted_roles()) THEN '' END;
 END $$;
 
 -- Not `current_user`, which is the owner inside our functions.
 CREATE FUNCTION store.reader() RETURNS name STABLE
 RETURN coalesce(nullif(current_setting('role'), 'none')::name, session_user);
 
+-- An error rather than no rows, which would pass for an all-clear.
+CREATE FUNCTION store.readers_limit() RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    regex CONSTANT text := store.limit_of(store.reader());
+BEGIN
+    IF regex = '' THEN
+        RAISE 'role "%" may read no namespace; run `ingester grant` for it', store.reader()
+            USING ERRCODE = 'insufficient_privilege';
+    END IF;
+    RETURN regex;
+END $$;
+
 CREATE FUNCTION store.is_unlimited() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN coalesce(current_setting('ingester.namespaces', true), '') = '' AND store.limit_of(store.reader()) IS NULL;
+    RETURN store.readers_limit() IS NULL AND coalesce(current_setting('ingester.namespaces', true), '') = '';
 END $$;
 
 -- Whether no limit can apply to this connection, whatever role it sets. It is declared immutable so that the planner
--- drops every check, and such a reader pays nothing for the rights of others. What makes it false also throws away
--- the plans that relied on it: see `lineage.limit_to` and `store.limit_role`. A change of membership throws none
--- away, so once any role is limited this holds only for a login with a grant of its own.
+-- drops every check, and stops a role with no rights before it looks at any statistics. What makes it false also throws
+-- away the plans that relied on it: see `lineage.limit_to` and `store.limit_role`. A change of membership throws none
+-- away, so once any role is limited this holds only for the owner and the workers.
 CREATE FUNCTION store.never_limited() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    IF current_setting('ingester.namespaces', true) IS NOT NULL THEN
+    IF store.readers_limit() IS NOT NULL OR current_setting('ingester.namespaces', true) IS NOT NULL THEN
         RETURN false;
     END IF;
     -- A plan outlives its snapshot, which must therefore know every limit. Each limit gives this row a new version.
     IF (SELECT ctid = currtid2('pg_class', ctid) FROM pg_class WHERE oid = to_regclass('store.visible_datasets')) IS NOT TRUE THEN
         RETURN false;
     END IF;
-    IF NOT EXISTS (SELECT FROM store.reader_limits) THEN
+    IF NOT EXISTS (SELECT FROM store.restricted_roles()) THEN
         RETURN true;
     END IF;
-    RETURN NOT EXISTS (SELECT FROM store.reader_limits WHERE pg_has_role(session_user, role, 'MEMBER')) AND EXISTS (
-        SELECT FROM pg_namespace, aclexplode(nspacl)
-        WHERE nspname = 'lineage' AND pg_get_userbyid(grantee) = session_user AND privilege_type = 'USAGE'
+    RETURN NOT EXISTS (SELECT FROM store.restricted_roles() WHERE pg_has_role(session_user, id, 'MEMBER')) AND EXISTS (
+        SELECT FROM pg_namespace, aclexplode(coalesce(nspacl, acldefault('n', nspowner)))
+        WHERE nspname = 'store' AND pg_get_userbyid(grantee) = session_user AND privilege_type = 'USAGE'
           AND ctid = currtid2('pg_namespace', ctid));
 END $$;
 
 -- The regular expressions that a namespace must match. A statement asks once, and hands them to each check.
 CREATE FUNCTION store.limits() RETURNS text[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN ARRAY[coalesce(current_setting('ingester.namespaces', true), ''), coalesce(store.limit_of(store.reader()), '')];
+    RETURN ARRAY[coalesce(current_setting('ingester.namespaces', true), ''), coalesce(store.readers_limit(), '')];
 END $$;
 
 -- It reads no table, so it is spared the settings of the other checks, which would take most of its time.
@@ -135,8 +164,7 @@ BEGIN
     RETURN namespace ~ ALL (limits) AND store.may_see(job, NULL, NULL, limits);
 END $$;
 
--- Postgres tests a row's conditions from the cheapest up. Nothing can cost less than these, so a reader's own
--- condition, which could show a row in an error message, never meets a hidden one.
+-- With no cost, the checks leave the plans as they would be for a reader without limits.
 DO $$
 DECLARE
     each regprocedure;

@@ -76,8 +76,9 @@ JOIN store.visible_datasets t ON t.id = e.target_id
 LEFT JOIN store.typed_jobs j ON j.id = c.job_id
 WHERE store.claim_stands(e.evidence, c.traits, c.version_id, e.source_id);
 
--- Grouping reads every row before it gives the first, so the edges that need none come first.
-CREATE OR REPLACE VIEW lineage.dataset_edges AS
+-- Grouping reads every row before it gives the first, so the edges that need none come first. The outer SELECT is
+-- for the security barrier, which Postgres ignores on a view that is nothing but a UNION ALL.
+CREATE OR REPLACE VIEW lineage.dataset_edges AS SELECT * FROM (
 SELECT source_namespace, source_name, target_namespace, target_name, job_namespace, job_name, job_type,
        last_seen, false AS is_explicit, is_current, first_seen, evidence,
        (SELECT canonical_namespace FROM store.ends WHERE id = source_id) AS source_canonical_namespace,
@@ -95,7 +96,7 @@ SELECT source_namespace, source_name, target_namespace, target_name, job_namespa
        (SELECT canonical_namespace FROM store.ends WHERE id = target_id) AS target_canonical_namespace,
        (SELECT canonical_name FROM store.ends WHERE id = target_id) AS target_canonical_name
 FROM store.edge_sightings WHERE NOT is_sole
-GROUP BY 1, 2, 3, 4, 5, 6, 7, 9, source_id, target_id;
+GROUP BY 1, 2, 3, 4, 5, 6, 7, 9, source_id, target_id) AS edges;
 
 CALL store.describe('dataset_edges', 'Every way in which a dataset has fed another. For one run the best evidence wins: its `lineage` facet, else the pairs of the runs below it, else each input with each output. A RENAME is an edge, and so is a source that only `columnLineage` names.',
     'source_namespace', 'The namespace of the dataset that was read.',

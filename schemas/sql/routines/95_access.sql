@@ -16,18 +16,33 @@ BEGIN
     END IF;
 END $$;
 
--- Null patterns lift the limit.
-CREATE PROCEDURE store.limit_role(reader name, patterns text[]) LANGUAGE plpgsql AS $$
+-- A security barrier keeps a reader's own functions and operators from hidden rows, and from the planner's samples of
+-- them. It also keeps joins and ORDER BY from using an index, so the views have one only while a role is restricted.
+CREATE PROCEDURE store.set_barriers() LANGUAGE plpgsql AS $$
 DECLARE
-    id CONSTANT regrole := quote_ident(reader)::regrole;
+    wanted CONSTANT boolean := EXISTS (SELECT FROM store.restricted_roles());
+    view regclass;
 BEGIN
-    DELETE FROM store.reader_limits l WHERE l.role = id OR NOT EXISTS (SELECT FROM pg_roles WHERE oid = l.role);
-    IF patterns IS NOT NULL THEN
-        INSERT INTO store.reader_limits VALUES (id, patterns, store.namespace_regex(patterns));
-    END IF;
+    FOR view IN SELECT oid FROM pg_class
+                WHERE relnamespace = 'lineage'::regnamespace AND relkind = 'v' AND pg_get_userbyid(relowner) = current_user
+                  AND oid IN (SELECT ev_class FROM pg_rewrite r JOIN pg_depend d ON (d.classid, d.objid) = (r.tableoid, r.oid)
+                              JOIN pg_class used ON (d.refclassid, d.refobjid) = (used.tableoid, used.oid)
+                              WHERE used.relnamespace = 'store'::regnamespace)  -- not the site's own
+                  AND wanted <> coalesce('security_barrier=true' = ANY (reloptions), false) ORDER BY relname LOOP
+        EXECUTE format('ALTER VIEW %s %s', view, CASE WHEN wanted THEN 'SET (security_barrier = true)' ELSE 'RESET (security_barrier)' END);
+    END LOOP;
+END $$;
+CALL store.set_barriers();
+
+-- Null patterns stand for every namespace.
+CREATE PROCEDURE store.limit_role(reader name, patterns text[]) LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM store.reader_limits WHERE role = reader OR (role <> 'public' AND to_regrole(quote_ident(role)) IS NULL);
+    INSERT INTO store.reader_limits VALUES (reader, patterns, CASE WHEN patterns IS NOT NULL THEN store.namespace_regex(patterns) END);
+    CALL store.set_barriers();
     -- It has no right on these to lose. This makes every connection plan again: see `store.never_limited`.
-    EXECUTE format('REVOKE TRIGGER ON %s FROM %s', (
+    EXECUTE format('REVOKE TRIGGER ON %s FROM %I', (
         SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
         WHERE relkind = 'v' AND (relnamespace = 'lineage'::regnamespace AND relowner = quote_ident(current_user)::regrole
-                                 OR relnamespace = 'store'::regnamespace AND relname ^@ 'visible_')), id);
+                                 OR relnamespace = 'store'::regnamespace AND relname ^@ 'visible_')), reader);
 END $$;

@@ -39,6 +39,7 @@ CREATE TABLE store.staged (
     jobs      store.named_change[] NOT NULL,
     datasets  store.named_change[] NOT NULL
 );
+ALTER TABLE store.staged REPLICA IDENTITY FULL;  -- or a publication FOR ALL TABLES would forbid deleting from it
 
 -- What the stored events alone give for the rows that runs share. A rebuild ends by holding those rows to it.
 CREATE TABLE store.confirmed (

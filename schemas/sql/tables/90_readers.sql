@@ -1,6 +1,6 @@
--- The roles that `ingester grant --namespace` has limited. A role with no row here may read everything.
+-- What `ingester grant` has let each role read. A role that no row covers reads nothing.
 CREATE TABLE store.reader_limits (
-    role     regrole PRIMARY KEY,
-    patterns text[] NOT NULL,
-    regex    text NOT NULL  -- the same, ready to match
+    role     name PRIMARY KEY,  -- not a regrole: one missing role would fail the restore of every row
+    patterns text[],            -- null for every namespace
+    regex    text               -- the same, ready to match
 );

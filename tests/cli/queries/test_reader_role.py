@@ -1,5 +1,6 @@
 from urllib.parse import urlsplit
 
+from ingester.operations.grant import grant_access
 from tests.cli.queries.support import feeds, feeds_column, invoke, output
 from tests.support.servers import query
 
@@ -10,7 +11,7 @@ async def test_the_commands_need_only_the_right_to_read(store, postgres, databas
     url = parts._replace(netloc=f"{prefix}:pw@{parts.hostname}:{parts.port}").geturl()
     query(postgres.url, f"""CREATE ROLE "{prefix}" LOGIN PASSWORD 'pw'""")
     try:
-        await store.connection.execute("CALL store.grant_access($1, false)", prefix)
+        await grant_access(store.settings, prefix)
         for command in ("lineage a --namespace warehouse", "lineage a.x", "search a", "export"):
             assert invoke(url, *command.split()).stdout == output(store, *command.split()) != ""
     finally:

@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from ingester.http.api import marquez
+from ingester.operations.grant import grant_access
+from ingester.settings import Settings
 from tests.http.api.marquez.support import asker, async_asker, examples, path
 from tests.http.support import served
 from tests.support.proxy import Proxy
@@ -84,7 +86,7 @@ async def test_a_readers_role_gets_the_same_answers(postgres, platform_url, plat
     url = parts._replace(netloc=f"{prefix}:pw@{parts.hostname}:{parts.port}").geturl()
     query(postgres.url, f"""CREATE ROLE "{prefix}" LOGIN PASSWORD 'pw'""")
     try:
-        query(platform_url, "CALL store.grant_access($1, false)", prefix)
+        await grant_access(Settings(database_url=platform_url), prefix)
         async with served(url, serve_timeout=60) as client:
             for route, parameters in requests.values():
                 assert await async_asker(client)(*route, **parameters) == platform(*route, **parameters)

@@ -5,7 +5,6 @@ import json
 import os
 from pathlib import Path
 
-import asyncpg
 import pytest
 
 from ingester.store.migrations import migrate
@@ -14,10 +13,10 @@ from tests import platform
 from tests.store.platform import schema
 from tests.support.events import dataset, encode, facet, run_event, run_id
 from tests.support.servers import fresh_database, query
-from tests.support.store import fingerprints, open_store
+from tests.support.store import open_store
 from tests.support.waiting import wait_until
 from tests.upgrade.releases import Release
-from tests.upgrade.support import login, on
+from tests.upgrade.support import answers, login, on
 
 pytestmark = pytest.mark.slow
 
@@ -25,9 +24,6 @@ LONG_AGO, CUTOFF = "1990-01-01T00:00:00Z", "1991-01-01T00:00:00Z"
 EVENTS = "SELECT event_id, received_at, kafka_partition, kafka_offset, md5(payload::text) FROM lineage.events"
 LETTERS = "SELECT id, reason, received_at, kafka_offset, value FROM store.dead_letters"
 EDGES = "SELECT source_namespace, source_name, target_namespace, target_name, job_name FROM lineage.{}_edges"
-WALKS = """
-    SELECT count(*), sum(hashtextextended((d.namespace, d.name, w)::text, 0))
-    FROM lineage.datasets d, lineage.{}(d.namespace, d.name, current => {}) w"""
 BLANK_PARENT = {"parent": facet(run={"runId": ""}, job={"namespace": "bakery", "name": "night"})}
 OUR_CASES = [
     run_event(run=1, run_facets=BLANK_PARENT, inputs=[dataset("a", "mysql://baker:pretzel42@till:3306")]),
@@ -37,7 +33,7 @@ OUR_CASES = [
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    return Release.from_git(tmp_path_factory.mktemp("released"))
+    return Release.from_git("399f707", tmp_path_factory.mktemp("released"))
 
 
 def shared_events():
@@ -53,18 +49,6 @@ def shared_events():
 
 def rows(url, statement):
     return {tuple(row) for row in query(url, statement)}
-
-
-def answers(url):
-    async def ask():
-        connection = await asyncpg.connect(url, server_settings={"jit": "off"})
-        found = await fingerprints(connection)
-        for walk in (("upstream_edges", False), ("downstream", True)):
-            found[walk] = tuple(await connection.fetchrow(WALKS.format(*walk)))
-        await connection.close()
-        return found
-
-    return asyncio.run(ask())
 
 
 def test_everything_is_found_after_an_upgrade(released, rig, postgres, tmp_path):

@@ -2,6 +2,5 @@
 SELECT rolname FROM pg_roles r
 WHERE pg_has_role($1::name, r.oid, 'MEMBER') AND (
     has_schema_privilege(r.oid, 'store', 'USAGE')
-    OR (rolname <> $1 AND r.oid NOT IN (SELECT role FROM store.reader_limits) AND r.oid IN (
-        SELECT grantee FROM pg_namespace, aclexplode(nspacl) WHERE nspname = 'lineage')))
+    OR (rolname <> $1 AND r.oid IN (SELECT id FROM store.grantees() WHERE is_unlimited)))
 ORDER BY rolname <> $1, rolname LIMIT 1

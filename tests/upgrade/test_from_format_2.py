@@ -1,0 +1,67 @@
+"""Commit 7e1599f fills a database through Kafka, and today's code upgrades it."""
+
+import asyncpg
+import pytest
+
+from tests import platform
+from tests.support.rig import run_command
+from tests.support.servers import query
+from tests.upgrade.releases import Release
+from tests.upgrade.support import answers, login
+
+pytestmark = pytest.mark.slow
+
+NAMESPACES = "SELECT namespace FROM lineage.namespaces ORDER BY 1"
+BY_HAND = ("GRANT USAGE ON SCHEMA lineage TO {}", "GRANT SELECT ON ALL TABLES IN SCHEMA lineage TO {}")
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    return Release.from_git("7e1599f", tmp_path_factory.mktemp("released"))
+
+
+def grant_by_hand(url, role):
+    for statement in BY_HAND:
+        query(url, statement.format(role))
+
+
+def test_every_answer_and_every_readers_rights_stay(released, rig, postgres, tmp_path):
+    url = rig.database_url
+    (tmp_path / "events.jsonl").write_bytes(b"\n".join(platform.events()))
+    released.run("send", "--raw", tmp_path / "events.jsonl", **rig.defaults)
+    released.run("run", "--until-idle", **rig.defaults, partition_after=50)
+    with (
+        login(postgres, url) as (analyst, as_analyst),
+        login(postgres, url) as (finance, as_finance),
+        login(postgres, url) as (by_hand, as_by_hand),
+        login(postgres, url) as (later, as_later),
+    ):
+        released.run("grant", analyst, **rig.defaults)
+        released.run("grant", finance, "--namespace", "postgres://*", **rig.defaults)
+        grant_by_hand(url, by_hand)
+        readers = (as_analyst, as_by_hand, as_finance)
+        before, seen = answers(url), [query(each, NAMESPACES) for each in readers]
+        assert seen[0] == seen[1] and 0 < len(seen[2]) < len(seen[0])
+
+        assert rig.command("migrate").returncode == 0
+
+        assert answers(url) == before
+        assert [query(each, NAMESPACES) for each in readers] == seen
+        grant_by_hand(url, later)
+        with pytest.raises(asyncpg.InsufficientPrivilegeError):
+            query(as_later, NAMESPACES)
+        assert later in rig.command("status", "--interval", "0.1").stdout
+
+
+def test_a_grant_to_public_and_a_shared_view_go_on_working(released, database_url, postgres):
+    released.run("migrate", database_url=database_url)
+    query(database_url, "CREATE VIEW shared AS SELECT count(*) FROM lineage.jobs")
+    with login(postgres, database_url) as (guest, as_guest):
+        query(database_url, f"GRANT SELECT ON shared TO {guest}")
+        grant_by_hand(database_url, "PUBLIC")
+
+        assert run_command("migrate", database_url=database_url).returncode == 0
+
+        assert query(as_guest, NAMESPACES) == []
+        query(database_url, "REVOKE USAGE ON SCHEMA lineage FROM PUBLIC")
+        assert query(as_guest, "TABLE shared")[0]["count"] == 0
