@@ -58,7 +58,7 @@ class Batcher:
 
     def add(self, assignment: Assignment, record: confluent_kafka.Message, offset: int) -> int:
         """Returns the message's size."""
-        message, batch = _message(record, assignment, offset), self._open
+        message, batch = as_message(record, assignment.topic, assignment.partition, offset), self._open
         size = _size(message)
         batch.messages.append(message)
         batch.size += size
@@ -101,7 +101,7 @@ class Batcher:
         self._open = MessageBatch()
 
 
-def _message(record: confluent_kafka.Message, assignment: Assignment, offset: int) -> Message:
+def as_message(record: confluent_kafka.Message, topic: str, partition: int, offset: int) -> Message:
     kind, milliseconds = record.timestamp()
     headers: Headers | None
     try:
@@ -109,9 +109,7 @@ def _message(record: confluent_kafka.Message, assignment: Assignment, offset: in
     except (UnicodeDecodeError, SystemError):  # a header's name is not UTF-8
         headers = None
     timestamp = milliseconds / 1000 if kind else None
-    return Message(
-        assignment.topic, assignment.partition, offset, record.key(), record.value(), headers, timestamp
-    )
+    return Message(topic, partition, offset, record.key(), record.value(), headers, timestamp)
 
 
 def _size(message: Message) -> int:
