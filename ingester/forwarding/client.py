@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import aiohttp
 
+from ingester.model.letters import REFUSED
 from ingester.observability.errors import UserError
 from ingester.settings import label, read_secret
 from ingester.settings.targets import Target
@@ -17,16 +18,18 @@ from ingester.settings.targets import Target
 _READ_BYTES = 4096
 _QUOTED_CHARACTERS = 200
 _LONGEST_RETRY_AFTER = 300.0
-# These speak of the URL, the method, the headers or the connection, which are the same for every event.
+# These mostly speak of the URL, the method, the headers or the connection, the same for every event.
 _ABOUT_THE_TARGET = (*range(401, 408), 410, 411, 414, 415, 417, 421, 423, 424, 426, 428, 431, 451)
 
 
 class Verdict(Enum):
+    """What an answer suggests. Any of the last three may be about one event, or about all."""
+
     DELIVERED = auto()
     AWAY = auto()  # try again later
-    MISCONFIGURED = auto()  # no event will get through until someone acts
-    REFUSED = auto()  # this event never will
-    FAULT = auto()  # a 500: either this event or the whole target
+    MISCONFIGURED = auto()  # as a rule, no event will get through until someone acts
+    REFUSED = auto()  # as a rule, this event never will
+    FAULT = auto()  # the target broke down over the request
 
 
 class Answer(NamedTuple):
@@ -34,6 +37,8 @@ class Answer(NamedTuple):
     summary: str  # safe to log
     body: str = ""  # may quote the event
     retry_after: float = 0
+    status: int | None = None
+    is_final: bool = False  # delivered, or refused by a target that says the event is why
 
 
 class Client:
@@ -67,9 +72,11 @@ class Client:
                     while len(body) < _READ_BYTES and (more := await reply.content.read(_READ_BYTES)):
                         body += more
                 wait = _seconds(reply.headers.get("Retry-After", ""))
-                return Answer(
-                    _verdict(reply.status), f"it answered {reply.status}", _quote(body, secret), wait
-                )
+                blames_event = 400 <= reply.status < 500 and reply.headers.get(REFUSED) == "event"
+                verdict = Verdict.REFUSED if blames_event else _verdict(reply.status)
+                is_final = blames_event or verdict is Verdict.DELIVERED
+                summary = f"it answered {reply.status}"
+                return Answer(verdict, summary, _quote(body, secret), wait, reply.status, is_final)
         except UserError as error:
             return Answer(Verdict.MISCONFIGURED, str(error))
         except aiohttp.ClientConnectorCertificateError as error:
@@ -77,9 +84,9 @@ class Client:
         except aiohttp.ClientConnectorError as error:
             return Answer(Verdict.AWAY, str(error))
         except TimeoutError:
-            return Answer(Verdict.AWAY, "no answer in time")
+            return Answer(Verdict.FAULT, "no answer in time")
         except aiohttp.ClientError as error:  # its text may hold the whole URL
-            return Answer(Verdict.AWAY, type(error).__name__)
+            return Answer(Verdict.FAULT, type(error).__name__)
 
     async def close(self) -> None:
         await self._session.close()
@@ -101,9 +108,9 @@ def _verdict(status: int) -> Verdict:
         return Verdict.DELIVERED
     if status < 400 or status in _ABOUT_THE_TARGET:
         return Verdict.MISCONFIGURED
-    if status == 500:
-        return Verdict.FAULT
-    return Verdict.AWAY if status > 500 or status in (408, 425, 429) else Verdict.REFUSED
+    if status in (408, 425, 429, 503):  # a busy target may well put off large events and take small ones
+        return Verdict.AWAY
+    return Verdict.FAULT if status >= 500 else Verdict.REFUSED
 
 
 def _quote(body: bytes, secret: str) -> str:

@@ -10,6 +10,7 @@ from ingester.model.ids import digest
 HEADER_PREFIX = "ingester."
 REPLAY_OF = "ingester.replay-of"  # on a replayed message: the id of its letter
 REPLAY_FOR = "ingester.replay-for"  # and the one forwarding target that should get it
+REFUSED = "Ingester-Refused"  # an HTTP header: "event" if a gateway would take other events
 
 
 class Letter(Struct, frozen=True):

@@ -61,7 +61,7 @@ FORWARD_REQUESTS = Counter(
     "Requests to a forwarding target, by what came of them.",
     ["target", "result"],
 )
-FORWARD_HELD = Gauge("ingester_forward_held", "1 while a target's URL or credentials are wrong.", ["target"])
+FORWARD_HELD = Gauge("ingester_forward_held", "1 while a target refuses every event.", ["target"])
 Info("ingester_build", "The versions that are running.").info(
     {
         "version": _version(),

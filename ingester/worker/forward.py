@@ -2,42 +2,58 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import AsyncGenerator, Hashable
+from contextlib import aclosing
 
 from ingester.forwarding.client import Verdict
 from ingester.forwarding.forwarder import Forwarder
+from ingester.forwarding.scout import KeyedEvent, Scout
 from ingester.model.events import Arrival, Rejected
 from ingester.model.letters import Letter
 from ingester.store.database import Database
 from ingester.store.positions import write_gaps
 from ingester.store.writer import Writer
+from ingester.worker.backlog import Backlog
 from ingester.worker.batch import Batch
 from ingester.worker.route import with_key
 
 
-async def forward(forwarder: Forwarder, database: Database, group: str, batch: Batch) -> None:
+async def forward(
+    forwarder: Forwarder, backlog: Backlog, database: Database, group: str, batch: Batch
+) -> None:
     by_key: dict[Hashable, list[Arrival]] = defaultdict(list)
     for arrival in batch.arrivals:
         by_key[with_key(arrival).key].append(arrival)
     waiting = sorted(by_key.values(), key=len)  # the longest decides when the batch ends, so it starts first
+    settled: set[int] = set()
+    backlog.begin_after(batch.fetched)
 
-    async def sender() -> None:
+    async def unsettled() -> AsyncGenerator[KeyedEvent, None]:
+        for arrival in batch.arrivals:
+            if id(arrival) not in settled and batch.fetched.owns(arrival.message):
+                yield with_key(arrival)
+        async with aclosing(backlog.arrivals()) as later:
+            async for arrival in later:
+                yield with_key(arrival)
+
+    async def sender(scout: Scout) -> None:
         while waiting:
             for arrival in waiting.pop():
-                await _send(forwarder, arrival, batch)
+                await _send(forwarder, scout, arrival, batch)
+                settled.add(id(arrival))
 
-    async with asyncio.TaskGroup() as senders:
+    async with aclosing(Scout(unsettled)) as scout, asyncio.TaskGroup() as senders:
         for _ in range(min(forwarder.concurrency, len(waiting))):
-            senders.create_task(sender())
+            senders.create_task(sender(scout))
     await Writer(database).write_letters(batch.letters)
     await write_gaps(database, group, list(batch.fetched.spans.values()))
 
 
-async def _send(forwarder: Forwarder, arrival: Arrival, batch: Batch) -> None:
+async def _send(forwarder: Forwarder, scout: Scout, arrival: Arrival, batch: Batch) -> None:
     event, message = arrival.event, arrival.message
 
     # Once the partition has a new owner, that sends the event; sending it too would mix up the order.
-    answer = await forwarder.deliver(with_key(arrival), lambda: batch.fetched.owns(message))
+    answer = await forwarder.deliver(with_key(arrival), lambda: batch.fetched.owns(message), scout)
     if answer is None:
         return
     if answer.verdict is Verdict.DELIVERED:

@@ -20,6 +20,7 @@ from ingester.store.database import Database
 from ingester.store.positions import read_positions
 from ingester.store.writer import Writer
 from ingester.worker.app import App, Step
+from ingester.worker.backlog import Backlog
 from ingester.worker.batch import Batch
 from ingester.worker.formats import Formats
 from ingester.worker.forward import forward
@@ -52,7 +53,8 @@ class Pipeline:
         if target := settings.groups[group]:
             self._forwarder = Forwarder(target, settings.targets[target])
             agents["route"] = partial(route, self._forwarder)
-            agents["forward"] = partial(forward, self._forwarder, self._writes, group)
+            backlog = Backlog(settings, self.source, agents["validate"], agents["route"])
+            agents["forward"] = partial(forward, self._forwarder, backlog, self._writes, group)
         steps = {name: agents[name] for name in settings.agents} | {"acknowledge": self._acknowledge}
         app.chain(self.source.group, (Batch(fetched) async for fetched in self.source.batches()), steps)
 

@@ -1,6 +1,7 @@
 """Picks the events that one forwarding target should get."""
 
-from ingester.forwarding.forwarder import Forwarder, KeyedEvent
+from ingester.forwarding.forwarder import Forwarder
+from ingester.forwarding.scout import KeyedEvent
 from ingester.model.events import Arrival
 from ingester.model.letters import REPLAY_FOR
 from ingester.worker.batch import Batch
@@ -11,7 +12,6 @@ async def route(forwarder: Forwarder, batch: Batch) -> None:
     wanted = [each for each in batch.arrivals if dict(each.message.headers or ()).get(REPLAY_FOR) in ours]
     batch.outcomes["ignored"] += len(batch.arrivals) - len(wanted)
     batch.arrivals = wanted
-    forwarder.upcoming.extend(with_key(each) for each in wanted)
 
 
 def with_key(arrival: Arrival) -> KeyedEvent:

@@ -25,5 +25,10 @@ class Refusal(Exception):
         return STATUSES[self.reason]
 
     @property
+    def is_about_event(self) -> bool:
+        """Rather than the token or the request. A remark on an event begins with a JSON path."""
+        return self.reason == "too_large" or self.detail.startswith("$")
+
+    @property
     def retriable(self) -> bool:
         return self.status == 503

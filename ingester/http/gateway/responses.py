@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from aiohttp import web
 
 from ingester.http.gateway.refusal import Refusal
+from ingester.model.letters import REFUSED
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 415: {"Accept-Encoding": "gzip"}, 503: {"Retry-After": "1"}}
 
@@ -12,7 +13,10 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 415: {"Accept-Encoding": "gzip"
 def for_one(refusal: Refusal | None) -> web.Response:
     if refusal is None:
         return web.Response()
-    return _answer(refusal, {})
+    response = _answer(refusal, {})
+    if refusal.is_about_event:
+        response.headers[REFUSED] = "event"
+    return response
 
 
 def for_batch(results: Sequence[Refusal | None]) -> web.Response:
