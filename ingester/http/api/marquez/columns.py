@@ -100,7 +100,7 @@ def _field_nodes(found: dict[Name, Dataset], edges: list[ColumnEdge], *, is_curr
                 "dataset": found[column.dataset].name.name,
                 "datasetVersion": versions.get(column.dataset),
                 "field": column.field,
-                "fieldType": types.get((column.dataset, column.field.lower())),
+                "fieldType": types.get((column.dataset, column.field.lower())) or "",
                 **shapes.transformation(next(iter(sources[column].values()), None)),
                 "inputFields": [
                     shapes.input_field(source) | {"datasetVersion": versions.get(each.dataset)}

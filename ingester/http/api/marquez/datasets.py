@@ -85,7 +85,8 @@ async def _unwritten(reading: Snapshot, dataset: Dataset) -> Json:
 
 def _version(dataset: Dataset, written: Written, run: Run | None) -> Json:
     schema = msgspec.json.encode([each[:2] for each in written.fields]).decode()
-    change = msgspec.json.decode(shapes.by_name(written.facets).get("lifecycleStateChange", b"null"))
+    facets = {name: body for name, body in shapes.by_name(written.facets).items() if bytes(body) != b"null"}
+    change = msgspec.json.decode(facets.get("lifecycleStateChange", b"null"))
     lifecycle = change.get("lifecycleStateChange") if isinstance(change, dict) else None
     return shapes.dataset_core(dataset, written.fields) | {
         "createdAt": run.last_event_at if run else dataset.first_seen or shapes.NEVER,
@@ -93,5 +94,5 @@ def _version(dataset: Dataset, written: Written, run: Run | None) -> Json:
         "lifecycleState": lifecycle if isinstance(lifecycle, str) else "",
         "currentSchemaVersion": ids.name_uuid(schema, dataset.canonical),
         "createdByRun": run and shapes.run(run),
-        "facets": written.facets,
+        "facets": facets,
     }

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from ingester.http import parameters
 from ingester.http.api.answers import json_answer
-from ingester.http.api.marquez import common
+from ingester.http.api.marquez import common, typed
 from ingester.http.api.marquez.shapes import Json
 from ingester.http.reading import snapshot
 from ingester.queries.marquez import events, namespaces
@@ -26,7 +26,7 @@ async def list_events(request: web.Request) -> web.Response:
         page = await events.events(
             reading, after or _EARLIEST, before or _LATEST, window, ascending=ascending
         )
-    return common.listing(request, "events", page.items, page)
+    return common.listing(request, "events", list(map(typed.event, page.items)), page)
 
 
 async def event_stats(request: web.Request) -> web.Response:

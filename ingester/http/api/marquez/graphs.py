@@ -23,7 +23,8 @@ Key = tuple[str, Name]  # a kind, and a canonical name
 
 async def lineage(request: web.Request) -> web.Response:
     """The start keeps the name by which it was asked for, or Marquez's UI would not find it in the graph."""
-    node, depth = ids.parse_node_id(parameters.required(request, "nodeId")), common.depth(request)
+    asked_id = parameters.required(request, "nodeId")
+    node, depth = ids.parse_node_id(asked_id), common.depth(request)
     if node.kind == "datasetField":
         raise parameters.bad("nodeId", "must be that of a dataset or job; see /column-lineage")
     most = request.config_dict[SETTINGS].serve_max_edges
@@ -45,7 +46,10 @@ async def lineage(request: web.Request) -> web.Response:
             found["job", one.name] = one
         await jobs.add_runs(reading, [each for each in found.values() if isinstance(each, Job)], 1)
     start.name = asked.name
-    return common.answer({"graph": _nodes(found, edges)}, cut=page.cut)
+    node_ids = {key: ids.node_id(key[0], *each.name) for key, each in found.items()}
+    if asked_id == ":".join((node.kind, *asked.name)):  # with any line break as it is
+        node_ids[first] = asked_id
+    return common.answer({"graph": _nodes(found, node_ids, edges)}, cut=page.cut)
 
 
 async def start_of(reading: Snapshot, node: NodeId) -> tuple[Dataset | Job, ids.Reading]:
@@ -66,8 +70,9 @@ def _names(keys: Iterable[Key], kind: str) -> list[Name]:
     return [name for of_kind, name in keys if of_kind == kind]
 
 
-def _nodes(found: dict[Key, Dataset | Job], edges: set[tuple[Key, Key]]) -> list[Json]:
-    node_ids = {key: ids.node_id(key[0], *each.name) for key, each in found.items()}
+def _nodes(
+    found: dict[Key, Dataset | Job], node_ids: dict[Key, str], edges: set[tuple[Key, Key]]
+) -> list[Json]:
     before, after = defaultdict(list), defaultdict(list)
     for origin, destination in sorted(edges):
         if origin in found and destination in found:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from ingester.http import parameters
@@ -12,6 +13,9 @@ from ingester.queries.marquez.pages import Name
 KINDS = ("dataset", "datasetField", "job")
 _MOST_COLONS = 24
 _VERSIONED = re.compile(r"(.*)#([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})", re.DOTALL)
+# Marquez's Java client takes no id with a line break.
+_ESCAPES = {ord(each): quote(each) for each in "\n\r\x85\u2028\u2029"}
+_ESCAPED = re.compile("|".join(_ESCAPES.values()))
 _VERSION_AND_VARIANT = 0xF << 76 | 0x3 << 62
 
 
@@ -27,7 +31,7 @@ class NodeId(NamedTuple):
 
 
 def node_id(kind: str, *parts: str) -> str:
-    return ":".join((kind, *parts))
+    return ":".join((kind, *parts)).translate(_ESCAPES)
 
 
 def parse_node_id(text: str) -> NodeId:
@@ -40,19 +44,23 @@ def parse_node_id(text: str) -> NodeId:
         raise parameters.bad("nodeId", "must start with dataset:, datasetField: or job:")
     if rest.count(":") > _MOST_COLONS:
         raise parameters.bad("nodeId", f"must hold at most {_MOST_COLONS + 1} colons")
-    if kind == "datasetField":
-        readings = [
-            Reading(Name(namespace, name), field)
-            for namespace, tail in _splits(rest)
-            for name, field in reversed(list(_splits(tail)))
-        ]
-    else:
-        readings = [Reading(Name(*each), None) for each in _splits(rest)]
+    spellings = dict.fromkeys((_ESCAPED.sub(lambda found: unquote(found[0]), rest), rest))
+    readings = [reading for each in spellings for reading in _readings(kind, each)]
     if not readings:
         raise parameters.bad(
             "nodeId", f"must look like {kind}:namespace:name" + ":field" * (kind == "datasetField")
         )
     return NodeId(kind, readings, version)
+
+
+def _readings(kind: str, text: str) -> list[Reading]:
+    if kind != "datasetField":
+        return [Reading(Name(*each), None) for each in _splits(text)]
+    return [
+        Reading(Name(namespace, name), field)
+        for namespace, tail in _splits(text)
+        for name, field in reversed(list(_splits(tail)))
+    ]
 
 
 def _splits(text: str) -> Iterator[tuple[str, str]]:

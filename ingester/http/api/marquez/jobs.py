@@ -7,7 +7,7 @@ from aiohttp import web
 
 from ingester.http import parameters
 from ingester.http.api.answers import json_answer
-from ingester.http.api.marquez import common, shapes
+from ingester.http.api.marquez import common, shapes, typed
 from ingester.http.api.marquez.shapes import Json
 from ingester.http.reading import snapshot
 from ingester.queries.marquez import jobs, runs
@@ -16,7 +16,7 @@ from ingester.queries.marquez.pages import Window
 from ingester.queries.pool import Snapshot
 
 _LATEST_RUNS = 10
-_STATES = ("NEW", *dict.fromkeys(shapes.STATES.values()))
+_STATES = (*dict.fromkeys(shapes.STATES.values()), "OTHER")
 
 
 async def list_all_jobs(request: web.Request) -> web.Response:
@@ -66,6 +66,8 @@ async def _list(request: web.Request, namespace: str | None) -> web.Response:
     states = {each.upper() for each in request.query.getall("lastRunStates", []) if each}
     if states.difference(_STATES):
         raise parameters.bad("lastRunStates", f"must be one of {', '.join(_STATES)}")
+    if "OTHER" in states:
+        states.add(shapes.STATES["OTHER"])
     async with snapshot(request) as reading:
         if states:
             outcomes = [outcome for outcome, state in shapes.STATES.items() if state in states]
@@ -94,7 +96,7 @@ async def _versions(reading: Snapshot, job: Job, found: Sequence[Version]) -> li
             **job.name._asdict(),
             "createdAt": each.first_seen,
             "version": each.version_id,
-            "location": shapes.location(job),
+            "location": typed.link(job.location),
             "inputs": shapes.identifiers(each.inputs),
             "outputs": shapes.identifiers(each.outputs),
             "latestRun": shapes.run(latest[each.latest_run_id]) if each.latest_run_id in latest else None,

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from ingester.http import parameters
 from ingester.http.api.answers import json_answer
+from ingester.http.api.marquez import typed
 from ingester.http.api.marquez.common import listing, not_found, window
 from ingester.http.api.marquez.shapes import NEVER, Json, tag_names
 from ingester.http.reading import snapshot
@@ -66,6 +67,6 @@ def _source(it: Namespace) -> Json:
         "name": it.name,
         "createdAt": it.first_dataset_at,
         "updatedAt": it.first_dataset_at,
-        "connectionUrl": it.name,
+        "connectionUrl": typed.uri(it.name),
         "description": None,
     }

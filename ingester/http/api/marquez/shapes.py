@@ -7,6 +7,7 @@ from uuid import UUID
 
 import msgspec
 
+from ingester.http.api.marquez import typed
 from ingester.http.api.marquez.ids import dataset_version, name_uuid
 from ingester.queries.marquez.datasets import ColumnSource, Dataset, Field
 from ingester.queries.marquez.jobs import Job
@@ -17,7 +18,7 @@ from ingester.queries.marquez.runs import Run, Use
 Json = dict[str, Any]
 
 STATES = {
-    "OTHER": "OTHER",
+    "OTHER": "NEW",  # Marquez's Java client knows no OTHER
     "START": "RUNNING",
     "RUNNING": "RUNNING",
     "COMPLETE": "COMPLETED",
@@ -134,7 +135,7 @@ def job_core(job: Job) -> Json:
         "createdAt": job.first_seen,
         "updatedAt": job.last_seen,
         "namespace": namespace,
-        "location": location(job),
+        "location": typed.link(job.location),
         "description": job.description,
     }
 
@@ -204,8 +205,3 @@ def _args(it: Run) -> Json:
     except (KeyError, msgspec.ValidationError):
         return args
     return args | {"run_id": parent.run.runId, "name": parent.job.name, "namespace": parent.job.namespace}
-
-
-def location(job: Job) -> str | None:
-    """Marquez's UI makes it a link, and its Java client a URL."""
-    return job.location if (job.location or "").lower().startswith(("http://", "https://", "file:")) else None
