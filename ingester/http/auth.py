@@ -6,7 +6,8 @@ Every route needs a reader, unless its handler is marked `@public`. A request wi
 
 import asyncio
 import ipaddress
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from itertools import count, takewhile
 from typing import TypeVar
 
 from aiohttp import web
@@ -14,8 +15,9 @@ from aiohttp.typedefs import Handler
 from prometheus_client import Gauge
 from yarl import URL
 
-from ingester.http.oidc import InvalidToken, Issuer, IssuerAway
+from ingester.http.oidc import Issuer, IssuerAway
 from ingester.http.reading import NAMESPACES
+from ingester.http.signatures import InvalidToken
 from ingester.http.tokens import Tokens, bearer
 from ingester.settings import Settings, label
 
@@ -25,6 +27,7 @@ COOKIE = "ingester_token"
 TOKENS = Gauge("ingester_serve_tokens", "Tokens in force.")
 TOKENS_STALE = Gauge("ingester_serve_tokens_stale", "1 while the tokens file is broken or missing.")
 
+_COOKIE_BYTES = 4000  # a browser drops a cookie of over 4,096 without a word
 _PROBES = ("/healthz", "/readyz", "/metrics")
 _public: set[Handler] = set()
 
@@ -71,14 +74,14 @@ class Readers:
         """The first that is there decides, so a wrong one never falls back to another reader's rights."""
         proxied = request.headers.get(self._proxy_header, "") if self._proxy_header else ""
         sent = request.headers.get("Authorization", "")
-        return bearer(proxied) or proxied or bearer(sent) or request.cookies.get(COOKIE, "")
+        return bearer(proxied) or proxied or bearer(sent) or "".join(_cookies_in(request).values())
 
     async def _patterns_of(self, token: str) -> Sequence[str]:
         if not token:
             raise _unauthorized("a bearer token is needed", "Bearer")
         if self._tokens and (entry := self._tokens.find(token)):
             return entry.read
-        if not (self._issuer and token.count(".") == 2):
+        if not (self._issuer and token.count(".") in (2, 4)):
             raise _unauthorized("this token is not known")
         try:
             return await self._issuer.patterns_of(token)
@@ -119,11 +122,25 @@ async def sign_in(request: web.Request, answer: web.StreamResponse, token: str) 
     token = token.strip()
     await request.config_dict[READERS].rights_of(token)
     secure = request.secure or request.headers.get("X-Forwarded-Proto", "").startswith("https")
-    answer.set_cookie(COOKIE, token, httponly=True, samesite="Lax", secure=secure)
+    sign_out(request, answer)  # the token before may have had more parts
+    for name, start in zip(_cookie_names(), range(0, len(token), _COOKIE_BYTES), strict=False):
+        answer.cookies.pop(name, None)
+        part = token[start : start + _COOKIE_BYTES]
+        answer.set_cookie(name, part, httponly=True, samesite="Lax", secure=secure)
 
 
-def sign_out(answer: web.StreamResponse) -> None:
-    answer.del_cookie(COOKIE)
+def sign_out(request: web.Request, answer: web.StreamResponse) -> None:
+    for name in (COOKIE, *_cookies_in(request)):
+        answer.del_cookie(name)
+
+
+def _cookie_names() -> Iterator[str]:
+    return (f"{COOKIE}_{part}" if part else COOKIE for part in count())
+
+
+def _cookies_in(request: web.Request) -> dict[str, str]:
+    """The parts of a token, in order."""
+    return {name: request.cookies[name] for name in takewhile(request.cookies.__contains__, _cookie_names())}
 
 
 async def _keep_out_of_caches(_: web.Request, answer: web.StreamResponse) -> None:

@@ -4,15 +4,15 @@ import asyncio
 import logging
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
 import msgspec
 from joserfc import jwt
-from joserfc.errors import ClaimError, ExpiredTokenError, InvalidKeyIdError, JoseError
-from joserfc.jwk import KeySet
-from joserfc.jws import JWSRegistry
+from joserfc.errors import ClaimError, ExpiredTokenError
 
+from ingester.http.signatures import MALFORMED, InvalidToken, NoKey, Published, read_keys, signed_claims
 from ingester.observability.outage import Outage
 from ingester.settings import Settings
 from ingester.settings.serve import is_protected
@@ -24,14 +24,6 @@ ASK_AT_MOST_EVERY = 5.0  # anyone can send a token that names an unknown key
 _TIMEOUT = 3.0
 _CLOCK_SKEW = 60
 _EVERYONE = "*"
-# No shared secrets: a published key must never serve as one.
-_ALGORITHMS = [*(kind + bits for kind in ("RS", "PS", "ES") for bits in ("256", "384", "512")), "Ed25519"]
-_SIGNATURES = JWSRegistry(algorithms=_ALGORITHMS, strict_check_header=False)  # issuers add their own
-_MALFORMED = (JoseError, ValueError, TypeError, KeyError, RecursionError)
-
-
-class InvalidToken(Exception):
-    """Its text is fit to show, and quotes nothing from the token."""
 
 
 class IssuerAway(Exception):
@@ -55,19 +47,22 @@ class Issuer:
             aud={"essential": True, "value": settings.serve_oidc_audience},
             exp={"essential": True},
         )
-        self._keys = KeySet([])
+        self._keys: list[Published] = []
         self._asking = asyncio.Lock()
         self._asked_at = -math.inf
         self._answered = False
         self._outage = Outage("oidc")
 
     async def patterns_of(self, token: str) -> list[str]:
-        claims = self._verified(token)
-        if claims is None:  # the issuer may have a new key
-            await self._refresh()
-            claims = self._verified(token)
-        if claims is None:
-            raise InvalidToken("its key is not the issuer's") if self._answered else IssuerAway
+        claims = await self._signed_claims(token)
+        try:
+            self._claims.validate(claims)
+        except ExpiredTokenError:
+            raise InvalidToken("it has expired") from None
+        except ClaimError as error:
+            raise InvalidToken(f"its claim {error.claim} is missing or wrong") from None
+        except MALFORMED:
+            raise InvalidToken("one of its claims is of the wrong type") from None
         groups = [_EVERYONE, *_groups_in(claims, self._groups_claim)]
         return sorted({pattern for group in groups for pattern in self._groups.get(group, ())})
 
@@ -75,24 +70,24 @@ class Issuer:
         try:
             while True:
                 await self._refresh()
-                await asyncio.sleep(REFRESH_EVERY if self._answered else ASK_AT_MOST_EVERY)
+                await asyncio.sleep(REFRESH_EVERY if self._answered and self._has_keys else ASK_AT_MOST_EVERY)
         finally:
             self._outage.over()
 
-    def _verified(self, token: str) -> dict[str, Any] | None:
-        """None if the token names a key that we do not have."""
+    @property
+    def _has_keys(self) -> bool:
+        return any(each.key for each in self._keys)
+
+    async def _signed_claims(self, token: str) -> dict[str, Any]:
+        with suppress(NoKey):
+            return signed_claims(token, self._keys)
+        await self._refresh()
         try:
-            claims = jwt.decode(token, self._keys, registry=_SIGNATURES).claims
-            self._claims.validate(claims)
-        except InvalidKeyIdError:
-            return None
-        except ExpiredTokenError:
-            raise InvalidToken("it has expired") from None
-        except ClaimError as error:
-            raise InvalidToken(f"its claim {error.claim} is missing or wrong") from None
-        except _MALFORMED:
-            raise InvalidToken("the issuer did not sign it") from None
-        return claims
+            return signed_claims(token, self._keys)
+        except NoKey:
+            if self._answered:
+                raise
+            raise IssuerAway from None
 
     async def _refresh(self) -> None:
         """The keys from before stay in force while the issuer is away."""
@@ -102,15 +97,18 @@ class Issuer:
             try:
                 async with asyncio.timeout(_TIMEOUT):
                     self._keys = await self._published_keys()
-            except (aiohttp.ClientError, TimeoutError, *_MALFORMED) as error:
+            except (aiohttp.ClientError, TimeoutError, *MALFORMED) as error:
                 self._answered = False
                 self._outage.failed(f"no keys from {self._url}: {str(error) or type(error).__name__}")
             else:
                 self._answered = True
-                self._outage.over()
+                if self._has_keys:
+                    self._outage.over()
+                else:
+                    self._outage.failed(f"{self._url} publishes no key that can check a signature here")
             self._asked_at = time.monotonic()
 
-    async def _published_keys(self) -> KeySet:
+    async def _published_keys(self) -> list[Published]:
         async with aiohttp.ClientSession() as session:
             document = await _get(session, f"{self._url.rstrip('/')}/.well-known/openid-configuration")
             found = msgspec.json.decode(document, type=_Discovery)
@@ -118,7 +116,7 @@ class Issuer:
                 raise ValueError(f"it calls itself {found.issuer!r}")
             if not is_protected(found.jwks_uri):
                 raise ValueError("its jwks_uri is not https")
-            return KeySet.import_key_set(msgspec.json.decode(await _get(session, found.jwks_uri)))
+            return read_keys(await _get(session, found.jwks_uri))
 
 
 async def _get(session: aiohttp.ClientSession, url: str) -> bytes:

@@ -19,6 +19,7 @@ from ingester.http.api.answers import json_errors
 from ingester.http.page.problems import as_pages
 from ingester.http.reading import POOL, SETTINGS
 from ingester.http.server import is_loopback, observable, serving
+from ingester.http.signatures import LONGEST_TOKEN
 from ingester.observability.errors import UserError
 from ingester.observability.outage import Outage
 from ingester.queries.pool import Pool, TooSlow
@@ -30,7 +31,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_LISTEN = "127.0.0.1:6068"
 _LONGEST_URL = 32 * 1024  # a node id holds whole names, percent-encoded
-_LONGEST_HEADER = 32 * 1024  # an OIDC token lists all of a reader's groups
+_LONGEST_HEADER = LONGEST_TOKEN + 8 * 1024  # a token's cookies come with their names, and with others
 
 REQUESTS = Counter("ingester_serve_requests", "Answered requests, by route and status.", ["route", "code"])
 SECONDS = Histogram(

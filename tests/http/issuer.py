@@ -5,10 +5,15 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 from aiohttp.test_utils import TestServer
-from joserfc import jwt
-from joserfc.jwk import ECKey, KeySet
+from joserfc import jws, jwt
+from joserfc.jwk import ECKey
 
 AUDIENCE = "lineage"
+
+
+class _Anything(jws.JWSRegistry):
+    def check_header(self, header):
+        pass
 
 
 def new_key():
@@ -19,6 +24,7 @@ class LocalIssuer:
     def __init__(self):
         self.url = None
         self.keys = [new_key()]
+        self.also_published = []
         self.away = False
         self.discovery = {}
         self.asked = 0
@@ -28,7 +34,8 @@ class LocalIssuer:
         claims = {"iss": self.url, "aud": AUDIENCE, "sub": "ana", "exp": int(time.time()) + 600} | claims
         header = {"alg": "ES256", "kid": key.kid} | (header or {})
         given = {name: value for name, value in claims.items() if value is not None}
-        return jwt.encode(header, given, key, algorithms=[header["alg"]])
+        header = {name: value for name, value in header.items() if value is not None}
+        return jwt.encode(header, given, key, registry=_Anything(algorithms=[header["alg"]]))
 
     def settings(self, **groups):
         return {"serve_oidc_issuer": self.url, "serve_oidc_audience": AUDIENCE, "serve_oidc_groups": groups}
@@ -40,7 +47,9 @@ class LocalIssuer:
         return web.json_response({"issuer": self.url, "jwks_uri": f"{self.url}/keys"} | self.discovery)
 
     async def publish(self, _):
-        return web.json_response(KeySet(self.keys).as_dict(private=False))
+        return web.json_response(
+            {"keys": [*self.also_published, *(key.as_dict(private=False) for key in self.keys)]}
+        )
 
 
 @asynccontextmanager

@@ -2,17 +2,20 @@
 
 import asyncio
 import base64
+import html
 import json
 import time
 
+import aiohttp
 import pytest
-from joserfc.jwk import OctKey, RSAKey
+from joserfc.jwk import ECKey, OctKey, OKPKey, RSAKey
 
 from ingester.http import oidc
 from ingester.http.tokens import add_token
 from ingester.observability.errors import UserError
 from ingester.settings.loading import load_settings
 from tests.http.issuer import AUDIENCE, local_issuer, new_key
+from tests.http.support import start_serve
 from tests.http.test_auth import guarded, rights, until
 
 
@@ -78,6 +81,96 @@ async def test_a_token_that_is_not_for_us_or_not_the_issuers_is_a_401(platform_u
     async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
         assert await rights(client, f"{header}.{claims}.{signature}") == ["a"]
         assert [await rights(client, each) for each in wrong] == [401] * len(wrong)
+
+
+@pytest.mark.filterwarnings("ignore:EdDSA is deprecated")
+@pytest.mark.parametrize(
+    ("kind", "curve", "declared", "algorithm"),
+    [
+        (OKPKey, "Ed25519", None, "EdDSA"),
+        (OKPKey, "Ed25519", "EdDSA", "Ed25519"),
+        (OKPKey, "Ed25519", "Ed25519", "EdDSA"),
+        (OKPKey, "Ed448", "EdDSA", "EdDSA"),
+        (OKPKey, "Ed448", None, "Ed448"),
+        (ECKey, "secp256k1", "ES256K", "ES256K"),
+    ],
+)
+async def test_each_public_key_algorithm(platform_url, issuer, kind, curve, declared, algorithm):
+    key, other = (kind.generate_key(curve, {"kid": "k"}) for _ in range(2))
+    issuer.also_published = [key.as_dict(private=False) | {"alg": declared}]
+    async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
+        assert await rights(client, issuer.token(key, {"alg": algorithm})) == ["a"]
+        assert await rights(client, issuer.token(other, {"alg": algorithm})) == 401
+
+
+async def test_keys_that_cannot_be_used_cost_no_other(platform_url, issuer):
+    good, public = issuer.keys[0], new_key().as_dict(private=False) | {"kid": issuer.keys[0].kid}
+    changes = [
+        {"crv": "BP-256"},
+        {"kty": "AKP"},
+        {"kty": []},
+        {"x": "AA"},
+        {"y": None},
+        {"x": 1},
+        {"kid": {}},
+    ]
+    issuer.also_published = [
+        *(public | each for each in [*changes, {"use": "enc"}, {"use": "tls"}, {"key_ops": ["wrapKey"]}, {}]),
+        *({"kty": "RSA", "n": "", "e": ""}, {"kty": "OKP", "crv": "Ed1", "x": "AA"}, {}, None, "key", []),
+        OKPKey.generate_key("X25519").as_dict(private=False),
+        (nameless := ECKey.generate_key("P-256")).as_dict(private=False) | {"x5c": "not a list"},
+    ]
+    async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
+        for key, header in [(good, {}), (good, {"kid": None}), (nameless, {}), (nameless, {"kid": "any"})]:
+            assert await rights(client, issuer.token(key, header)) == ["a"]
+        assert await rights(client, issuer.token(new_key(), {"kid": None})) == 401
+
+
+async def test_a_refusal_gives_its_true_cause(platform_url, issuer):
+    kid, for_encryption, secret = issuer.keys[0].kid, new_key(), OctKey.generate_key(256, auto_kid=True)
+    issuer.also_published = [
+        for_encryption.as_dict(private=False) | {"use": "enc"},
+        secret.as_dict(private=True),
+    ]
+    causes = {
+        issuer.token(new_key(), {"kid": kid}): "the issuer did not sign it",
+        issuer.token(new_key()): "its key is not the issuer's",
+        issuer.token(for_encryption): "or not for signing",
+        issuer.token(secret, {"alg": "HS256"}): "not signed with RSA, ECDSA or EdDSA",
+        issuer.token(header={"crit": ["site"], "site": 1}): "demands an extension",
+        issuer.token(header={"typ": 1}): "not a well-formed JWT",
+        issuer.token(aud="other"): "its claim aud",
+        "a.b.c.d.e": "it is encrypted",
+        issuer.token(groups=["x" * 100_000]): "longer than 131072 bytes",
+    }
+    async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
+        for token, cause in causes.items():
+            answer = await client.post("/enter", data=token)
+            assert (answer.status, cause in html.unescape(await answer.text())) == (401, True), cause
+
+
+async def test_the_last_key_can_be_withdrawn(platform_url, issuer, eager, monkeypatch, caplog):
+    monkeypatch.setattr(oidc, "REFRESH_EVERY", 0.05)
+    async with guarded(platform_url, **issuer.settings(**{"*": "a"})) as client:
+        old = issuer.token()
+        assert await rights(client, old) == ["a"]
+        issuer.keys = []
+        await until(401, lambda: rights(client, old))
+    assert "publishes no key" in caplog.text
+
+
+async def test_a_token_with_certificates_and_thousands_of_groups(platform_url, issuer, tmp_path):
+    header = {"x5c": ["A" * 2000] * 3, "site": {"of": "the issuer"}}
+    long = issuer.token(header=header, groups=[*(f"{number:036}" for number in range(2350)), "ops"])
+    assert 128_000 < len(long) <= 128 * 1024
+    settings = issuer.settings() | {"serve_oidc_groups": "ops=dbt-prod"}
+    server = await asyncio.to_thread(start_serve, platform_url, tmp_path, **settings)
+    try:
+        async with aiohttp.ClientSession(server.url, headers={"Authorization": f"Bearer {long}"}) as session:
+            found = await (await session.get("/api/v1/namespaces")).json()
+        assert [each["name"] for each in found["namespaces"]] == ["dbt-prod"]
+    finally:
+        server.kill()
 
 
 async def test_unknown_keys_do_not_flood_the_issuer(platform_url, issuer, monkeypatch):

@@ -1,5 +1,6 @@
 """Signing in and out, and what a reader with limits is shown."""
 
+from hashlib import sha256
 from urllib.parse import urlencode
 
 import pytest
@@ -12,12 +13,15 @@ from ingester.http.tokens import add_token
 from tests.http.page.support import ORDERS, SHOP, ask, behind_proxy, first_link, node
 from tests.http.support import start_serve
 
+LONG = "".join(f"{number:08}" for number in range(16 * 1024))  # as an OIDC token may be
 FORM = {"Content_Type": "application/x-www-form-urlencoded"}
 
 
 @pytest.fixture(scope="module")
 def tokens(tmp_path_factory):
     file = tmp_path_factory.mktemp("tokens") / "tokens.toml"
+    short = add_token(file, "long", [], read=["*"])
+    file.write_text(file.read_text().replace(*(sha256(each.encode()).hexdigest() for each in (short, LONG))))
     return file, {
         "everything": add_token(file, "everything", [], read=["*"]),
         "shop": add_token(file, "shop", [], read=["postgres://*", "dbt*"]),
@@ -51,6 +55,19 @@ def test_signing_in_leads_to_the_view_that_was_asked_for(tab, guarded, tokens):
         tab.get_by_role("button", name="Sign out").click()
         expect(tab.get_by_label("Your token")).to_be_visible()
         assert tab.context.cookies() == []
+
+
+def test_a_token_too_long_for_one_cookie_signs_in_and_leaves_nothing_behind(tab, guarded, tokens):
+    for token, cookies in [(LONG, 33), (tokens[1]["everything"], 1), (LONG, 33)]:
+        tab.goto(f"{guarded}sign-in")
+        tab.get_by_label("Your token").fill(token)
+        tab.keyboard.press("Enter")
+        expect(tab.get_by_label("Your token")).to_have_count(0)
+        assert (tab.goto(guarded + ORDERS.address()).status, len(tab.context.cookies())) == (200, cookies)
+
+    tab.get_by_role("button", name="Sign out").click()
+    expect(tab.get_by_label("Your token")).to_be_visible()
+    assert tab.context.cookies() == []
 
 
 @pytest.mark.parametrize(

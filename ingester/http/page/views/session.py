@@ -37,7 +37,7 @@ async def sign_in(request: web.Request) -> web.Response:
 async def sign_out(request: web.Request) -> web.Response:
     _refuse_other_sites(request)
     answer = redirect("./")
-    auth.sign_out(answer)
+    auth.sign_out(request, answer)
     return _within_prefix(answer)
 
 
@@ -54,5 +54,6 @@ def _refuse_other_sites(request: web.Request) -> None:
 
 def _within_prefix(answer: web.Response) -> web.Response:
     """A cookie with no path belongs to the folder that set it, so no other application gets it."""
-    answer.cookies[auth.COOKIE]["path"] = ""
+    for cookie in answer.cookies.values():
+        cookie["path"] = ""
     return answer
