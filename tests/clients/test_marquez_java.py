@@ -66,7 +66,8 @@ def read_everything(java, events, database_url, folder):
 
 def test_the_platform(java, database_url, tmp_path):
     counts = read_everything(java, platform.events(), database_url, tmp_path)
-    assert counts["getDataset"] == 64
+    ((datasets,),) = query(database_url, "SELECT count(*) FROM store.listed_datasets")
+    assert counts["getDataset"] == datasets
     assert len(+counts) == 19  # every read method gave something
 
 
