@@ -68,12 +68,14 @@ def test_the_platform(java, database_url, tmp_path):
     counts = read_everything(java, platform.events(), database_url, tmp_path)
     ((datasets,),) = query(database_url, "SELECT count(*) FROM store.listed_datasets")
     assert counts["getDataset"] == datasets
-    assert len(+counts) == 19  # every read method gave something
+    assert len(counts) == 19  # read methods
+    assert [method for method, count in counts.items() if not count] == ["listTags"]  # it has none
 
 
 def test_whatever_a_producer_may_send(java, database_url, tmp_path):
     counts = read_everything(java, EVENTS, database_url, tmp_path)
     assert counts["listLineageEvents"] == 2 * len(EVENTS) + 5
+    assert counts["listTags"] == 2
 
 
 def test_the_corpus(java, test_data, database_url, tmp_path):

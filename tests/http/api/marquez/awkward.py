@@ -29,7 +29,9 @@ def traced(name, source):
     return dataset(name, facets={"schema": schema, "columnLineage": facet(fields=fields)})
 
 
+_TAGS = facet(tags=[{"key": "pii", "value": "true"}, {"key": "tier", "value": "gold"}])
 _FIELDS = [
+    {"outputs": [dataset("cake", facets={"tags": _TAGS})], "job_facets": {"tags": _TAGS}},
     {"outputs": [dataset("two\nlines"), traced("toast", "two\nlines")], "inputs": [dataset("rye\u2028")]},
     *({"outputs": [dataset("a/b c+d;e", each)]} for each in NAMESPACES),
     *({"time": each} for each in TIMES),
