@@ -1,13 +1,11 @@
 """A file's text as UTF-8, whatever its compression and its Unicode encoding."""
 
-import codecs
 import gzip
 import io
 import json
 import re
 import zlib
 from collections.abc import Iterator
-from itertools import chain
 
 from ingester.files.messages import Unreadable
 
@@ -22,30 +20,25 @@ _OTHER_FORMATS = {  # no text starts like one of these
     "a Parquet file": rb"PAR1\x15",
     "an Avro container": rb"Obj\x01",
 }
-# Zeros that say nothing of the encoding: Confluent's prefix in a topic's dump, or a rotated log's hole.
-_BINARY_PREFIX = re.compile(rb"\A(?:\0\0...(?=[{\[])|\0{4,})", re.DOTALL)
 
 
 def text_chunks(file: io.BufferedReader, *, translate_newlines: bool = True) -> Iterator[bytes]:
-    """Gives what has arrived, without waiting for more. Raises Unreadable after what could be read."""
+    """Each line as it arrives, a long one in pieces. Raises Unreadable after what could be read."""
     try:
         stream = gzip.GzipFile(fileobj=file) if _GZIP.startswith(file.peek(2)[:2]) else file
-        head = stream.read(4) + stream.read1(CHUNK)
+        head = stream.peek(512)
         for name, signature in _OTHER_FORMATS.items():
             if re.match(signature, head):
                 raise Unreadable(f"this is {name}; only JSON text and gzip are read")
-        encoding = json.detect_encoding(_BINARY_PREFIX.sub(b"", head))
+        encoding = json.detect_encoding(head)
         # What is no character passes through, for validation to judge with the one event that holds it.
         errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
-        # The decoder of io.TextIOWrapper, whose own reads would wait for a slow pipe to fill them.
-        decoder = codecs.getincrementaldecoder(encoding)(errors)
-        decode = io.IncrementalNewlineDecoder(decoder, translate_newlines).decode
-        for chunk in chain([head], iter(lambda: stream.read1(CHUNK), b""), [b""]):
-            yield decode(chunk, not chunk).encode(errors=errors)
+        with io.TextIOWrapper(stream, encoding, errors, None if translate_newlines else "\n") as text:
+            while chunk := text.readline(CHUNK):
+                yield chunk.encode(errors=errors)
     except UnicodeDecodeError as error:
-        sound = error.object[: error.start].decode(error.encoding, errors)
-        yield io.IncrementalNewlineDecoder(None, translate_newlines).decode(sound, True).encode(errors=errors)
-        raise Unreadable(f"the text stops being {error.encoding.upper()} here") from error
+        detail = f"the rest is not read, as it is not all {error.encoding.upper()}; save it as JSON in UTF-8"
+        raise Unreadable(detail) from error
     except EOFError as error:
         raise Unreadable("the gzip data is cut short; the rest of the file is missing") from error
     except (gzip.BadGzipFile, zlib.error) as error:

@@ -88,8 +88,6 @@ class Window:
         if not self.overflowed and not self.full:
             data = bytes(self.data[self.start : self.cursor]).rstrip(strip)
         self.overflowed = False
-        if data is not None and b"\n" not in data and len(data) == self.cursor - self.start:
-            self.start = self.cursor  # far quicker than counting no line ends
         self.release()
         return data
 

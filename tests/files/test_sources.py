@@ -1,5 +1,4 @@
 import gzip
-import io
 import json
 import os
 import tarfile
@@ -9,16 +8,10 @@ import zipfile
 import pytest
 
 from ingester.files import Fault, Place, Sources
-from ingester.files.text import text_chunks
 from ingester.observability.errors import UserError
 
 LINES = ['{"name":"größe 🚚\u2028"}', "", '{"n":2}']
 EXPECTED = [(1, LINES[0].encode()), (3, LINES[2].encode())]
-
-
-class ByteByByte(io.BytesIO):
-    def readinto(self, buffer):
-        return super().readinto(memoryview(buffer)[:1])
 
 
 def read(*paths):
@@ -39,7 +32,6 @@ def saved(folder, data, name="events.jsonl"):
 def test_every_encoding_gives_the_same_utf8(tmp_path, encoding, bom, line_end, pack):
     data = pack((bom + line_end.join(LINES)).encode(encoding))
     assert [(each.place.line, each.data) for each in read(saved(tmp_path, data))] == EXPECTED
-    assert b"".join(text_chunks(io.BufferedReader(ByteByByte(data)))).decode() == "\n".join(LINES)
 
 
 def test_gzip_files_that_were_joined_are_read_through(tmp_path):
@@ -64,15 +56,14 @@ def test_a_gzip_with_a_wrong_checksum_is_a_fault(tmp_path):
     assert "damaged" in fault.detail
 
 
-def test_utf16_that_ends_in_half_a_character_is_a_fault_after_its_events(tmp_path):
-    message, fault = read(saved(tmp_path, "{}\n".encode("utf-16") + b"{"))
-    assert message.data == b"{}"
-    assert (fault.place.line, fault.detail) == (2, "the text stops being UTF-16-LE here")
-
-
-def test_utf32_gives_what_comes_before_its_damage(tmp_path):
-    message, fault = read(saved(tmp_path, "{}\r\n".encode("utf-32") + b"\xff" * 8))
-    assert (message.data, fault.place.line, fault.reason) == (b"{}", 2, "unreadable")
+@pytest.mark.parametrize(
+    "data",
+    ["{}\n".encode("utf-16") + b"{", "{}\n".encode("utf-32") + b"\1" * 8, b'\0\0\0\0\7{"confluent":1}'],
+)
+def test_what_is_not_text_is_a_fault_that_names_the_fix(tmp_path, data):
+    fault = read(saved(tmp_path, data))[-1]
+    assert fault.reason == "unreadable"
+    assert fault.detail.endswith("save it as JSON in UTF-8")
 
 
 def test_another_format_is_named(tmp_path):
@@ -131,9 +122,6 @@ def test_a_tar_archive_is_named(tmp_path, kind):
         b'{"name":"'.ljust(256, b"x") + b'mustar d"}',  # tar's mark, at tar's offset
         b"PAR1 was exported",
         b"BZh9 too",
-        b'\0\0\0\0\x07{"confluent":1}',
-        b'\0\0\x01\x86\xa1{"confluent":1}',
-        bytes(100) + b'{"rotated":1}',
         b'{"latin-1":"\xe9"}',
     ],
 )

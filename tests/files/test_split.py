@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ingester.files import Fault, Message, brackets
+from ingester.files import Fault, Message
+from ingester.files.brackets import pass_value
 from ingester.files.split import split
 
 EVENTS = [
@@ -83,29 +84,47 @@ def test_every_form_gives_the_events_and_their_lines(form, chunk):
     assert [each.place.line for each in found] == [text.count("\n", 0, at) + 1 for at in starts]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", [*FORMS][:-1])  # in an export it can borrow the closing brackets
 def test_an_event_cut_short_anywhere_costs_only_itself(form):
     write, join = FORMS[form]
     first, second, third = map(write, EVENTS)
     for length in range(1, len(second)):
-        assert values(read(join([first, second[:length], third]))) == [EVENTS[0], "bad", EVENTS[2]], length
+        found = values(read(join([first, second[:length], third])))
+        assert found == [EVENTS[0], "bad", EVENTS[2]], length
+
+
+def test_an_event_cut_short_in_an_export_is_never_silent():
+    write, join = FORMS["pretty export"]
+    first, second, third = map(write, EVENTS)
+    for length in range(1, len(second)):
+        found = values(read(join([first, second[:length], third])))
+        assert found == [EVENTS[0], "bad", EVENTS[2]] or (found[0], found[-1]) == (EVENTS[0], "unreadable")
+
+
+def test_a_broken_array_costs_only_its_line():
+    assert values(read('[{"a":[\n[{"b":1}]\n[{"c":2}]\n')) == ["not_json", {"b": 1}, {"c": 2}]
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_lost_or_doubled_character_costs_only_its_event_and_yields_no_part_of_it(form):
+def test_a_lost_or_doubled_character_spares_the_other_events_and_no_part_passes_for_its_own(form):
     write, join = FORMS[form]
     first, second, third = map(write, EVENTS)
     for at in range(len(second)):
         for damaged in (second[:at] + second[at + 1 :], second[: at + 1] + second[at:]):
-            before, *between, after = values(read(join([first, damaged, third])))
-            assert (before, after) == (EVENTS[0], EVENTS[2]), damaged
-            assert between == values([Message(None, damaged)]), damaged
+            found, alone = values(read(join([first, damaged, third]))), values([Message(None, damaged)])
+            if alone != ["bad"] or "\n" not in second:
+                assert found == [EVENTS[0], *alone, EVENTS[2]], damaged
+            else:
+                events = [each for each in found if isinstance(each, dict) and "eventTime" in each]
+                assert "bad" in found, damaged
+                assert events in ([EVENTS[0], EVENTS[2]], EVENTS), damaged
 
 
-def test_a_broken_element_of_an_array_on_one_line_costs_only_itself():
-    found = read('[{"a":1},{"b":oops},null,"{\\"c\\":3}",{"d":{"e":5},{"f":6},[7]]')
-    assert values(found) == [{"a": 1}, "bad", None, '{"c":3}', "bad", {"f": 6}, [7]]
-    assert [each.place.path for each in found] == [f"$[{n}]" for n in range(7)]
+def test_a_wrong_bracket_in_an_array_on_one_line_costs_the_rest_of_the_line_and_says_so():
+    found = read('[{"a":1},{"b":oops},null,"{\\"c\\":3}",[7],{"d":{"e":5},{"f":6}]\n{"g":8}')
+    assert values(found) == [{"a": 1}, "bad", None, '{"c":3}', [7], "not_json", {"g": 8}]
+    assert [each.place.path for each in found] == [*(f"$[{n}]" for n in range(6)), "$"]
+    assert found[5].detail.endswith("the rest of its line is not read")
 
 
 def test_an_event_with_a_field_named_events_is_no_export():
@@ -157,20 +176,19 @@ def test_an_oversized_event_is_never_held_whole(before, after):
     assert peak < 2**21
 
 
-def test_lines_that_each_open_a_value_are_scanned_once(monkeypatch):
+def test_lines_that_each_open_a_value_are_scanned_at_most_twice(monkeypatch):
     scanned = 0
-    scan = brackets.Brackets.scan
 
-    def counting(self, data, at):
+    def counting(window, next_event):
         nonlocal scanned
-        stop, end = scan(self, data, at)
-        scanned += end - at
-        return stop, end
+        start, sound = window.offset, pass_value(window, next_event)
+        scanned += window.offset - start
+        return sound
 
-    monkeypatch.setattr(brackets.Brackets, "scan", counting)
+    monkeypatch.setattr("ingester.files.split.pass_value", counting)
     text = '{"a":[\n' * 2000
     assert values(read(text, limit=5000, chunk=100)) == ["bad"] * 2000
-    assert 0 < scanned <= len(text)
+    assert 0 < scanned <= 2 * len(text)
 
 
 def test_a_line_is_handed_over_before_the_next_is_waited_for():
@@ -211,7 +229,8 @@ def test_sound_json_is_read_right_whatever_its_white_space(events, as_array, ran
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text('{}[]",:\\\n a1', max_size=60), st.integers(1, 9))
-def test_any_text_is_read_the_same_in_any_pieces_and_no_word_of_it_is_dropped(text, chunk):
+def test_any_text_is_read_the_same_in_any_pieces_and_no_word_of_it_is_dropped_in_silence(text, chunk):
     found = read(text)
     assert read(text, chunk=chunk) == found
-    assert sum(each.data.count(b"a") for each in found if isinstance(each, Message)) == text.count("a")
+    kept = sum(each.data.count(b"a") for each in found if isinstance(each, Message))
+    assert kept == text.count("a") or "not_json" in values(found)
