@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import asyncpg
 import msgspec
 
 from ingester.observability.errors import UserError
 from ingester.settings import Settings
-from ingester.store.connection import Connection, Unreachable, connect, describe, keep_plans
+from ingester.store.connection import Connection, Unreachable, connect, describe
 from ingester.store.migrations import require_current
 
 T = TypeVar("T")
@@ -62,7 +62,7 @@ class Snapshot:
 
 
 class Pool:
-    """Opens connections as they are needed, each with the secrets of that moment, which asyncpg's cannot."""
+    """Snapshots on asyncpg's pool. Connections open as they are needed, with the secrets of that moment."""
 
     def __init__(
         self,
@@ -81,8 +81,10 @@ class Pool:
         self._timeout = timeout
         self._wait = wait
         self._keeps_plans = keeps_plans
+        self._size = size
+        # The pool's own time limit would also cut connecting short, before a second host is tried.
         self._free = asyncio.Semaphore(size)
-        self._idle: list[Connection] = []
+        self._pool: asyncpg.Pool[asyncpg.Record] | None = None
 
     @asynccontextmanager
     async def snapshot(self, namespaces: Sequence[str] | None = None) -> AsyncIterator[Snapshot]:
@@ -101,20 +103,25 @@ class Pool:
             self._free.release()
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().terminate()
+        if self._pool:
+            self._pool.terminate()
 
     @asynccontextmanager
     async def _transaction(self) -> AsyncIterator[Connection]:
-        connection = await self._connection()
+        self._pool = self._pool or await asyncpg.create_pool(
+            min_size=0, max_size=self._size, connect=self._connect, reset=_keep_session
+        )
+        lent = await self._pool.acquire()
+        connection, rolled_back = cast(Connection, lent), False
         try:
             async with asyncio.timeout(self._timeout and 2 * self._timeout + _GRACE):
                 await connection.execute(sql("begin").format(milliseconds=round(1000 * (self._timeout or 0))))
                 try:
                     yield connection
                 finally:
-                    if not connection.is_closed() and not _is_cancelling():
+                    if _is_open(connection) and not _is_cancelling():
                         await connection.execute("ROLLBACK")
+                        rolled_back = True
         except asyncpg.QueryCanceledError:
             raise TooSlow("Postgres took too long to answer; ask for less") from None
         except asyncpg.InsufficientPrivilegeError as error:
@@ -124,27 +131,32 @@ class Pool:
                 await require_current(connection)
             raise
         except (*_BROKEN, asyncpg.InterfaceError) as error:
-            if not connection.is_closed() and not isinstance(error, _BROKEN):
+            if _is_open(connection) and not isinstance(error, _BROKEN):
                 raise
-            connection.terminate()
+            rolled_back = False
             raise Unreachable(f"the connection to Postgres broke: {describe(error)}") from None
         finally:
-            if connection.is_closed() or connection.is_in_transaction():
-                connection.terminate()
-            else:
-                self._idle.append(connection)
+            if not rolled_back and _is_open(connection):
+                connection.terminate()  # or the pool would wait for a server that may be silent
+            await self._pool.release(lent, timeout=_GRACE)
 
-    async def _connection(self) -> Connection:
-        while self._idle:
-            if not (connection := self._idle.pop()).is_closed():
-                return connection
-        connection = await connect(self._settings)
+    async def _connect(self, *_: Any, **__: Any) -> Connection:
+        connection = await connect(self._settings, keeps_plans=self._keeps_plans)
         await connection.set_type_codec(
             "jsonb", schema="pg_catalog", encoder=_encode_json, decoder=msgspec.json.decode
         )
-        if self._keeps_plans:
-            await keep_plans(connection)
         return connection
+
+
+async def _keep_session(_: object) -> None:
+    """A snapshot leaves nothing to reset, and RESET ALL would undo `plan_cache_mode`."""
+
+
+def _is_open(connection: Connection) -> bool:
+    try:
+        return not connection.is_closed()
+    except asyncpg.InterfaceError:  # the pool takes a broken connection back at once
+        return False
 
 
 def _encode_json(value: object) -> str:

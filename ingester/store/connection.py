@@ -1,15 +1,19 @@
 """Opens connections, and turns each way in which that fails into one line that holds no secret."""
 
+import asyncio
 import re
+import socket
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import asyncpg
 
 from ingester.observability.errors import UserError
 from ingester.settings import Settings, label, missing, read_secret
+from ingester.store import sql
 from ingester.store.url import ConnectionUrl
 
 if TYPE_CHECKING:
@@ -28,6 +32,7 @@ _REFUSALS = (
     "3D",
     "42",
 )  # SQLSTATEs: a parameter (twice), the user, the database, a right
+_FOR_EVER = 10**9  # seconds
 _KEPT_STATEMENTS = 200  # more than `serve` has
 
 
@@ -35,40 +40,33 @@ class Unreachable(UserError):
     """Postgres is away, which time may mend."""
 
 
-class _PoolerSafe(Connection):
+class _OneHost(Connection):
+    """asyncpg has no keepalive options, and hands its socket only to a `connection_class`."""
+
     host: str  # the URL of that host alone
 
-    async def _introspect_types(self, *arguments: Any) -> Any:
-        """asyncpg turns JIT off for this query, which takes seconds with it. Behind a pooler, that holds
-        only inside a transaction; outside one it would be left off for some other client instead."""
-        async with nullcontext() if self.is_in_transaction() else self.transaction():
-            return await super()._introspect_types(*arguments)  # type: ignore[misc]
-
-
-async def keep_plans(connection: Connection) -> None:
-    """From now on each statement is planned once. Not behind a pooler, whose process id is made up."""
-    if connection.get_server_pid() == await connection.fetchval("SELECT pg_backend_pid()"):
-        await connection.execute("SET plan_cache_mode = force_generic_plan")
-        connection._stmt_cache.set_max_size(_KEPT_STATEMENTS)  # type: ignore[attr-defined]
-        connection._stmt_cache_enabled = True  # type: ignore[attr-defined]
+    def __init__(self, protocol: Any, transport: asyncio.Transport, *others: Any) -> None:
+        super().__init__(protocol, transport, *others)
+        self.socket: socket.socket = transport.get_extra_info("socket")
 
 
 async def connect(
-    settings: Settings, *, writable: bool = False, beside: Connection | None = None
+    settings: Settings, *, writable: bool = False, beside: Connection | None = None, keeps_plans: bool = False
 ) -> Connection:
     """Reads the files of secrets each time, since a cloud's tokens expire.
 
     With `writable`, a host that takes writes is preferred, where the URL lists several. With `beside`,
-    only the host of that connection will do.
+    only the host of that connection will do. With `keeps_plans`, each statement is planned once, unless
+    a pooler is in between.
     """
     url, setting = _url(settings)
     file = settings.database_password_file
     password = read_secret(file, label("database_password_file")) if file else None
     try:
         parsed = ConnectionUrl(url, setting)
-        if isinstance(beside, _PoolerSafe):
+        if isinstance(beside, _OneHost):
             parsed.hosts = [beside.host]
-        return await _first_host(parsed, password, writable)
+        return await _first_host(parsed, password, writable, keeps_plans)
     except _FAILURES as error:
         if isinstance(error, asyncpg.InvalidPasswordError) or _pooler_says(error, "authentication failed"):
             setting = label("database_password_file") if file else setting
@@ -115,15 +113,22 @@ def _url(settings: Settings) -> tuple[str, str]:
     raise UserError(f"{setting}: {settings.database_url_file} is empty")
 
 
-async def _first_host(url: ConnectionUrl, password: str | None, writable: bool) -> Connection:
+async def _first_host(
+    url: ConnectionUrl, password: str | None, writable: bool, keeps_plans: bool
+) -> Connection:
     """asyncpg has one time limit for all hosts together, which a silent one uses up."""
     failures: list[Exception] = []
-    hosts = url.hosts
-    for kind in url.kinds_of_session(writable=writable):
+    hosts, kinds = url.hosts, [url.session_kind or "any"]
+    if url.session_kind == "prefer-standby":
+        kinds = ["standby", "any"]
+    elif not url.session_kind and writable and len(hosts) > 1:
+        kinds = ["read-write", "any"]
+    for kind in kinds:
         of_other_kinds = []
         for host in hosts:
             try:
-                return await _one_host(url, host, password, kind)
+                async with asyncio.timeout(url.timeout or None):
+                    return await _session(partial(_open, url, host, password, kind), writable, keeps_plans)
             except asyncpg.TargetServerAttributeNotMatched as error:
                 failures.append(error)
                 of_other_kinds.append(host)
@@ -135,26 +140,57 @@ async def _first_host(url: ConnectionUrl, password: str | None, writable: bool) 
     raise failures[-1]
 
 
-async def _one_host(
-    url: ConnectionUrl, host: str, password: str | None, kind: Any, tries: int = 5
+async def _session(
+    open_: Callable[[int], Awaitable[Connection]], writable: bool, keeps_plans: bool
+) -> Connection:
+    """A pooler loses named statements and settings, so only a direct connection has any."""
+    connection = await open_(_KEPT_STATEMENTS if keeps_plans else 0)
+    try:
+        if keeps_plans and await _is_pooled(connection):
+            await connection.close()
+            return await open_(0)
+        if keeps_plans:
+            await connection.execute("SET plan_cache_mode = force_generic_plan")
+        elif writable and await _is_pooled(connection):
+            # asyncpg turns JIT off to look up a new type, which takes seconds with it. Outside a transaction,
+            # that setting would go to some other client instead.
+            async with connection.transaction():
+                await connection.fetch(await connection.fetchval(sql("array_types")))
+    except BaseException:
+        connection.terminate()
+        raise
+    return connection
+
+
+async def _is_pooled(connection: Connection) -> bool:
+    """A pooler makes up the process id. `execute` with no arguments prepares nothing."""
+    return (
+        await connection.execute(f"SELECT WHERE pg_backend_pid() = {connection.get_server_pid()}")
+        == "SELECT 0"
+    )
+
+
+async def _open(
+    url: ConnectionUrl, host: str, password: str | None, kind: Any, statements: int, tries: int = 5
 ) -> Connection:
     try:
         connection = await asyncpg.connect(
             host,
             password=password,
-            connection_class=_PoolerSafe,
-            timeout=url.timeout,
+            connection_class=_OneHost,
+            timeout=url.timeout or _FOR_EVER,
             target_session_attrs=kind,
-            statement_cache_size=0,  # PgBouncer's transaction mode loses named statements
-            server_settings={"application_name": url.application_name},
+            statement_cache_size=statements,
         )
     except (asyncpg.ConnectionDoesNotExistError, ConnectionResetError) as error:
         # With TLS 1.3, the reset that follows a refusal of our certificate can overtake the reason.
         if tries == 1 or "sslcert=" not in host or _mistake(error):
             raise
-        return await _one_host(url, host, password, kind, tries - 1)
-    url.tune(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
+        return await _open(url, host, password, kind, statements, tries - 1)
     connection.host = host
+    for option in url.socket_options:
+        with suppress(OSError):  # a Unix socket has no TCP options
+            connection.socket.setsockopt(*option)
     return connection
 
 
@@ -169,7 +205,7 @@ def _mistake(error: Exception) -> str | None:
     if isinstance(error, ConnectionError) and "rejected SSL upgrade" in str(error):
         return ": sslmode demands TLS, which Postgres does not offer"
     if isinstance(error, ValueError | OverflowError):
-        if str(error).startswith(("`ssl", "root certificate")):  # any other text may quote the URL
+        if str(error).startswith(("`ssl", "root cert", "target_session")):  # any other text may quote the URL
             return f": {describe(error)}"
         return (
             " must look like postgresql://user:password@host:5432/database, with any odd "

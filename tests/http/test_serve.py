@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import socket
+from contextlib import closing
 
 import pytest
 from aiohttp import web
@@ -9,8 +11,9 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from ingester.http.reading import POOL, snapshot
 from ingester.http.serve import application
-from ingester.queries.pool import sql
+from ingester.queries.pool import Pool, sql
 from ingester.settings import Settings
+from ingester.store.connection import Unreachable
 from ingester.store.migrations import migrate
 from tests.http.support import served
 from tests.support.events import run_event
@@ -55,6 +58,26 @@ async def test_overload_is_a_503_that_invites_a_retry(platform_url):
         answers = await asyncio.gather(*(client.get("/api/sleep?seconds=0.5") for _ in range(3)))
         found = sorted((each.status, each.headers.get("Retry-After")) for each in answers)
         assert found == [(200, None), (503, "1"), (503, "1")]
+
+
+async def test_a_silent_host_is_passed_over_however_short_the_wait(platform_url):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = platform_url.replace("@", f"@127.0.0.1:{silent.getsockname()[1]},") + "?connect_timeout=1"
+        async with sleeper(url, serve_wait=0.05) as client:
+            assert (await client.get("/api/sleep?seconds=0")).status == 200
+
+
+async def test_a_connection_that_breaks_or_is_abandoned_frees_its_place(platform_url):
+    with closing(Pool(Settings(database_url=platform_url), wait=5)) as pool:
+        with pytest.raises(Unreachable):
+            async with pool.snapshot() as reading:
+                await reading.value("SELECT pg_terminate_backend(pg_backend_pid())")
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(None) as limit, pool.snapshot() as reading:
+                limit.reschedule(0)
+                await reading.value("SELECT pg_sleep(1)")
+        async with pool.snapshot() as reading:
+            assert await reading.value("SELECT 1") == 1
 
 
 @pytest.mark.parametrize("method", ["POST", "PUT", "DELETE"])

@@ -116,16 +116,18 @@ async def test_serve_answers_as_without_it(database_url, pooled_url):
             assert await asyncio.gather(*(jobs(pooled) for _ in range(4))) == [expected] * 4
 
 
-async def test_types_are_looked_up_with_jit_off(pooled_url):
-    """With it, a worker's first statement takes seconds."""
-    async with connected(Settings(database_url=pooled_url)) as connection:
-        lookup = connection._intro_query
-        # Divides by zero if JIT is on.
-        connection._intro_query = (
-            f"SELECT * FROM ({lookup}) AS t WHERE 1 / (current_setting('jit') = 'off')::int = 1"
+async def test_a_writer_looks_up_no_type_outside_a_transaction(database_url, pooled_url):
+    """There JIT would be on, and a worker's first statement would take seconds."""
+    await rows_of(database_url)
+    async with connected(Settings(database_url=pooled_url), writable=True) as connection:
+        await connection.execute("CREATE TYPE store.pair AS (a int, b text)")
+        await connection.execute(
+            "CREATE FUNCTION store.count(store.pair[]) RETURNS int RETURN cardinality($1)"
         )
-        assert await connection.fetchval("SELECT $1::date[]", []) == []
-        assert await connection.fetchval("SHOW jit") == "on"
+    async with connected(Settings(database_url=pooled_url), writable=True) as connection:
+        connection._intro_query = "any further look-up fails"
+        assert await connection.fetchval("SELECT $1::uuid[]", []) == []
+        assert await connection.fetchval("SELECT store.count($1)", [(1, "a")]) == 1
 
 
 def test_its_refusals_are_no_outage(rig, pooled_url):

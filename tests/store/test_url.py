@@ -41,7 +41,7 @@ async def test_parameters_are_honoured(postgres):
         "&gssencmode=disable&sslsni=1&application_name=a%20b&options=-c%20work_mem%3D7MB&load_balance_hosts=random"
     )
     async with connected(Settings(database_url=f"{postgres.url}?{given}")) as connection:
-        link = connection._transport.get_extra_info("socket")
+        link = connection.socket
         assert link.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
         options = (socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT)
         assert [link.getsockopt(socket.IPPROTO_TCP, each) for each in options] == [7, 3]
@@ -54,17 +54,20 @@ async def test_parameters_are_honoured(postgres):
 @pytest.mark.parametrize(
     ("given", "words"),
     [
-        ("channel_binding=require", "channel_binding is not supported, except as prefer or disable; sslmode"),
+        ("channel_binding=require", "channel_binding is not supported, except as prefer or disable; use ssl"),
         ("gssencmode=require", "gssencmode is not supported"),
         ("require_auth=scram-sha-256", "require_auth is not supported"),
         ("sslcrldir=/etc", "sslcrldir is not supported"),
+        ("client_encoding=latin1", "client_encoding is not supported"),
+        ("sslsni=0", "sslsni is not supported"),
+        ("password=s3#cret", "must look like"),
         ("sslrootcert=system&sslmode=require", "sslrootcert=system needs sslmode=verify-full"),
         ("ssl=true", "sslmode demands TLS, which Postgres does not offer"),
         ("ssl=false", "ssl is not supported, except as true"),
         ("shared_buffers=1GB", "shared_buffers.* cannot be changed"),
         ("service=nobodys", "does not define service nobodys"),
         ("connect_timeout=soon", "connect_timeout must be a whole number"),
-        ("target_session_attrs=best", "target_session_attrs has a value"),
+        ("target_session_attrs=best", "target_session_attrs is expected to be one of"),
     ],
 )
 async def test_what_cannot_be_honoured_is_refused_by_name(postgres, given, words):
