@@ -5,9 +5,11 @@ from functools import partial
 
 from ingester.model.events import Json
 from ingester.parsing.jsontext import canonical
+from ingester.parsing.secret_commands import mask_arguments
 from ingester.parsing.secret_keys import SecretKeys, searcher, trace
 from ingester.parsing.secret_names import NAME_TRACE, mask_name
-from ingester.parsing.secret_text import MARKER, URL_TRACES, mask_text, until_stable
+from ingester.parsing.secret_spans import MARKER, until_stable
+from ingester.parsing.secret_text import TRACES, mask_text
 from ingester.settings.parsing import ParsingSettings
 
 _MARKER = MARKER.encode()
@@ -19,6 +21,7 @@ _URIS = frozenset({"producer", "schemaURL", "_producer", "_schemaURL"})  # only 
 _BY_NAME = frozenset({"fields", "columns", "columnMetrics", "tasks", "taskTree", "taskGroups"})
 _LABELS, _VALUES = ("name", "key", "Name", "Key"), ("value", "Value")  # AWS writes them with a capital
 _SQL_KEYS = frozenset({"sql", "columnLineage", "lineage"})
+_SETTINGS = re.compile(r"(?i)conf|option|propert|setting|header|param|env")
 
 
 class Masker:
@@ -26,7 +29,7 @@ class Masker:
         patterns = settings.mask_keys + settings.mask_extra_keys if settings.mask else ()
         self._on = settings.mask
         self._keys = SecretKeys(patterns, settings.mask_except_keys)
-        self._suspect = searcher([re.escape(MARKER), *URL_TRACES, NAME_TRACE, *map(trace, patterns)])
+        self._suspect = searcher([re.escape(MARKER), *TRACES, NAME_TRACE, *map(trace, patterns)])
 
     def mask(self, key: str, value: Json, encoded: bytes) -> tuple[Json, bytes, bool]:
         """The value under `key` and its canonical bytes, both masked, and whether they hold the marker.
@@ -54,8 +57,12 @@ class Masker:
         if type(value) is str:
             return MARKER if secret and value else self._text(value, sql)
         if type(value) is list:
+            if len(value) > 1 and all(type(each) is str for each in value):
+                value[:] = mask_arguments(value)
             flagged = False
             for place, each in enumerate(value):
+                if self._is_secret_pair(key, each):
+                    each[1] = MARKER
                 if type(each) is str and not secret and not flagged:
                     value[place] = self._text(each, sql, listed=True)
                 else:
@@ -87,9 +94,14 @@ class Masker:
     def _is_secret(self, label: Json) -> bool:
         return type(label) is str and label in self._keys
 
+    def _is_secret_pair(self, parent: str, pair: Json) -> bool:
+        """As Spark lists its settings. Under any other key, two strings are more likely columns or tasks."""
+        is_pair = type(pair) is list and len(pair) == 2 and type(pair[1]) is str and pair[1] != ""
+        return is_pair and self._is_secret(pair[0]) and bool(_SETTINGS.search(parent))
+
     def _is_secret_flag(self, argument: Json) -> bool:
         return (
-            type(argument) is str and argument[:2] == "--" and "=" not in argument and argument in self._keys
+            type(argument) is str and argument[:1] == "-" and "=" not in argument and argument in self._keys
         )
 
     def _text(self, text: str, sql: bool, *, listed: bool = False) -> str:

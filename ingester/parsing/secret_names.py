@@ -1,12 +1,13 @@
-"""Masks the password in a namespace or name.
+"""Masks the password or token in a namespace or name.
 
 Two names that differ only in what is masked become one, so less is masked here than in other text.
 """
 
 import re
 
-from ingester.parsing.secret_keys import SecretKeys
-from ingester.parsing.secret_text import MARKER, URL_PASSWORD, Span, enclosed, quoted, until_stable
+from ingester.parsing.secret_keys import SecretKeys, searcher
+from ingester.parsing.secret_shapes import TOKEN_TRACES, URL_PASSWORD, tokens
+from ingester.parsing.secret_spans import MARKER, Span, enclosed, quoted, replace, until_stable
 
 NAME_TRACE = r'(?:name|namespace|uri)":"[^"]*:[^" /][^" ]*@'
 
@@ -27,10 +28,12 @@ _VALUE = re.compile(r"""(?:[^\s&;,"']|,(?![\w.-]++=))*(?<![,)}\]])""")
 _VALUE_AFTER = {";": re.compile(r"[^;]*"), "/": re.compile(r"(?:[^/&;,]|,(?![\w.-]++=))*")}
 _FLAG = re.compile(r"(?i:true|false|yes|no|null|none|[01])")
 _SMALL_NUMBER = re.compile(r"\d{1,4}")
+_may_hold_token = searcher(TOKEN_TRACES)
 
 
 def mask_name(name: str, keys: SecretKeys, *, is_namespace: bool) -> str:
-    if "@" not in name and "=" not in name:
+    has_token = _may_hold_token(name.encode())
+    if not has_token and "@" not in name and "=" not in name:
         return name
     login = _LOGIN_IN_NAMESPACE if is_namespace else _LOGIN_IN_NAME
 
@@ -38,7 +41,8 @@ def mask_name(name: str, keys: SecretKeys, *, is_namespace: bool) -> str:
         text, found = _ORACLE_LOGIN.subn(rf"\1{MARKER}@", text)
         if not found and "://" not in text and not text.startswith("jdbc:oracle:"):
             text = login.sub(rf"\1{MARKER}@", text)
-        return _mask_parameters(URL_PASSWORD.sub(_mask_url, text), keys)
+        text = _mask_parameters(URL_PASSWORD.sub(_mask_url, text), keys)
+        return replace(text, tokens(text)) if has_token else text
 
     return until_stable(mask, name)
 

@@ -15,6 +15,8 @@ SECRET_KEYS = (
     *("*token", "*authorization", "*cookie", "*auth_user_info", "sig", "*amz_signature"),
     *("*api_key*", "*apikey*", "*access_key", "*accesskey", "*private_key*", "*account_key*"),
     *("*encryption_key", "*signing_key", "*fernet_key", "*keystore_key"),
+    *("*master_key", "*symmetric_key", "*subscription_key", "*goog_signature"),
+    *("*_pw", "*passcode", "*dbpass", "*sshpass", "*storepass", "*keypass"),
 )
 HARMLESS_KEYS = (
     *("*_count", "*_file", "*_path", "*_name", "*_type", "*_provider", "*_enabled", "*_at", "*_arn"),
