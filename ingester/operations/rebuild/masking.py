@@ -10,6 +10,7 @@ import asyncpg
 from ingester.model.events import Event
 from ingester.operations.rebuild.rebuilder import Rebuilder
 from ingester.operations.rebuild.stored import StoredParser, Unreadable
+from ingester.parsing.jsontext import canonical, parse
 from ingester.parsing.masking import Masker
 from ingester.settings.parsing import ParsingSettings
 from ingester.store.rows import event_rows, facet_rows, unplaced
@@ -51,11 +52,26 @@ class Cleaner:
                             ("SELECT store.replace_winner($1, $2, $3)", ids, id, masked.id),
                             alone=True,
                         )
+        copies = await connection.fetchval("SELECT ARRAY(SELECT store.copies_in($1))", ids)
+        if changed := await asyncio.to_thread(self._changed_copies, copies):
+            await self._rebuilder.execute(
+                ("SELECT store.replace_copies($1, $2, $3)", ids, list(changed), list(changed.values())),
+                alone=True,
+            )
         for row in await connection.fetch("SELECT * FROM store.names_in($1)", ids):
             if (name := self._masker.mask_names(*row)) != tuple(row):
                 await self._rebuilder.execute(
                     ("SELECT store.replace_name($1, $2, $3)", ids, list(row), list(name)), alone=True
                 )
+
+    def _changed_copies(self, copies: list[str]) -> dict[str, str]:
+        changed = {}
+        for copy in copies:
+            value = parse(copy.encode(), allow_nan=False)
+            sent = canonical(value)
+            if (masked := self._masker.mask("", value, sent)[1]) != sent:
+                changed[copy] = masked.decode()
+        return changed
 
     def _changed_events(self, rows: list[asyncpg.Record]) -> dict[UUID, Event]:
         changed = {}

@@ -42,6 +42,24 @@ BEGIN ATOMIC
     WHERE id = ANY (ids) AND facets <> store.with_facet(facets, old_id, new_id);
 END;
 
+-- Text that was copied out of facets which may be gone, as JSON: fields' descriptions, and tests' results.
+CREATE FUNCTION store.copies_in(ids uuid[]) RETURNS SETOF text STABLE
+BEGIN ATOMIC
+    SELECT to_jsonb(description)::text FROM store.fields
+    WHERE content_id = ANY (ARRAY(SELECT content_id FROM store.facet_history WHERE id = ANY (ids))) AND description IS NOT NULL
+    UNION
+    SELECT result::text FROM store.test_results WHERE dataset_id = ANY (ids) AND result IS NOT NULL;
+END;
+
+CREATE FUNCTION store.replace_copies(ids uuid[], sent text[], masked text[]) RETURNS void
+BEGIN ATOMIC
+    UPDATE store.fields SET description = pair.masked::jsonb #>> '{}' FROM unnest(sent, masked) AS pair (sent, masked)
+    WHERE content_id = ANY (ARRAY(SELECT content_id FROM store.facet_history WHERE id = ANY (ids)))
+      AND to_jsonb(description)::text = pair.sent;
+    UPDATE store.test_results SET result = pair.masked::jsonb FROM unnest(sent, masked) AS pair (sent, masked)
+    WHERE dataset_id = ANY (ids) AND result::text = pair.sent;
+END;
+
 CREATE FUNCTION store.names_in(ids uuid[]) RETURNS TABLE (namespace text, name text) STABLE
 BEGIN ATOMIC
     SELECT namespace, name FROM store.jobs WHERE id = ANY (ids)

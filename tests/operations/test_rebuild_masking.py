@@ -1,0 +1,96 @@
+"""`rebuild --mask` takes each form of secret out of every table."""
+
+from tests.operations.test_prune import NEW, OLD, dangling_facets, run_prune
+from tests.parsing import secret_forms as forms
+from tests.support.events import dataset, facet, run_event
+from tests.support.rig import run_command
+from tests.support.store import fingerprints, open_store
+
+SECRET = "pretzel42"
+TOKEN = forms.TOKENS[0]
+TEXTS = [form.replace("§", SECRET) for form in forms.TEXTS]
+TEXTS += [form.replace("§", secret) for form, secret in forms.SHAPES]
+TRACES = "|".join({SECRET, "ghp_", "q7Zk2", "Q7ZK2", "3fa9c1e07b5d"})
+
+
+def carrying(number, text, time):
+    """An event with the text in every facet that gives a column of text."""
+    url = f"https://{TOKEN}@git.example/ovens"
+    source = {"namespace": url, "name": f"flour{number}"}
+    query = f"CREATE USER a IDENTIFIED BY '{SECRET}'"
+    how = {"type": "DIRECT", "description": query}
+    facets = {
+        "documentation": facet(description=text),
+        "schema": facet(fields=[{"name": "a", "type": "text", "description": text}]),
+        "columnLineage": facet(
+            fields={"a": {"inputFields": [source | {"field": "b", "transformations": [how]}]}}
+        ),
+        "dataSource": facet(name=url, uri=url),
+        "storage": facet(storageLayer=text),
+        "tags": facet(tags=[{"key": "a", "value": text}]),
+    }
+    job_facets = {
+        "sourceCodeLocation": facet(type="git", url=url, repoUrl=url),
+        "sourceCode": facet(language="python", sourceCode=text),
+        "sql": facet(query=query),
+        "documentation": facet(description=text),
+    }
+    tests = facet(assertions=[{"assertion": "unique", "success": False, "actual": text, "expected": text}])
+    return run_event(
+        run=number,
+        time=time,
+        job=f"bake{number}",
+        run_facets={"errorMessage": facet(message=text, stackTrace=text)},
+        job_facets=job_facets,
+        inputs=[source, dataset(f"salt{number}", facets={"dataQualityAssertions": tests})],
+        outputs=[dataset(f"bread{number}", facets=facets)],
+    )
+
+
+async def relations_with_a_secret(store):
+    relations = await store.rows(
+        "SELECT table_schema || '.' || table_name AS name FROM information_schema.tables"
+        " WHERE table_schema IN ('lineage', 'store')"
+    )
+    holds = "SELECT count(*) FROM {name} r WHERE r::text ~ $1"
+    return {each["name"] for each in relations if await store.value(holds.format(**each), TRACES)}
+
+
+def clean(database_url):
+    result = run_command("rebuild", "--mask", database_url=database_url)
+    assert result.returncode == 0, result.stderr
+
+
+async def test_the_rows_become_those_of_events_that_were_masked_on_arrival(database_url):
+    events = [carrying(number, text, NEW) for number, text in enumerate(TEXTS, 1)]
+    async with open_store(database_url) as store, open_store(database_url, mask=False) as careless:
+        await store.write(*events)
+        expected = await fingerprints(store.connection)
+        await store.clear()
+        await careless.write(*events)
+        assert {"lineage.job_code_locations", "lineage.runs"} <= await relations_with_a_secret(store)
+
+        clean(database_url)
+
+        assert await relations_with_a_secret(store) == set()
+        assert await fingerprints(store.connection) == expected
+
+
+async def test_what_pruned_events_left_is_cleaned_too(database_url):
+    old = [carrying(number, f"curl -u baker:{SECRET} {number}", OLD) for number in (1, 2)]
+    still_used = run_event(
+        run=3, time=NEW, job="bake1", inputs=[dataset("salt1")], outputs=[dataset("bread1")]
+    )
+    async with open_store(database_url) as store, open_store(database_url, mask=False) as careless:
+        await careless.write(*old, still_used)
+        await run_prune(store)
+        left = {"lineage.job_code_locations", "store.fields", "store.test_results"}
+        assert left <= await relations_with_a_secret(store)
+
+        clean(database_url)
+
+        assert await relations_with_a_secret(store) == set()
+        assert await dangling_facets(store) == 0
+        assert await store.value("SELECT url FROM lineage.job_code_locations WHERE name = 'bake1'") == (
+            "https://***masked***@git.example/ovens"
+        )
