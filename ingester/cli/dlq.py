@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import json
 import sys
 from datetime import datetime
 from functools import partial
@@ -12,7 +13,16 @@ import typer
 
 from ingester.cli.moments import moment_option
 from ingester.cli.options import DATABASE, KAFKA_CLIENT, AsJson, with_settings
-from ingester.cli.terminal import counted, err, out, print_json, printable, progress_bar, table
+from ingester.cli.terminal import (
+    counted,
+    err,
+    escape_controls,
+    out,
+    print_json,
+    printable,
+    progress_bar,
+    table,
+)
 from ingester.observability.errors import UserError
 from ingester.operations import dead_letters
 from ingester.settings import Settings
@@ -130,7 +140,18 @@ def replay(
 
 def _print_line(letter: Contents) -> None:
     line = dead_letters.as_line(letter)
-    typer.echo(_readable(line) if sys.stdout.isatty() else line)
+    if _is_json(line):
+        typer.echo(escape_controls(line.replace(b"\t", b" ")))  # a bare tab can only be white space
+    else:  # no escape would read back as the same bytes
+        typer.echo(_readable(line) if sys.stdout.isatty() else line)
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        json.loads(line.decode("utf-8-sig"), parse_int=str)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _print_as_json(letter: Contents) -> None:

@@ -1,6 +1,5 @@
 """`ingester export`: stored events as JSON Lines, which `ingester send` takes."""
 
-import json
 import os
 import sys
 from datetime import datetime
@@ -12,7 +11,7 @@ import typer
 from ingester.cli.moments import moment_option
 from ingester.cli.options import DATABASE, with_settings
 from ingester.cli.querying import query, text
-from ingester.cli.terminal import counted, err
+from ingester.cli.terminal import counted, err, escape_controls
 from ingester.observability.errors import UserError
 from ingester.queries.export import Filter, copy_events
 from ingester.settings import Settings
@@ -38,12 +37,8 @@ def export(
 
 
 def _write(lines: bytes) -> None:
-    if sys.stdout.isatty():  # JSON leaves some control characters bare
-        lines = "".join(
-            c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in lines.decode()
-        ).encode()
     try:
-        sys.stdout.buffer.write(lines)
+        sys.stdout.buffer.write(escape_controls(lines))
         sys.stdout.buffer.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits

@@ -1,8 +1,13 @@
 """Words `--help` for a shell's users: Typer shows Python types, such as `<bool>` and `<list[Path]>`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from typer import TyperException
 from typer.core import TyperArgument, TyperGroup, TyperOption
+
+from ingester.cli.terminal import printable
 
 _SETTINGS = (
     "--topology and the flags after it are settings. Each can also be given as a variable, "
@@ -15,6 +20,24 @@ class Root(TyperGroup):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         _reword(self)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _printable_errors():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _printable_errors():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _printable_errors() -> Iterator[None]:
+    """Typer quotes a wrong argument, such as a pasted name, with its direction marks."""
+    try:
+        yield
+    except TyperException as error:
+        error.message = "\n".join(map(printable, error.message.split("\n")))
+        raise
 
 
 def _reword(command: Any) -> None:

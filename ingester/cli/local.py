@@ -5,6 +5,7 @@ import shlex
 
 import typer
 
+from ingester.cli.terminal import printable
 from ingester.local.files import default_home
 
 app = typer.Typer(
@@ -34,7 +35,7 @@ def down() -> None:
     kafka, postgres = servers_in(home)
     stopped = [server.name for server in (Page(postgres), kafka, postgres) if server.stop_detached()]
     listed = " and ".join(filter(None, [", ".join(stopped[:-1]), *stopped[-1:]]))
-    typer.echo(f"Stopped {listed}; the data stays in {home}." if stopped else "Nothing to stop.")
+    typer.echo(f"Stopped {listed}; the data stays in {printable(home)}." if stopped else "Nothing to stop.")
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """Output for people. Names come from producers, so they must reach the terminal as text and nothing more."""
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -14,11 +15,21 @@ from rich.text import Text
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
+# What JSON may leave bare in a string, and a terminal acts on or hides: DEL, C1, direction marks, and tags.
+_CONTROLS = re.compile(r"[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
+
 
 def printable(value: object) -> str:
     """Spells out escapes, line breaks and direction marks."""
     text = "" if value is None else str(value)
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def escape_controls(json_text: bytes) -> bytes:
+    """The same JSON, fit for a terminal. A pipe needs that too, since it may end in one."""
+    if json_text.isascii() and b"\x7f" not in json_text:
+        return json_text
+    return _CONTROLS.sub(lambda found: json.dumps(found[0])[1:-1], json_text.decode()).encode()
 
 
 def counted(count: int, noun: str) -> str:
