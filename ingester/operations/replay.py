@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Callable, Sequence
 
 from ingester.kafka.admin import Admin
-from ingester.kafka.publisher import Outgoing, Publisher
+from ingester.kafka.outgoing import Outgoing
+from ingester.kafka.publisher import Publisher
 from ingester.model.letters import REPLAY_FOR, REPLAY_OF
 from ingester.observability.errors import UserError
 from ingester.settings import Settings

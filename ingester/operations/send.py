@@ -6,7 +6,8 @@ from typing import Self
 
 from ingester.files import Fault, Place
 from ingester.kafka.admin import Admin
-from ingester.kafka.publisher import Outgoing, Publisher
+from ingester.kafka.outgoing import Outgoing
+from ingester.kafka.publisher import Publisher
 from ingester.kafka.startup import open_topics
 from ingester.model.events import Rejected
 from ingester.observability.errors import UserError
@@ -34,7 +35,7 @@ def send_lines(settings: Settings, scan: FileScan) -> int:
     """Each line as it is, unchecked and with no key."""
     with BatchingProducer(settings, scan.report) as producer:
         scan.sources.before_waiting = producer.flush
-        for place, line in scan.messages(producer.limit, raw=True):
+        for place, line in scan.messages(max(producer.limit, settings.max_event_bytes), raw=True):
             producer.add(place, None, line)
     return producer.sent
 
@@ -86,7 +87,10 @@ class BatchingProducer:
         failed = [(place, by_record[id(record)]) for place, record in batch if id(record) in by_record]
         for place, failure in failed:
             if failure.too_large:
-                detail = f"too large for {self.topic}, whose max.message.bytes is taken to be {self.limit}"
+                detail = (
+                    f"too large for {self.topic} after compression; "
+                    f"its max.message.bytes is taken to be {self.limit}"
+                )
                 self._report(Fault(place, "too_large", detail))
         for place, failure in failed:
             if not failure.too_large:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ingester.kafka.batches import MessageBatch
-from ingester.kafka.publisher import Outgoing
+from ingester.kafka.outgoing import Outgoing
 from ingester.model.events import Arrival
 from ingester.model.letters import Letter
 from ingester.model.merge import Changes

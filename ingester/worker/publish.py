@@ -3,7 +3,8 @@
 import logging
 from collections import Counter
 
-from ingester.kafka.publisher import Outgoing, Publisher
+from ingester.kafka.outgoing import Outgoing
+from ingester.kafka.publisher import Publisher
 from ingester.model.letters import HEADER_PREFIX, Letter
 from ingester.observability import metrics
 from ingester.worker.batch import Batch

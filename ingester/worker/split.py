@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from ingester.kafka.publisher import Outgoing, Publisher
+from ingester.kafka.outgoing import Outgoing
+from ingester.kafka.publisher import Publisher
 from ingester.model import streams
 from ingester.model.events import Arrival
 from ingester.model.letters import Letter

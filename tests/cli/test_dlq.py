@@ -1,5 +1,6 @@
 import json
 import os
+import secrets
 import stat
 
 import pytest
@@ -113,7 +114,7 @@ async def write_letter(store, topic, offset, value):
 
 @pytest.fixture
 async def one_too_large(rig, store):
-    await write_letter(store, rig.topic("small"), 0, b"?" * 9000)
+    await write_letter(store, rig.topic("small"), 0, secrets.token_bytes(9000))
     await write_letter(store, rig.topic("small"), 1, b"?")
 
 

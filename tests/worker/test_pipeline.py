@@ -1,6 +1,7 @@
 """Real messages through a real worker: what is stored, published and dead-lettered."""
 
 import json
+import secrets
 
 from ingester.model import streams
 from tests.support.events import at, dataset, encode, facet, run_event, run_id
@@ -82,8 +83,9 @@ def test_a_redelivery_is_published_again_and_a_duplicate_is_not(rig):
 
 
 def test_what_is_too_large_for_its_topic_goes_out_as_its_identifiers(rig):
-    large = dataset("loaves", facets={"notes": facet(text="x" * 9000)})
-    rig.produce(run_event(outputs=[large, dataset("crumbs")]), b"?" * 9000, partition=0)
+    large = dataset("loaves", facets={"notes": facet(text=secrets.token_hex(9000))})
+    bad = b"?" + secrets.token_bytes(9000)
+    rig.produce(run_event(outputs=[large, dataset("crumbs")]), bad, partition=0)
 
     assert rig.ingest(topic_max_bytes=8192) == {"stored": 1, "dead_letter": 1}
 
@@ -100,7 +102,7 @@ def test_what_is_too_large_for_its_topic_goes_out_as_its_identifiers(rig):
     }
     (letter,) = rig.messages("dead-letters")
     assert (letter.value(), dict(letter.headers())["ingester.truncated"]) == (b"", b"true")
-    assert rig.query("SELECT value FROM store.dead_letters") == [{"value": b"?" * 9000}]
+    assert rig.query("SELECT value FROM store.dead_letters") == [{"value": bad}]
 
 
 def test_sink_only_publishes_nothing_but_dead_letters(rig):

@@ -15,7 +15,8 @@ from ingester.http.gateway.pool import CheckerPool
 from ingester.http.gateway.refusal import Refusal
 from ingester.http.gateway.scope import Scope
 from ingester.http.tokens import Tokens, bearer
-from ingester.kafka.publisher import Outgoing, Publisher
+from ingester.kafka.outgoing import Outgoing
+from ingester.kafka.publisher import Publisher
 from ingester.observability.outage import Outage
 from ingester.settings import Settings
 

@@ -1,7 +1,9 @@
 """The two routes, on a real gateway and broker."""
 
+import base64
 import gzip
 import json
+import secrets
 
 import jsonschema
 import pytest
@@ -11,6 +13,7 @@ from tests.http.gateway.support import BATCH, SINGLE, unique_event
 from tests.support.events import dataset, dataset_event, encode, facet, job_event, run_event, run_id
 
 GZIP = {"Content-Encoding": "gzip"}
+NOISE = base64.b64encode(secrets.token_bytes(295_000)).decode()  # which no compression gets into the topic
 
 
 def array(*events):
@@ -54,7 +57,7 @@ REFUSED = {
     "long batch": ([run_event()] * 11, BATCH, {}, 413, "more than 10 events"),
     "large": (b" " * 400_001, SINGLE, {}, 413, "larger than 400000"),
     "bomb": (gzip.compress(b" " * 5_000_000), SINGLE, GZIP, 413, "larger than 400000"),
-    "large for the topic": (unique_event(350_000), SINGLE, {}, 413, "topic"),
+    "large for the topic": (run_event(padding=NOISE), SINGLE, {}, 413, "topic"),
     "false gzip": (run_event(), SINGLE, GZIP, 400, "not gzip"),
     "cut gzip": (gzip.compress(unique_event())[:-4], SINGLE, GZIP, 400, "cut short"),
     "brotli": (run_event(), SINGLE, {"Content-Encoding": "br"}, 415, "gzip"),

@@ -2,6 +2,7 @@
 
 import io
 import json
+import secrets
 from datetime import datetime
 
 import pytest
@@ -71,7 +72,7 @@ def test_avro_gives_the_same_events_and_records_as_json(rig, framing):
 
 def test_bad_avro_is_a_letter_and_a_large_record_is_truncated(rig):
     broken = published("event").header + b"\xff"
-    rig.produce(broken, dataset_event(dataset("oven", facets={"notes": facet(text="x" * 9000)})))
+    rig.produce(broken, dataset_event(dataset("oven", facets={"notes": facet(text=secrets.token_hex(9000))})))
 
     assert rig.ingest(stream_format="avro", topic_max_bytes=8192) == {"stored": 1, "dead_letter": 1}
 
