@@ -13,7 +13,7 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec
+from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, OffsetSpec
 
 from ingester.kafka.causes import Causes
 from ingester.kafka.clients import IMPATIENT, create
@@ -68,14 +68,17 @@ class Admin:
         self._causes = Causes()
         self._committed: dict[str, Committed] = {}
         self._has_controller = False
-        self.client = create(AdminClient, settings, defaults=IMPATIENT, on_error=self._causes.note)
+        fixed = {"allow.auto.create.topics": False}  # or to ask about a topic could create it
+        self.client = create(
+            AdminClient, settings, defaults=IMPATIENT, fixed=fixed, on_error=self._causes.note
+        )
 
     def reach(self, timeout: float) -> None:
         """Returns once the cluster answers. Refused credentials are an error at once."""
         deadline = time.monotonic() + timeout
         while True:
             try:
-                self.client.list_topics(timeout=min(1.0, timeout))
+                self._cluster(min(1.0, timeout))
                 return self._answered()
             except KafkaException as error:
                 cause = self.explain(error)
@@ -86,7 +89,7 @@ class Admin:
 
     def ping(self, timeout: float) -> None:
         """Not `describe_cluster`, which aborts the process if a fenced broker answers that there are none."""
-        self.client.list_topics(timeout=timeout)
+        self._cluster(timeout)
         self._answered()
 
     def explain(self, error: KafkaException) -> str:
@@ -109,13 +112,11 @@ class Admin:
         while self.partitions(absent).keys() != set(absent) and time.monotonic() < deadline:
             time.sleep(0.05)  # brokers learn of a topic a moment after the controller
 
-    def partitions(self, names: Iterable[str]) -> dict[str, list[int]]:
+    def partitions(self, names: Iterable[str], timeout: float = TIMEOUT) -> dict[str, list[int]]:
         """The partitions of those topics that exist and that we may see."""
-        topics = self.client.list_topics(timeout=TIMEOUT).topics
+        topics = {name: self.client.list_topics(name, timeout).topics.get(name) for name in names}
         return {
-            name: sorted(topics[name].partitions)
-            for name in names
-            if name in topics and topics[name].partitions
+            name: sorted(topic.partitions) for name, topic in topics.items() if topic and topic.partitions
         }
 
     def missing(self, names: Iterable[str], timeout: float = TIMEOUT) -> list[str]:
@@ -153,7 +154,7 @@ class Admin:
         try:
             found = self._with_bounds(committed, timeout)
         except KafkaException:  # after an election the client would go on asking the old leader for minutes
-            self.client.list_topics(timeout=timeout)
+            self.partitions({each.topic for each in committed}, timeout)
             found = self._with_bounds(committed, timeout)
         self._answered()
         return found
@@ -190,8 +191,8 @@ class Admin:
                 logs[key] = Log(topic_id, start.offset, end.offset, end.leader_epoch)
             except KafkaException as error:
                 logs[key] = error
-        if any(isinstance(logs[key], KafkaException) for key in wanted):
-            self.client.list_topics(timeout=timeout)  # to hear of a new leader or controller
+        failed = {key[0] for key in wanted if isinstance(logs[key], KafkaException)}
+        self.partitions(failed, timeout)  # to hear of a new leader or controller
         self.client.poll(0)
         return logs
 
@@ -217,10 +218,14 @@ class Admin:
                     found[name] = error
         return found
 
+    def _cluster(self, timeout: float) -> ClusterMetadata:
+        """With no topic named, the answer would describe every partition that the cluster has."""
+        return self.client.list_topics(self._settings.source_topics[0], timeout)
+
     def _controller_answers(self, timeout: float) -> bool:
         """The demo's built-in broker names a controller that does not exist."""
         if not self._has_controller:
-            cluster = self.client.list_topics(timeout=timeout)
+            cluster = self._cluster(timeout)
             self._has_controller = cluster.controller_id in (-1, *cluster.brokers)
         return self._has_controller
 
