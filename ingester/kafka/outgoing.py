@@ -23,6 +23,7 @@ class Outgoing(Struct, gc=False):
     value: bytes | None
     headers: Headers | None = None
     brief: "Callable[[], Outgoing] | None" = None  # makes what goes out instead, if this is too large
+    fits: bool | None = None  # in gzip, once the publisher has had to measure that
 
     @property
     def size(self) -> int:

@@ -75,6 +75,12 @@ class Publisher:
                 failures += failed
         return failures
 
+    async def measure(self, records: Sequence[Outgoing]) -> None:
+        """`deliver` does it too. It can take seconds, so a caller with a deadline does it first."""
+        for each in records:
+            if each.fits is None and self._is_large(each):
+                each.fits = await asyncio.to_thread(each.fits_gzipped, self._limits[each.topic])
+
     def close(self) -> None:
         """Drops what is unconfirmed; whoever waits for it is told so."""
         for sender in filter(None, (self._batched, self._alone)):
@@ -99,17 +105,13 @@ class Publisher:
         return confirmed
 
     async def _send_alone(self, record: Outgoing) -> list[Failure]:
+        await self.measure([record])
         sender = self._alone = self._alone or self._open_alone()
-        codec, limit = sender.codec, self._limits[record.topic]
-        if record.size > limit and (
-            codec == "none" or not await asyncio.to_thread(record.fits_gzipped, limit)
-        ):
+        codec = sender.codec
+        if self._is_large(record) and (codec == "none" or not record.fits):
             return [Failure(record, KafkaError(KafkaError.MSG_SIZE_TOO_LARGE))]
-        if codec == sender.codec:  # another call may have had it refused meanwhile
-            failures = await sender.send([record])
-            if codec == sender.codec or not failures:
-                return failures
-        return await self._send_alone(record)
+        failures = await sender.send([record])
+        return await self._send_alone(record) if failures and codec != sender.codec else failures
 
     def _open_alone(self) -> Sender:
         """Of the user's choices about compression, only `none` holds here."""

@@ -65,10 +65,8 @@ class LineageHandler:
             raise Refusal("unavailable", "the gateway has not reached Kafka yet")
         self.busy_connections.add(request.protocol)
         async with self._buffer.hold(request) as body:
-            now = asyncio.get_running_loop().time
-            deadline = now() + self._timeout
+            deadline = asyncio.get_running_loop().time() + self._timeout
             verdicts = await self._checkers.check(body, scope, batch)
-            deadline = max(deadline, now() + self._timeout / 4)  # Kafka gets a chance after a long check too
             return await self._publish(self.publisher, verdicts, deadline)
 
     def _scope(self, request: web.Request) -> Scope | None:
@@ -89,6 +87,9 @@ class LineageHandler:
         """None stands for an event that the broker has acknowledged."""
         entries = [Outgoing(self._topic, *each) if isinstance(each, Accepted) else each for each in verdicts]
         records = [each for each in entries if isinstance(each, Outgoing)]
+        await publisher.measure(records)
+        # Kafka gets a chance after a long check too.
+        deadline = max(deadline, asyncio.get_running_loop().time() + self._timeout / 4)
         unconfirmed = Refusal("unavailable", "Kafka has not confirmed the event; send it again")
         too_large = Refusal("too_large", "$ is larger than the topic allows")
         failed, cause = dict.fromkeys(map(id, records), unconfirmed), None
