@@ -58,6 +58,11 @@ def unstored(
     }
 
 
+class _Topic(NamedTuple):
+    id: str = ""
+    partitions: int = 0
+
+
 class KafkaUnreachable(UserError):
     """Kafka is away, which time may mend."""
 
@@ -121,25 +126,27 @@ class Admin:
 
     def missing(self, names: Iterable[str], timeout: float = TIMEOUT) -> list[str]:
         """The topics that are known not to exist, which those that ACLs hide are not."""
-        return [
-            name
-            for name, found in self._topic_ids(set(names), timeout).items()
-            if isinstance(found, KafkaException) and found.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART
-        ]
+        return [name for name, found in self._describe(set(names), timeout).items() if _is_unknown(found)]
+
+    def has_topic(self, name: str, id: str) -> bool:
+        """False once it is deleted, even if another has taken its name."""
+        found = self._describe({name}, TIMEOUT)[name]
+        if isinstance(found, KafkaException) and not _is_unknown(found):
+            raise found
+        return isinstance(found, _Topic) and found.id == id
+
+    def is_compacted(self, name: str) -> bool | None:
+        """None where we may not ask."""
+        policy = self._config([name], "cleanup.policy")[name]
+        return None if policy is None else "compact" in policy
 
     def size_limits(self, names: Iterable[str]) -> dict[str, int]:
         """Each topic's `max.message.bytes`, or Kafka's default where we may not ask."""
-        resources = [ConfigResource(ConfigResource.Type.TOPIC, name) for name in names]
-        patience = TIMEOUT if self._controller_answers(TIMEOUT) else 0.1
         limits = {}
-        for resource, future in self.client.describe_configs(resources, request_timeout=patience).items():
-            try:
-                limits[resource.name] = int(future.result()["max.message.bytes"].value)
-            except (KafkaException, KeyError):
-                limits[resource.name] = min(_BROKER_DEFAULT_LIMIT, self._settings.topic_max_bytes)
-                log.info(
-                    "Cannot read the size limit of %s; taking it as %d", resource.name, limits[resource.name]
-                )
+        for name, limit in self._config(names, "max.message.bytes").items():
+            limits[name] = int(limit or min(_BROKER_DEFAULT_LIMIT, self._settings.topic_max_bytes))
+            if not limit:
+                log.info("Cannot read the size limit of %s; taking it as %d", name, limits[name])
         return limits
 
     def progress(self, group: str, topics: Iterable[str]) -> list[Progress]:
@@ -169,7 +176,7 @@ class Admin:
         self, wanted: list[tuple[str, int]], timeout: float
     ) -> dict[tuple[str, int], Log | KafkaException]:
         """Each partition is asked for alone, so that one with no leader holds up no other."""
-        ids = self._topic_ids({topic for topic, _ in wanted}, timeout)
+        topics = self._describe({topic for topic, _ in wanted}, timeout)
         asked = {
             key: [
                 self.client.list_offsets(
@@ -180,15 +187,15 @@ class Admin:
                 for which in (OffsetSpec.earliest(), OffsetSpec.latest())
             ]
             for key in wanted
-            if isinstance(ids[key[0]], str)
+            if isinstance(topics[key[0]], _Topic)
         }
         logs: dict[tuple[str, int], Log | KafkaException] = {}
         for key in wanted:
             try:
-                if isinstance(topic_id := ids[key[0]], KafkaException):
-                    raise topic_id
+                if isinstance(topic := topics[key[0]], KafkaException):
+                    raise topic
                 start, end = (_answer(future) for each in asked[key] for future in each.values())
-                logs[key] = Log(topic_id, start.offset, end.offset, end.leader_epoch)
+                logs[key] = Log(topic.id, start.offset, end.offset, end.leader_epoch, topic.partitions)
             except KafkaException as error:
                 logs[key] = error
         failed = {key[0] for key in wanted if isinstance(logs[key], KafkaException)}
@@ -205,15 +212,27 @@ class Admin:
             self._committed.setdefault(group, Committed(self._settings, group))  # two threads may be here
         return self._committed[group].read(partitions, timeout)
 
-    def _topic_ids(self, names: set[str], timeout: float) -> dict[str, str | KafkaException]:
-        """Brokers before Kafka 2.8, and some that only speak its protocol, have none."""
-        found: dict[str, str | KafkaException] = dict.fromkeys(sorted(names), "")
+    def _config(self, names: Iterable[str], setting: str) -> dict[str, str | None]:
+        resources = [ConfigResource(ConfigResource.Type.TOPIC, name) for name in names]
+        patience = TIMEOUT if self._controller_answers(TIMEOUT) else 0.1
+        values: dict[str, str | None] = {}
+        for resource, future in self.client.describe_configs(resources, request_timeout=patience).items():
+            try:
+                values[resource.name] = future.result()[setting].value
+            except (KafkaException, KeyError):
+                values[resource.name] = None
+        return values
+
+    def _describe(self, names: set[str], timeout: float) -> dict[str, _Topic | KafkaException]:
+        """Brokers before Kafka 2.8, and some that only speak its protocol, have no topic ids."""
+        found: dict[str, _Topic | KafkaException] = dict.fromkeys(sorted(names), _Topic())
         if names and self._controller_answers(timeout):
             asked = self.client.describe_topics(TopicCollection(list(found)), request_timeout=timeout)
             for name, future in asked.items():
                 try:
-                    id = future.result().topic_id
-                    found[name] = str(id) if id and id.get_least_significant_bits() else ""
+                    topic = future.result()
+                    if (id := topic.topic_id) and id.get_least_significant_bits():
+                        found[name] = _Topic(str(id), len(topic.partitions))
                 except KafkaException as error:
                     found[name] = error
         return found
@@ -258,6 +277,10 @@ class Admin:
         """Errors and log lines queue up in the client until it is polled."""
         self.client.poll(0)
         self._causes.answered()
+
+
+def _is_unknown(found: _Topic | KafkaException) -> bool:
+    return isinstance(found, KafkaException) and found.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART
 
 
 def _answer(future: Future[Any]) -> Any:

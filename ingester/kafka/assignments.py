@@ -23,13 +23,14 @@ class Located(NamedTuple):
 
     leader_epoch: int | None
     jump: Span | None  # None: from where reading stopped
+    read_before: int
 
 
 class Assignment:
     """One spell of owning a partition. If the partition is taken away and comes back, that is another.
 
-    The source's thread moves it. The event loop only sets `finished`, `behind`, `changed` and `seen`, and
-    turns the state LOCATING into a `Located`.
+    The source's thread moves it. The event loop only sets `finished`, `behind`, `changed`, `seen` and
+    `has_transactions`, and turns the state LOCATING into a `Located`.
     """
 
     def __init__(self, topic: str, partition: int, seen: Log | None = None) -> None:
@@ -45,6 +46,9 @@ class Assignment:
         self.leader_epoch: int | None = None  # the log was checked under this leader
         self.went_back = False  # the client met an offset that it had passed
         self.met_epoch: int | None = None  # of the message that led to the last check
+        self.met_end_at = -1  # where the broker last had no more for us
+        self.read_before = 0  # the group has had what lies before this, though it may be reading it again
+        self.has_transactions = False
 
         self.finished: tuple[int, Position] | None = None  # after so many jumps, all before it is durable
         self.behind: int | None = None  # after so many jumps, the database was found to have lost writes
@@ -89,7 +93,6 @@ class Assignments:
     def __init__(self) -> None:
         self.owned: dict[tuple[str, int], Assignment] = {}
         # A long outage revokes every partition, and so does the deletion of their topic.
-        self._left_at: dict[tuple[str, int], Position] = {}
         self._last_seen: dict[tuple[str, int], Log | None] = {}
         self._went_back_at = 0.0
 
@@ -105,24 +108,6 @@ class Assignments:
         for key in [(each.topic, each.partition) for each in partitions]:
             if assignment := self.owned.pop(key, None):
                 assignment.revoked, self._last_seen[key] = True, assignment.seen
-                if (reached := assignment.stored or assignment.committed) and reached.topic_id:
-                    self._left_at[key] = reached
-                elif assignment.topic_id:
-                    self._left_at.setdefault(key, Position(assignment.topic_id, 0))
-
-    def recall(self, topic: str, partition: int, topic_id: str, *, is_begun: bool) -> list[Position]:
-        """Where a partition stood in an earlier topic of this name, which took the group's offsets along.
-
-        One that was never ours was another member's, or is just added if we have begun the present topic.
-        """
-        former = {
-            number: position
-            for (name, number), position in list(self._left_at.items())
-            if name == topic and position.topic_id != topic_id
-        }
-        if partition in former:
-            return [former[partition]]
-        return [] if is_begun else [Position(each.topic_id, 0) for each in former.values()]
 
     def store_offsets(self, member: Consumer) -> None:
         """Marks what is durable for librdkafka's next commit."""

@@ -18,6 +18,7 @@ class MessageBatch:
         self.messages: list[Message] = []
         self.size = 0
         self.spans: dict[Assignment, Span] = {}
+        self.holes: dict[Assignment, list[range]] = {}  # unread offsets that brought no message
         self.opened_at = 0.0
         self._jumps: dict[Assignment, int] = {}
 
@@ -62,16 +63,21 @@ class Batcher:
         size = _size(message)
         batch.messages.append(message)
         batch.size += size
-        self.advance(assignment, offset + 1)
+        self.advance(assignment, offset)
+        assignment.offset += 1
         assignment.epoch = record.leader_epoch()
         if len(batch.messages) >= self._most_events or batch.size >= self._most_bytes:
             self._close()
         return size
 
     def advance(self, assignment: Assignment, offset: int) -> None:
+        """Past offsets that hold no message for us."""
         if assignment not in self._open.spans:
             start = assignment.position
             self._open.open_span(assignment, Span(assignment.topic, assignment.partition, start, start))
+        if offset > assignment.offset and offset > assignment.read_before:
+            hole = range(max(assignment.offset, assignment.read_before), offset)
+            self._open.holes.setdefault(assignment, []).append(hole)
         assignment.offset = offset
 
     def jump(self, assignment: Assignment, span: Span) -> None:

@@ -14,7 +14,18 @@ from confluent_kafka import KafkaException
 from ingester.kafka.admin import Admin
 from ingester.kafka.assignments import Assignment, Assignments, Located, State
 from ingester.kafka.truncation import first_lost, last_shared
-from ingester.model.positions import Commit, Gap, Log, Position, Span, database_is_behind, find, former_topic
+from ingester.model.positions import (
+    Commit,
+    Gap,
+    Log,
+    Position,
+    Span,
+    database_is_behind,
+    find,
+    former_topic,
+    is_older_than,
+    vanished,
+)
 from ingester.observability import metrics
 from ingester.observability.outage import Outage
 from ingester.settings import Settings
@@ -22,13 +33,14 @@ from ingester.settings import Settings
 log = logging.getLogger(__name__)
 
 # For each partition, a position under each id that its topic has had, the latest first.
-ReadStored = Callable[[], Awaitable[Mapping[tuple[str, int], Sequence[Position]]]]
+Stored = Mapping[tuple[str, int], Sequence[Position]]
+ReadStored = Callable[[], Awaitable[Stored]]
 
 _TIMEOUT = 5.0
 
 
 class Locator:
-    """Without `read_stored`, as for a forwarder, the group's offsets count, or else its own memory."""
+    """A forwarder goes by its group's offsets, and asks the database only when Kafka has lost those."""
 
     def __init__(
         self,
@@ -44,6 +56,7 @@ class Locator:
         self._group = group
         self._assignments = assignments
         self._read_stored = read_stored
+        self._follows_database = read_stored is not None and "sink" in settings.agents
         self._outage = Outage("kafka")
 
     async def run(self) -> None:
@@ -80,20 +93,22 @@ class Locator:
         """An idle worker makes no write to be refused."""
         reading = {each: each.jumps for each in self._assignments.all() if each.state is State.READING}
         durable = {each: each.durable for each in reading}
-        if self._read_stored and reading:
-            stored = await self._read_stored()
+        if self._follows_database and reading:
+            stored = await self._stored()
             for each, position in durable.items():
                 if position and database_is_behind(position, stored.get(_key(each), ())):
                     each.behind = reading[each]
 
+    async def _stored(self) -> Stored:
+        return await self._read_stored() if self._read_stored else {}
+
     async def _locate(self, waiting: list[Assignment]) -> None:
         keys, failure = list(map(_key, waiting)), None
-        begun = {each.topic_id for each in self._assignments.all()}
         try:
             new = [_key(each) for each in waiting if not each.jumps]
             commits = await asyncio.to_thread(self._admin.commits, self._group, new, _TIMEOUT)
             # Each is read after the one before, or it might seem to be behind that.
-            stored = await self._read_stored() if self._read_stored else {}
+            stored = await self._stored() if self._follows_database else None
             logs = await asyncio.to_thread(self._admin.logs, keys, _TIMEOUT)
         except KafkaException as error:
             await self._outage.back_off(self._admin.explain(error))
@@ -103,30 +118,39 @@ class Locator:
             try:
                 if isinstance(now := logs[key], KafkaException):
                     raise now
-                known = stored.get(key, ())
-                if not (commit or self._read_stored):
-                    known = self._assignments.recall(*key, now.topic_id, is_begun=now.topic_id in begun)
-                jump = await self._jump(each, now, commit, known)
+                if stored is None and (commit is None or former_topic(now, commit, ())):
+                    stored = await self._stored()
+                of_topic = {
+                    number: all for (name, number), all in (stored or {}).items() if name == each.topic
+                }
+                located = await self._place(each, now, commit, of_topic)
             except KafkaException as error:  # the other partitions need not wait for this one
                 failure = f"cannot read {each}: {self._admin.explain(error)}"
                 continue
             if not each.jumps and commit:
                 each.committed = commit.position
-            each.seen, each.state = now, Located(now.epoch, jump)
+            each.seen, each.state = now, located
         if failure:
             await self._outage.back_off(failure)
 
-    async def _jump(
-        self, assignment: Assignment, now: Log, commit: Commit | None, stored: Sequence[Position]
-    ) -> Span | None:
+    async def _place(
+        self,
+        assignment: Assignment,
+        now: Log,
+        commit: Commit | None,
+        of_topic: Mapping[int, Sequence[Position]],
+    ) -> Located:
+        stored = of_topic.get(assignment.partition, ())
         here, gaps = find(stored, now.topic_id), []
         beginning = Position(now.topic_id, 0)
         # Batches in flight are ahead of the database, so in between only a refused write tells on it.
         is_due = not assignment.jumps or assignment.behind == assignment.jumps
         if former := former_topic(now, commit, stored if is_due else ()):
             gaps.append(Gap("topic_recreated", former.topic_id, former.offset))
+            gaps += vanished(now, former.topic_id, of_topic) if assignment.partition == 0 else []
         if commit is None or (former and commit.position.topic_id == former.topic_id):
-            start = wanted = beginning if former or here else Position(now.topic_id, now.start)
+            is_owed = former or here or is_older_than(now, of_topic)
+            start = wanted = beginning if is_owed else Position(now.topic_id, now.start)
             if wanted.offset:
                 log.warning(
                     "Group %s has no offset in %s, which begins at %d; it may have missed what came before",
@@ -140,7 +164,7 @@ class Locator:
                     "Group %s was moved from offset %d to %d of %s from outside; going on from there",
                     *(self._group, here.offset, wanted.offset, assignment),
                 )
-        elif self._read_stored and is_due and database_is_behind(commit.position, stored):
+        elif self._follows_database and is_due and database_is_behind(commit.position, stored):
             start = wanted = here or beginning
             if wanted.offset != commit.position.offset:
                 metrics.REREADS.labels("database_went_back").inc()
@@ -170,10 +194,12 @@ class Locator:
             gaps.append(Gap("truncated", now.topic_id, lost))
         for gap in gaps:
             _report(assignment, gap, end)
+        read_before = 0 if any(gap.reason == "truncated" for gap in gaps) else unread
         if not is_due and not gaps and end == assignment.position:
-            return None
+            return Located(now.epoch, None, max(read_before, assignment.read_before))
         is_first = here is None and (is_due or former is not None)
-        return Span(assignment.topic, assignment.partition, start, end, tuple(gaps), is_first)
+        jump = Span(assignment.topic, assignment.partition, start, end, tuple(gaps), is_first)
+        return Located(now.epoch, jump, read_before)
 
     async def _last_shared(self, assignment: Assignment, position: Position, now: Log) -> Position:
         if assignment.went_back and not now.topic_id:  # with no ids, nothing else tells of a new topic
@@ -196,6 +222,12 @@ def _report(assignment: Assignment, gap: Gap, resumed: Position) -> None:
         log.error(
             "Kafka deleted %d offsets of %s, from %d on, before they were read; raise its retention",
             *(count, assignment, gap.first_offset),
+        )
+        return
+    if gap.partition is not None:
+        log.error(
+            "%s was created again without partition %d. Anything that it held from offset %d on is lost",
+            *(assignment.topic, gap.partition, gap.first_offset),
         )
         return
     metrics.REREADS.labels(gap.reason).inc()

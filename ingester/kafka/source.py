@@ -1,7 +1,7 @@
 """Reads Kafka on a thread of its own and hands over whole batches, no faster than they are finished.
 
 `Member` is polled however far behind the agents are, so the worker stays in its group. `Locator` says where
-to read from, `Fetcher` reads, and `Batcher` cuts.
+to read from, `Fetcher` reads, `Batcher` cuts, and `Compaction` accounts for the offsets in between.
 """
 
 import asyncio
@@ -16,6 +16,7 @@ from confluent_kafka import KafkaError, KafkaException
 from ingester.kafka.admin import Admin
 from ingester.kafka.assignments import Assignments, Located, State
 from ingester.kafka.batches import Batcher, MessageBatch
+from ingester.kafka.compaction import Compaction
 from ingester.kafka.fetcher import Fetcher
 from ingester.kafka.locator import Locator, ReadStored
 from ingester.kafka.member import Member
@@ -52,6 +53,7 @@ class Source:
         self._locating: list[asyncio.Task[None]] = []
         self._fetcher = Fetcher(settings, group, self._assignments, self._on_error)
         self._batcher = Batcher(settings)
+        self._compaction = Compaction(settings, admin, group)
         self._appetite = 1  # how many messages of the size last seen would fill a batch
         self._loop = asyncio.get_running_loop()
         self._ready: asyncio.Queue[MessageBatch | Exception] = asyncio.Queue()
@@ -93,6 +95,7 @@ class Source:
             ready = await self._ready.get()
             if isinstance(ready, Exception):
                 raise ready
+            await self._compaction.add_gaps(ready)
             yield ready
 
     def acknowledge(self, batch: MessageBatch) -> None:
@@ -164,6 +167,7 @@ class Source:
                 if state.jump:
                     self._batcher.jump(each, state.jump)
                 each.leader_epoch, each.changed, each.went_back = state.leader_epoch, False, False
+                each.read_before = state.read_before
                 each.state, changed = State.READING, True
             elif state is State.READING and (each.changed or each.behind == each.jumps):
                 each.state, changed = State.LOCATING, True
@@ -187,7 +191,7 @@ class Source:
             each, offset = owned.get((record.topic() or "", record.partition() or 0)), record.offset() or 0
             if each is None or each.state is not State.READING:  # it will be fetched again
                 continue
-            # Transactions and compaction leave holes too; only one below the log's start is a loss.
+            # A hole above the log's start is left by transactions or compaction, and is looked into later.
             in_step = offset == each.offset or (offset > each.offset and not self._fetcher.has_expired(each))
             if error is None and (epoch := record.leader_epoch()) != each.epoch and not each.expects(epoch):
                 in_step, each.met_epoch = False, epoch
@@ -197,8 +201,10 @@ class Source:
             elif error is None:
                 count += 1
                 size += batcher.add(each, record, offset)
-            elif offset != each.offset:  # the end, past offsets that hold no message for us
-                batcher.advance(each, offset)
+            else:
+                each.met_end_at = offset
+                if offset != each.offset:
+                    batcher.advance(each, offset)
         if stopped:
             self._restart()
         if count:

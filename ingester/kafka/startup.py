@@ -1,6 +1,7 @@
 """Waits for Kafka at start. A wrong setting is an error; an outage is waited for."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 
 from confluent_kafka import KafkaException
@@ -8,6 +9,8 @@ from confluent_kafka import KafkaException
 from ingester.kafka.admin import Admin, KafkaUnreachable
 from ingester.observability.outage import Outage
 from ingester.settings import Settings, label
+
+log = logging.getLogger(__name__)
 
 
 async def open_topics(
@@ -21,6 +24,7 @@ async def open_topics(
             await asyncio.to_thread(admin.reach, 1)  # in short steps, so that a signal is heard
             await asyncio.to_thread(admin.ensure_topics, [*read, *written])
             limits = await asyncio.to_thread(admin.size_limits, written)
+            await asyncio.to_thread(_warn_of_compaction, settings, admin)
         except KafkaException as error:
             failure = KafkaUnreachable(f"{label('brokers')}: cannot reach Kafka: {error.args[0].str()}")
         except KafkaUnreachable as error:
@@ -32,3 +36,11 @@ async def open_topics(
             await outage.back_off(str(failure))
         elif asyncio.get_running_loop().time() >= deadline:
             raise failure
+
+
+def _warn_of_compaction(settings: Settings, admin: Admin) -> None:
+    for topic in filter(admin.is_compacted, settings.source_topics):
+        log.warning(
+            "Topic %s is compacted, so unread events that share a key can be lost; set cleanup.policy=delete",
+            topic,
+        )

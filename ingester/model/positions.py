@@ -1,6 +1,6 @@
 """Places in a Kafka partition, and where to read on when Kafka or Postgres has gone back in time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -23,10 +23,11 @@ class Position(Struct, frozen=True):
 class Gap(Struct, frozen=True):
     """Offsets that Kafka no longer has, and that the group did not read."""
 
-    reason: Literal["expired", "topic_recreated", "truncated"]
+    reason: Literal["expired", "compacted", "topic_recreated", "truncated"]
     topic_id: str
     first_offset: int
     end_offset: int | None = None  # None: nobody can tell how many there were, if any
+    partition: int | None = None  # if not its span's: one that the topic no longer has
 
 
 class Span(Struct):
@@ -47,6 +48,7 @@ class Log(NamedTuple):
     start: int
     end: int
     epoch: int | None
+    partitions: int = 0  # of its topic, where the brokers have topic ids
 
 
 class Commit(NamedTuple):
@@ -73,3 +75,17 @@ def former_topic(log: Log, commit: Commit | None, stored: Sequence[Position]) ->
     if not former or not log.topic_id:
         return None
     return find(stored, former[0].topic_id) or former[0]  # what the database lacks is lost too
+
+
+def vanished(log: Log, former_id: str, stored: Mapping[int, Sequence[Position]]) -> list[Gap]:
+    """For the partitions of an earlier topic that this one lacks, and that so have no reader."""
+    return [
+        Gap("topic_recreated", former_id, position.offset, partition=partition)
+        for partition, positions in sorted(stored.items())
+        if partition >= log.partitions and (position := find(positions, former_id))
+    ]
+
+
+def is_older_than(log: Log, stored: Mapping[int, Sequence[Position]]) -> bool:
+    """Whether the group has read an earlier topic of this name, and so is owed all of this one."""
+    return any(each.topic_id not in ("", log.topic_id) for all in stored.values() for each in all)

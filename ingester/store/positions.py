@@ -21,12 +21,6 @@ async def read_positions(connection: Connection, group: str) -> dict[tuple[str, 
     return dict(found)
 
 
-async def write_gaps(database: Database, group: str, spans: Sequence[Span]) -> None:
-    """For a group that stores no positions."""
-    if any(each.gaps for each in spans):
-        await database.call(lambda connection: connection.execute(sql("write_gaps"), group, _as_json(spans)))
-
-
 class Checkpoint:
     """Takes all of one batch's writes to Postgres, and moves the positions with the last of them."""
 

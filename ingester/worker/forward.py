@@ -2,16 +2,19 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Hashable
+from collections.abc import AsyncGenerator, Hashable, Iterator
 from contextlib import aclosing
+
+from msgspec.structs import replace
 
 from ingester.forwarding.client import Verdict
 from ingester.forwarding.forwarder import Forwarder
 from ingester.forwarding.scout import KeyedEvent, Scout
 from ingester.model.events import Arrival, Rejected
 from ingester.model.letters import Letter
+from ingester.model.positions import Position, Span
+from ingester.store.bookmarks import Bookmarks
 from ingester.store.database import Database
-from ingester.store.positions import write_gaps
 from ingester.store.writer import Writer
 from ingester.worker.backlog import Backlog
 from ingester.worker.batch import Batch
@@ -19,7 +22,7 @@ from ingester.worker.route import with_key
 
 
 async def forward(
-    forwarder: Forwarder, backlog: Backlog, database: Database, group: str, batch: Batch
+    forwarder: Forwarder, backlog: Backlog, database: Database, bookmarks: Bookmarks, batch: Batch
 ) -> None:
     by_key: dict[Hashable, list[Arrival]] = defaultdict(list)
     for arrival in batch.arrivals:
@@ -46,7 +49,16 @@ async def forward(
         for _ in range(min(forwarder.concurrency, len(waiting))):
             senders.create_task(sender(scout))
     await Writer(database).write_letters(batch.letters)
-    await write_gaps(database, group, list(batch.fetched.spans.values()))
+    await bookmarks.move(list(_sent(batch)))
+
+
+def _sent(batch: Batch) -> Iterator[Span]:
+    """Of a partition that was taken away only the gaps count: its events may be left for its next owner."""
+    for assignment, span in batch.fetched.spans.items():
+        if not assignment.revoked:
+            yield span
+        elif span.gaps:
+            yield replace(span, end=Position(span.end.topic_id, 0))
 
 
 async def _send(forwarder: Forwarder, scout: Scout, arrival: Arrival, batch: Batch) -> None:

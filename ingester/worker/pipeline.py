@@ -16,6 +16,7 @@ from ingester.kafka.source import Source
 from ingester.model.positions import Position
 from ingester.observability import metrics
 from ingester.settings import Settings
+from ingester.store.bookmarks import Bookmarks
 from ingester.store.database import Database
 from ingester.store.positions import read_positions
 from ingester.store.writer import Writer
@@ -35,9 +36,12 @@ from ingester.worker.validate import validate
 class Pipeline:
     def __init__(self, app: App, settings: Settings, admin: Admin, publisher: Publisher, group: str) -> None:
         self._stores = "sink" in settings.agents
-        self.source = Source(settings, admin, group, self._read_positions if self._stores else None)
-        self.outcomes: Counter[str] = Counter()
         self._writes, self._reads = Database(settings), Database(settings)
+        self._bookmarks = Bookmarks(self._writes, group)
+        self.source = Source(
+            settings, admin, group, self._read_positions if self._stores else self._bookmarks.read
+        )
+        self.outcomes: Counter[str] = Counter()
         self._forwarder: Forwarder | None = None
         writer = Writer(self._writes, settings.batch_rows, settings.partition_after)
         registry = registry_for(settings)
@@ -54,7 +58,7 @@ class Pipeline:
             self._forwarder = Forwarder(target, settings.targets[target])
             agents["route"] = partial(route, self._forwarder)
             backlog = Backlog(settings, self.source, agents["validate"], agents["route"])
-            agents["forward"] = partial(forward, self._forwarder, backlog, self._writes, group)
+            agents["forward"] = partial(forward, self._forwarder, backlog, self._writes, self._bookmarks)
         steps = {name: agents[name] for name in settings.agents} | {"acknowledge": self._acknowledge}
         app.chain(self.source.group, (Batch(fetched) async for fetched in self.source.batches()), steps)
 
@@ -73,6 +77,7 @@ class Pipeline:
         batch.release()
 
     async def close(self, timeout: float) -> None:
+        await self._bookmarks.close(timeout / 2)
         self._writes.close()
         self._reads.close()
         if self._forwarder:

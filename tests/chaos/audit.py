@@ -70,7 +70,8 @@ class Audit:
         self._expect("distinct events", self._rig.count("events"), len(self._feeder.distinct))
         aborted = self._rig.query("SELECT FROM lineage.jobs WHERE name = $1", ABORTED_JOB)
         self._expect("aborted jobs", len(aborted), 0)
-        self._expect("gaps", self._rig.count("gaps"), 0)
+        gaps = self._rig.query("SELECT DISTINCT kafka_topic, reason FROM lineage.gaps")
+        self._expect("gaps", gaps, [{"kafka_topic": self._scene.topics[1], "reason": "compacted"}])
 
     def _check_against(self, clean):
         ours, theirs = (asyncio.run(_fingerprints(each.database_url)) for each in (self._rig, clean))
@@ -142,7 +143,9 @@ class Audit:
             0,
         )
         lines = [line for worker in scene.fleet.ever for line in worker.log.splitlines()]
-        self._expect("workers' errors", [line for line in lines if '"level": "error"' in line][:3], [])
+        owed = f"Compaction removed unread messages of {scene.topics[1]}["
+        errors = [line for line in lines if '"level": "error"' in line and owed not in line]
+        self._expect("workers' errors", errors[:3], [])
 
 
 async def _fingerprints(url):

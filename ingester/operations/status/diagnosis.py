@@ -208,6 +208,11 @@ def _judge_database(report: Report, database: DatabaseFacts) -> None:
 
 def _loss(gap: StoredGap) -> str:
     where, group = f"{gap.kafka_topic}[{gap.kafka_partition}]", gap.consumer_group
+    if gap.reason == "compacted":
+        return (
+            f"compaction removed messages of {where} before group {group} read them, within {gap.offsets:,} "
+            f"offsets from {gap.first_offset}; set the topic's cleanup.policy to delete"
+        )
     if gap.offsets is not None:
         return f"Kafka deleted {gap.offsets:,} offsets of {where} before group {group} read them"
     how = "truncated" if gap.reason == "truncated" else "deleted and created again"

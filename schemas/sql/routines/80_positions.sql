@@ -21,9 +21,11 @@ BEGIN
     PERFORM store.begin_write();
     INSERT INTO store.gaps AS g (consumer_group, kafka_topic, kafka_partition, topic_id, reason, first_offset,
                                  end_offset)
-    SELECT of_group, span.topic, span."partition", gap.topic_id, gap.reason, gap.first_offset, gap.end_offset
+    SELECT of_group, span.topic, coalesce(gap."partition", span."partition"), gap.topic_id, gap.reason,
+           gap.first_offset, gap.end_offset
     FROM jsonb_to_recordset(spans) AS span (topic text, "partition" integer, gaps jsonb),
-         jsonb_to_recordset(span.gaps) AS gap (topic_id text, reason text, first_offset bigint, end_offset bigint)
+         jsonb_to_recordset(span.gaps)
+             AS gap (topic_id text, reason text, first_offset bigint, end_offset bigint, "partition" integer)
     ORDER BY 2, 3, 5
     ON CONFLICT (consumer_group, kafka_topic, kafka_partition, topic_id, reason, first_offset) DO UPDATE SET
         end_offset = excluded.end_offset, acknowledged_at = NULL
@@ -92,8 +94,9 @@ COMMENT ON COLUMN lineage.gaps.found_at IS 'When a worker noticed.';
 COMMENT ON COLUMN lineage.gaps.consumer_group IS 'The group that missed them.';
 COMMENT ON COLUMN lineage.gaps.kafka_topic IS 'Their topic.';
 COMMENT ON COLUMN lineage.gaps.kafka_partition IS 'Their partition.';
-COMMENT ON COLUMN lineage.gaps.reason IS 'expired, topic_recreated or truncated.';
+COMMENT ON COLUMN lineage.gaps.reason IS 'expired, compacted, topic_recreated or truncated.';
 COMMENT ON COLUMN lineage.gaps.first_offset IS 'The first offset that the group is not known to have read.';
-COMMENT ON COLUMN lineage.gaps.offsets IS 'How many. Null if the end of the log was lost too: there may have been none.';
+COMMENT ON COLUMN lineage.gaps.offsets IS
+    'How many; if compacted, from the first lost to the last. Null if the end of the log was lost too: there may have been none.';
 COMMENT ON COLUMN lineage.gaps.acknowledged_at IS 'Null until someone acknowledges it.';
 COMMENT ON COLUMN lineage.gaps.note IS 'What they said of it.';
