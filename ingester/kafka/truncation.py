@@ -10,12 +10,13 @@ from contextlib import closing, contextmanager
 from functools import cache, partial
 from typing import NamedTuple
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException
 
-from ingester.kafka.admin import TIMEOUT
-from ingester.kafka.clients import CONSUMER_GUARANTEES, READ_LITTLE, Properties, create
+from ingester.kafka.probe import Probe
 from ingester.model.positions import Log, Position
 from ingester.settings import Settings
+
+_POLL_TIMEOUT = 0.5
 
 
 class _Found(NamedTuple):
@@ -73,19 +74,14 @@ def _end_of_epoch(first_from: _FirstFrom, epoch: int, offsets: range) -> int:
 def _reading(
     settings: Settings, group: str, topic: str, partition: int, log: Log, isolation: str
 ) -> Iterator[_FirstFrom]:
-    ours: Properties = {"group.id": group, "enable.auto.commit": False, "isolation.level": isolation}
-    fixed = {**CONSUMER_GUARANTEES, **READ_LITTLE, **ours}
-    with closing(create(Consumer, settings, defaults={"fetch.wait.max.ms": 10}, fixed=fixed)) as consumer:
-        consumer.list_topics(topic, timeout=TIMEOUT)
-        yield cache(partial(_first_from, consumer, topic, partition, log.end))
+    with closing(Probe(settings, group, topic, partition, {"isolation.level": isolation})) as probe:
+        yield cache(partial(_first_from, probe, log.end))
 
 
-def _first_from(consumer: Consumer, topic: str, partition: int, end: int, offset: int) -> _Found | None:
+def _first_from(probe: Probe, end: int, offset: int) -> _Found | None:
     if offset >= end:
         return None
-    consumer.assign([TopicPartition(topic, partition, offset)])
-    if (record := consumer.poll(TIMEOUT)) is None:
-        raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+    record = probe.look(offset, lambda consumer: consumer.poll(_POLL_TIMEOUT))
     if (error := record.error()) is None:
         return _Found(record.offset() or 0, record.leader_epoch() or 0)
     if error.code() != KafkaError._PARTITION_EOF:

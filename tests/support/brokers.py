@@ -12,9 +12,10 @@ from tests.support.proxy import Proxy
 class Broker(Kafka):
     """A client that is given `proxied`, not `brokers`, reaches it only through `proxy`."""
 
-    def __init__(self, directory, *, properties=None, replace=None, classes=None):
+    def __init__(self, directory, *, properties=None, replace=None, classes=None, libraries=None):
+        """`libraries` are those of another release of Kafka."""
         super().__init__(directory)
-        self._classes = classes
+        self._classes, self._libraries = classes, libraries
         self.proxy = Proxy(port := free_port(), replace)
         self.proxied = f"{HOST}:{self.proxy.port}"
         self.properties = {
@@ -36,7 +37,7 @@ class Broker(Kafka):
 
     def _small(self, command):
         at = command.index("-cp")
-        path = os.pathsep.join(map(str, filter(None, [command[at + 1], self._classes])))
+        path = os.pathsep.join(map(str, filter(None, [self._libraries or command[at + 1], self._classes])))
         return [*command[:at], "-Xms64m", "-Xmx400m", "-cp", path, *command[at + 2 :]]
 
 
