@@ -1,5 +1,6 @@
 """Kafka 3.7 cancels a read from tiered storage that outlasts the fetch's wait."""
 
+import asyncio
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from ingester.kafka.assignments import Assignment
 from ingester.kafka.patience import PATIENT_MS, QUICK_MS, Patience
+from ingester.kafka.peek import peek
 from ingester.kafka.truncation import last_shared
 from ingester.local.java import classpath
 from ingester.local.programs import find_program
@@ -68,6 +70,13 @@ def test_slow_tiered_storage_is_read_and_probed(rig):
     (log,) = rig.admin.logs([(rig.topic("events"), 0)], 30).values()
     read, elected = Position(log.topic_id, 10, log.epoch), log._replace(epoch=log.epoch + 1)
     assert last_shared(rig.settings(), rig.prefix, rig.topic("events"), 0, read, elected) == read
+
+    async def peeked():
+        return [
+            each.offset async for each in peek(rig.settings(), rig.prefix, {(rig.topic("events"), 0): 18})
+        ]
+
+    assert asyncio.run(peeked()) == list(range(18, 25))
 
 
 def waits(patience, looks, *behind):
