@@ -43,7 +43,7 @@ def test_every_warning_is_listed():
     for node in nodes("warnings"):
         match node:
             case ast.Call(function, arguments) if re.search(
-                r"warnings(\.add|\.update)?$", ast.unparse(function)
+                r"(?<![a-z])warnings(\.add|\.update)?$", ast.unparse(function)
             ):
                 codes.update(texts(*arguments))
             case ast.Assign([ast.Name("warnings")], value):
