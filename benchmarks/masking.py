@@ -18,10 +18,11 @@ from ingester.facets import parser_for
 from ingester.model.events import Event, Json
 from ingester.parsing.jsontext import canonical
 from ingester.parsing.masking import Masker
+from ingester.parsing.secret_text import MARKER
 from ingester.settings.parsing import ParsingSettings
 from tests.parsing import secret_forms as forms
 
-_PLANTS, _ROUNDS = 50, 15
+_PLANTS, _GENERATED, _ROUNDS = 50, 10_000, 15
 _KINDS = {"code": forms.CODE, "settings": forms.SETTINGS, "commands": forms.COMMANDS, "SQL": forms.SQL}
 
 
@@ -62,6 +63,14 @@ def misses(texts: list[str]) -> Iterator[tuple[str, int, int]]:
         yield kind, len(planted), missed.total()
 
 
+def generated_misses() -> int:
+    """Of passwords as a generator makes them, unquoted in YAML, where a few read as code."""
+    chance, masker = random.Random(0), Masker(ParsingSettings())
+    alphabet = string.ascii_letters + string.digits + "!#$%&*()-_=+[]{}<>:?"
+    texts = (f"password: {''.join(chance.choices(alphabet, k=16))}" for _ in range(_GENERATED))
+    return sum(masker.mask("custom", text, canonical(text))[0] != f"password: {MARKER}" for text in texts)
+
+
 def microseconds(lines: list[bytes]) -> float:
     """The least of several rounds, each with a new parser and so with empty caches."""
     rounds = []
@@ -83,6 +92,7 @@ def main(paths: list[str]) -> None:
             print(f"  changed: {after!r}")
     for kind, planted, missed in misses(sorted(set(sent))):
         print(f"{kind}: {missed:,} of {planted:,} missed")
+    print(f"generated passwords: {generated_misses():,} of {_GENERATED:,} missed")
     print(f"CPU for an event: {microseconds(lines):.0f} µs")
 
 

@@ -33,7 +33,7 @@ _FLAGS = {
     "redis-cli|valkey-cli": rf"-a{_GAP}",
     "vsql|ldap(?:search|add|modify|delete|whoami)": rf"-w{_GAP}",
     "openssl": rf"-[kK]{_GAP}|(?P<quote>{QUOTE})?pass:",
-    "curl|etcdctl": rf"(?:-[sSLfkviIg]*+[uU]|--(?:proxy-)?user){_THEN}{_USER}:|--oauth2-bearer{_THEN}",
+    "curl|etcdctl": rf"(?:-[sSLfkviIgGOJNq]*+[uU]|--(?:proxy-)?user){_THEN}{_USER}:|--oauth2-bearer{_THEN}",
     "https?": rf"(?:-a|--auth){_THEN}{_USER}:",
     "lftp": rf"-u{_THEN}{_USER},",
     "smbclient": rf"(?:-U|--user){_THEN}{_USER}%",
@@ -62,7 +62,7 @@ _TOKEN_AS_USER = re.compile(rf"""(?<![^\s"'])(?:-u|--user){_THEN}["']?([\w-]{{16
 _LOGIN = re.compile(rf"""(?<![^\s"'])--user{_THEN}{_USER}:""")
 _RUNS_AS = re.compile(r"\b(?:docker|podman|nerdctl|compose|rootlesskit)\b")  # their --user takes a group
 _GROUP = re.compile(r"\d++|root|nogroup|users|staff|//.*")
-_WORD = re.compile(r"""(?![-<>])(?:[^\s"'`;|&\\]|\\(?![\s"'])|[;|&](?=\w))+""")
+_WORD = re.compile(r"""(?![<>]|(?<=\s)-)(?:[^\s"'`;|&\\]|\\(?![\s"'])|[;|&](?=\w))+""")
 _ORACLE_PASSWORD = re.compile(r"""[^\s"'@;]++""")
 _SEPARATORS = re.compile(r"""[\s"'`;|&\\]""")
 

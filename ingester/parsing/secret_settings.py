@@ -5,6 +5,7 @@ So an unquoted value must stand where a setting's does, or look like no word.
 
 import re
 
+from ingester.parsing.secret_brackets import Brackets
 from ingester.parsing.secret_keys import SecretKeys, is_password_key, words
 from ingester.parsing.secret_spans import MARKER, QUOTE, Span, literal, matched, scan, unless_placeholder
 
@@ -34,11 +35,11 @@ _NO_SECRET = re.compile(
     r"|(?:secret)?(?:str|bytes)|(?:large_)?(?:string|binary|utf8)(?:type)?|n?(?:var)?char2?|text|bytes|bytea|blob|uuid"
     r"|(?:big|small|tiny|u)?int(?:eger|\d\d?)?|long|float\d{0,2}|double|decimal|numeric|number|bool(?:ean)?"
     r"|date(?:time)?|timestamp\w{0,4}|jsonb?|variant|dict|list|map|array)(?:[>),:].*)?"
-    r"|[A-Za-z_][\w.]*+[(\[<]\*{0,2}[^!@#$%^&*]*"  # a call, an index or a type
-    r"|[A-Za-z_]\w*+#\d++L?|\W*+|</.*|\d{1,3}|[\[{(].*"  # Spark's column, markup, a list
+    r"|\W*+|</.*|\d{1,3}"  # markup, a count
     r"|(?:~|\.{0,2})/[\w.-]++/.*|\w++://.*",  # a path or URL
     re.ASCII,
 )
+_SPARK_COLUMN = re.compile(r"[A-Za-z_]\w*+#\d++L?")
 _NAME = re.compile(r"[A-Za-z_]++(?:\.[A-Za-z_]++)*")
 _CLASS = re.compile(r"[A-Z][A-Za-z\d]*+(?<!\d)")
 _PLAIN = re.compile(r"[^\W\d]++(?:[-./'][^\W\d]++)*[.:!?]?|[\d.:-]++")
@@ -57,6 +58,7 @@ def settings(text: str, keys: SecretKeys) -> list[Span]:
 class _Reader:
     def __init__(self, keys: SecretKeys) -> None:
         self._keys = keys
+        self._brackets = Brackets()
         self._read = 0  # the end of the last word that was no secret, which is not read again
         self._searched, self._in_call = 0, False  # whether the last bracket before that place was round
 
@@ -90,7 +92,8 @@ class _Reader:
         text, start = found.string, found.end()
         if sign == ":" and (block := _BLOCK.match(text, start)):
             return block.span(2)
-        value = _take(_LINE, text, start).rstrip().rstrip("\"',;")
+        line = _take(_LINE, text, start).rstrip()
+        value = line.rstrip("\"',;")
         if " " in value or "\t" in value:
             is_phrase = is_password_key(key) and not found["key"].istitle() and sign == ":"
             if not is_phrase or _PROSE.search(value) or '"' in value or "'" in value or "," in value:
@@ -100,7 +103,9 @@ class _Reader:
                 return None
         elif _PLAIN.fullmatch(value) and _may_be_variable(found):
             return None
-        return None if self._is_no_secret(value, sign) else (start, start + len(value))
+        if self._is_no_secret(value, sign) or self._brackets.are_code(text, start, start + len(line)):
+            return None
+        return start, start + len(value)
 
     def _word(self, found: re.Match[str], key: str, sign: str, before: str) -> Span:
         text, start = found.string, found.end()
@@ -117,6 +122,10 @@ class _Reader:
             return None
         if sign == "->" and _NEXT_ARROW.match(text, span[1]):
             return span
+        if self._brackets.are_code(text, start, self._read):
+            return None
+        if sign == "=" and before != "{" and _SPARK_COLUMN.fullmatch(value):  # in a plan's condition
+            return None
         if text[start - 1] not in " \t":  # arn:aws:...:secret:name, a volume's mount, or C's token->kind
             is_named = (is_password or key.endswith("key")) and not _PLAIN.fullmatch(value)
             return span if (is_named or key.startswith("x_")) and before not in ":/" else None
@@ -139,7 +148,8 @@ class _Reader:
         self._read = end = start + len(word)
         is_line = _CONFIG_KEY.match(sent) and _before(text, found.start()) == "\n"
         if is_flag or is_set or (is_line and not _take(_LINE, text, end).strip()):
-            return None if _NO_SECRET.fullmatch(word) else (start, end)
+            is_code = _NO_SECRET.fullmatch(word) or self._brackets.are_code(text, start, end)
+            return None if is_code else (start, end)
         return None
 
     def _is_look_up(self, text: str, start: int, end: int) -> bool:

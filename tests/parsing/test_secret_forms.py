@@ -25,6 +25,13 @@ def test_the_secret_goes_and_all_else_stays(form):
             assert masked(stored, place) == stored
 
 
+@pytest.mark.parametrize("form", forms.SETTINGS)
+def test_a_password_is_not_taken_for_code(form):
+    for secret in ("Summer#2024", "Password#1", "Zq7(1k", "Zq7[u9", "Zq7<v9", "(Zq7w9", "Zq(a)k9", "Z[q(7]w"):
+        if "§)" not in form or secret.count("(") == secret.count(")"):  # or it does read as a call
+            assert masked(filled(form, secret)) == filled(form, MARKER)
+
+
 @pytest.mark.parametrize(("form", "secret"), forms.SHAPES, ids=range(len(forms.SHAPES)))
 def test_a_shape_needs_no_key(form, secret):
     for place in ("custom", "sql"):
@@ -38,6 +45,7 @@ def test_a_shape_needs_no_key(form, secret):
         ("password: a,b;c)d'e#f\nuser: a", "password: §\nuser: a"),
         ("login as baker with password: hunter2 failed", "login as baker with password: § failed"),
         ("[a]\naws_secret_access_key = Zx9/k+Q\n", "[a]\naws_secret_access_key = §\n"),
+        ("mysql -p-Zq7 shop; curl -Ou baker:-Zq7 x", "mysql -p§ shop; curl -Ou baker:§ x"),
         ("curl -u 'baker:a b:c' x", "curl -u 'baker:§' x"),
         ("curl -u 3fa9c1e07b5d28463fa9: x", "curl -u §: x"),
         ("curl -H 'Cookie: a=b; c=d' x", "curl -H 'Cookie: §' x"),
@@ -85,6 +93,7 @@ def test_no_rule_for_text_touches_a_name():
     ("start", "piece"),
     [
         *(("token: ", "\\"), ("", "token:"), ("", "\\ntoken-> a "), ("", "\\n#token: a b "), ("token", "- ")),
+        *(("", "token: a(b "), ("", "token: a<b "), ("token: a", "(")),
         *(("curl ", "-u"), ("", "--user="), ("", "sqlplus -"), ("htpasswd -", "b"), ("mysql ", '\\" ')),
         *(("token ", "name=token>"), ("token ", "<a "), ("token '", "with("), ("token set ", ";--")),
         *(("eyJaaaaaaaa.aa. ", "eyJ-"), ("https://a@b ", "https://a:"), ("create user ", "identified with ")),
