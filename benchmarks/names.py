@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import report
+from ingester import projector
 from ingester.facets import parser_for
 from ingester.local.postgres import Postgres
 from ingester.model.events import Arrival, Event, Message
@@ -71,9 +72,9 @@ async def measure(url: str, paths: int) -> None:
     settings = Settings(database_url=url)
     async with connected(settings) as connection, AsyncExitStack() as stack:
         await migrate(connection)
-        write = partial(
-            _write, Writer(stack.enter_context(closing(Database(settings)))), parser_for(settings)
-        )
+        writing = stack.enter_context(closing(Database(settings)))
+        projecting = stack.enter_context(closing(projector.database(settings)))
+        write = partial(_write, Writer(writing), projecting, parser_for(settings))
         count = "SELECT count(DISTINCT (canonical_namespace, canonical_name)) FROM lineage.datasets"
         rows: list[tuple[str, ...]] = []
         expected = 1  # the source
@@ -116,7 +117,7 @@ async def _select(connection: Connection, view: str, folder: str) -> float:
     return time.perf_counter() - began
 
 
-async def _write(writer: Writer, parser: Parser, datasets: list[Json]) -> float:
+async def _write(writer: Writer, projecting: Database, parser: Parser, datasets: list[Json]) -> float:
     """Each is written by a run of its own."""
     arrivals = []
     for dataset in datasets:
@@ -134,6 +135,7 @@ async def _write(writer: Writer, parser: Parser, datasets: list[Json]) -> float:
     changes = Changes(arrivals)
     began = time.perf_counter()
     await writer.write(arrivals, changes)
+    await projecting.call(projector.drain)
     return time.perf_counter() - began
 
 

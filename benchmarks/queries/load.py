@@ -15,6 +15,7 @@ from benchmarks import report
 from benchmarks.queries import world as world_module
 from benchmarks.queries.questions import sql
 from benchmarks.queries.world import World
+from ingester import projector
 from ingester.facets import parser_for
 from ingester.local.postgres import Postgres
 from ingester.model.events import Arrival, Event, Message
@@ -47,6 +48,9 @@ async def loaded(postgres: Postgres, world: World) -> str:
         missing = await connection.fetch(sql("missing_batches"), firsts, list(map(world.run_id, firsts)))
         if missing:
             _load(url, world, [first for (first,) in missing])
+        if (await projector.backlog(connection)).subjects:
+            report.progress("Filling the catalog")
+            await projector.catch_up(connection)
             await connection.execute("VACUUM ANALYZE")  # as autovacuum would have, in time
     return url
 

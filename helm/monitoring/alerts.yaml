@@ -67,6 +67,13 @@ IngesterGapOpen:
   expr: max by (group) (ingester_open_gaps{$pods}) > 0
   summary: Group {{ $labels.group }} has missed events, and nobody has acknowledged it.
 
+IngesterCatalogBehind:
+  components: [worker]
+  severity: warning
+  expr: max(ingester_catalog_lag_seconds{$pods}) > 300 or max(ingester_projection_errors{$pods}) > 0
+  for: 15m
+  summary: Lineage, fields and failures are out of date.
+
 IngesterDatabaseWentBack:
   components: [worker]
   severity: warning

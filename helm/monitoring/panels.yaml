@@ -26,6 +26,10 @@ worker:
     unit: percentunit
     queries:
       "{{stage}}": avg by (stage) (rate(ingester_stage_seconds_sum{$pods}[$window]))
+  - title: How far the catalog trails the events
+    unit: s
+    queries:
+      "lag": max(ingester_catalog_lag_seconds{$pods})
   - title: Time paused by backpressure
     unit: percentunit
     queries:

@@ -29,20 +29,16 @@ def failures(
 ) -> None:
     """List what failed and was not mended by a retry, and which datasets are stale for it."""
 
-    async def work(snapshot: Snapshot) -> tuple[list[Failure], datetime | None, datetime | None]:
-        found = await queries.failures(snapshot, since, limit + 1, limit)
-        return found, await queries.cut_at(snapshot, since), await queries.latest_event_at(snapshot)
+    async def work(snapshot: Snapshot) -> tuple[list[Failure], datetime | None]:
+        found = await queries.standing_first(snapshot, since, limit + 1, limit)
+        return found, await queries.latest_event_at(snapshot)
 
-    found, cut_at, latest = query(settings, work)
+    found, latest = query(settings, work)
+    shown = sorted(found[:limit], key=lambda each: (each.failed_at, each.run_id), reverse=True)
     if as_json:
-        wording.print_as_json(found[:limit])
+        wording.print_as_json(shown)
     else:
-        print_failures(found[:limit], cut_at or since)
-    if cut_at:
-        err.print(
-            f"Too many runs failed to look at them all: those up to {when(cut_at)} UTC may be missing.",
-            soft_wrap=True,
-        )
+        print_failures(shown, since)
     if len(found) > limit:
         err.print("There are more; see --limit and --since.")
     if not found and (hint := wording.empty_window("failures", since, latest)):

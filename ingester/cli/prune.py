@@ -15,7 +15,7 @@ from ingester.observability.errors import UserError
 from ingester.operations import prune as pruning
 from ingester.settings import Settings
 from ingester.store.connection import connected
-from ingester.store.migrations import require_same_release
+from ingester.store.migrations import require_current
 
 _SHOWN = {
     "runs": "runs, with their events",
@@ -51,7 +51,7 @@ def prune(
 
     async def work() -> dict[str, int]:
         async with connected(settings) as connection:
-            await require_same_release(connection)
+            await require_current(connection)
             if dry_run:
                 return await pruning.estimate(connection, older_than)
             removed: Counter[str] = Counter()

@@ -2,19 +2,20 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
+from ingester import projector
 from ingester.cli.options import DATABASE, with_settings
 from ingester.cli.terminal import counted, err, progress_bar
 from ingester.observability.errors import UserError
 from ingester.operations import rebuild as rebuilding
-from ingester.operations.rebuild import Pending, Rebuilt, Report
+from ingester.operations.rebuild import Pending, Rebuilt
 from ingester.settings import Settings, label
-from ingester.store.connection import connected
+from ingester.store.connection import Connection, connected
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -35,37 +36,58 @@ def rebuild(
             f"--mask is of no use while {label('mask')} is off; workers would store secrets again"
         )
 
-    async def work(report: Report) -> Rebuilt | None:
+    async def work() -> None:
         async with connected(settings, writable=True) as connection:
             await rebuilding.start(connection, masks=mask)
-            return await rebuilding.finish(connection, report, settings if mask else None)
+            await finish(connection, settings if mask else None)
 
-    with shown_progress() as report:
-        rebuilt = asyncio.run(work(report))
-    say_rebuilt(rebuilt)
+    asyncio.run(work())
     typer.echo("All rows are up to date.")
 
 
+async def finish(connection: Connection, masking: Settings | None = None) -> None:
+    """Brings the facts and then the catalog up to date, and shows how far it is."""
+    most = 0
+
+    def deriving(left: Pending) -> None:
+        total = left.events_done + left.events_left
+        step = left.step or "waiting"
+        show(
+            f"Rebuilding: {step}, {left.events_done:,} of {counted(total, 'event')}", left.events_done, total
+        )
+
+    def projecting(left: projector.Backlog) -> None:
+        nonlocal most
+        most = max(most, left.subjects)
+        show(
+            f"Filling the catalog: {left.subjects:,} runs, jobs and datasets to go",
+            most - left.subjects,
+            most,
+        )
+
+    with _shown_progress() as show:
+        rebuilt = await rebuilding.finish(connection, deriving, masking, projecting)
+    _say_rebuilt(rebuilt)
+
+
 @contextmanager
-def shown_progress() -> Iterator[Report]:
+def _shown_progress() -> Iterator[Callable[[str, int, int], None]]:
     """A bar on a terminal, and else a line now and then."""
     next_line = 0.0
 
-    def report(left: Pending) -> None:
+    def show(text: str, done: int, total: int) -> None:
         nonlocal next_line
-        total = left.events_done + left.events_left
-        text = f"Rebuilding: {left.step or 'waiting'}, {left.events_done:,} of {counted(total, 'event')}"
-        bar.update(task, description=text, completed=left.events_done, total=total, visible=True)
+        bar.update(task, description=text, completed=done, total=total, visible=True)
         if not err.is_terminal and time.monotonic() >= next_line:
             next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
             typer.echo(text, err=True)
 
     with progress_bar() as bar:
         task = bar.add_task("", visible=False)
-        yield report
+        yield show
 
 
-def say_rebuilt(rebuilt: Rebuilt | None) -> None:
+def _say_rebuilt(rebuilt: Rebuilt | None) -> None:
     if rebuilt:
         typer.echo(f"Derived the rows of {counted(rebuilt.events - rebuilt.skipped, 'event')} again.")
     if rebuilt and rebuilt.skipped:

@@ -59,6 +59,7 @@ def _for_json(report: Report) -> dict[str, object]:
         gaps = [each._asdict() | {"found_at": each.found_at.isoformat()} for each in facts.gaps]
         database = facts._asdict() | {"recent_dead_letters": recent, "gaps": gaps}
         database["rebuild"] = facts.rebuild and facts.rebuild._asdict()
+        database["catalog"] = facts.catalog and facts.catalog._asdict()
         del database["positions"]
     return {
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -74,6 +75,9 @@ def _render(report: Report) -> RenderableType:
     parts = [part for group in report.groups for part in _render_group(group)]
     if facts := report.database:
         parts.append(_line("Database", f"schema version {facts.schema_version}, {decimal(facts.bytes)}"))
+        if catalog := facts.catalog:
+            trailing = f"{catalog.lag_seconds:,.1f} s behind the events" if catalog.backlog else "up to date"
+            parts.append(_line("Catalog", trailing))
         if recent := facts.recent_dead_letters:
             rows = [(each.reason, f"{each.letters:,}", f"{each.latest:%H:%M:%S}Z") for each in recent]
             parts.append(table(["dead letters in the last hour", "count", "latest"], rows))

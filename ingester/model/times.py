@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+GRACE = timedelta(days=1)  # an event dated further ahead of the clock counts for no conclusion yet
+
 _USUAL = re.compile(r"(\d{4}-\d\d-\d\dT[0-2]\d:[0-5]\d:[0-5]\d)(?:\.(\d{1,9}))?(?:Z|\+00:00)", re.ASCII)
 _ANY = re.compile(
     r"(?P<day>\d{4}-\d\d-\d\d)(?P<between>[Tt ])(?P<minute>\d\d:\d\d)"
@@ -32,6 +34,11 @@ def read_time(text: str) -> tuple[str, tuple[str, ...]]:
     except OverflowError:  # the offset took it just outside the years 0001 to 9999
         moment = moment.min if moment.year == 1 else moment.max
     return write_time(moment.replace(tzinfo=UTC)), _warnings(found)
+
+
+def due_time(time: str, now: datetime) -> str | None:
+    """When an event of this time begins to count for conclusions; None if it does already."""
+    return write_time(datetime.fromisoformat(time) - GRACE) if time > write_time(now + GRACE) else None
 
 
 def write_time(moment: datetime) -> str:

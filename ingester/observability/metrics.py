@@ -11,6 +11,7 @@ from prometheus_client import Counter, Gauge, Histogram, Info, disable_created_m
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 OUTCOMES = ("stored", "duplicate", "redelivered", "forwarded", "dead_letter", "ignored", "tombstone")
+PRODUCERS = ("airflow", "dagster", "dbt", "debezium", "flink", "hive", "spark", "trino", "other")
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 _MESSAGES = (1, 5, 25, 100, 250, 500, 1000, 2000, 5000)
 _BYTES = tuple(4**power for power in range(6, 14))
@@ -19,6 +20,9 @@ EVENTS = Counter("ingester_events", "Consumed events, by what became of them.", 
 DEAD_LETTERS = Counter("ingester_dead_letters", "Dead letters, by reason.", ["reason"])
 WARNINGS = Counter("ingester_warnings", "Warnings on stored events, by code.", ["code"])
 FUTURE_EVENTS = Counter("ingester_future_events", "Stored events dated over an hour ahead of the clock.")
+DEFERRED_EVENTS = Counter(
+    "ingester_deferred_events", "Stored events dated over a day ahead, which do not count yet.", ["producer"]
+)
 RETRIES = Counter("ingester_retries", "Failed attempts that will be made again.", ["dependency"])
 REBALANCES = Counter("ingester_rebalances", "Changes to this worker's partitions.", ["change"])
 EXPIRED = Counter("ingester_expired_offsets", "Offsets that Kafka deleted before they were read.")
@@ -46,6 +50,11 @@ COMMIT_SECONDS = Histogram(
 )
 BATCH_MESSAGES = Histogram("ingester_batch_messages", "Messages in a batch.", ["group"], buckets=_MESSAGES)
 BATCH_BYTES = Histogram("ingester_batch_bytes", "Bytes in a batch.", ["group"], buckets=_BYTES)
+CATALOG_LAG = Gauge(
+    "ingester_catalog_lag_seconds", "Age of the oldest change that the catalog does not show."
+)
+CATALOG_BACKLOG = Gauge("ingester_catalog_backlog", "Runs, jobs and datasets that wait for the projector.")
+PROJECTION_ERRORS = Gauge("ingester_projection_errors", "Runs, jobs and datasets that a rule cannot handle.")
 DEPENDENCY_UP = Gauge("ingester_dependency_up", "0 while a dependency is failing, else 1.", ["dependency"])
 
 
@@ -75,6 +84,8 @@ def start_series(groups: Sequence[str]) -> None:
     """Prometheus sees no increase in a series that is born at 1, so a worker's start at 0."""
     for outcome in OUTCOMES:
         EVENTS.labels(outcome)
+    for producer in PRODUCERS:
+        DEFERRED_EVENTS.labels(producer)
     for change in ("assigned", "revoked"):
         REBALANCES.labels(change)
     for reason in ("database_went_back", "topic_recreated", "truncated"):

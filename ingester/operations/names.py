@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import asyncpg
 
+from ingester import projector
 from ingester.model.name_rules import Rule
 from ingester.observability.errors import UserError
 from ingester.parsing.name_patterns import postgres_regex
@@ -52,7 +53,10 @@ async def apply(connection: Connection, rules: Sequence[Rule], *, dry_run: bool 
     rows = [
         (*rule, *[await _regex(connection, rule, key) for key in ("namespace", "name")]) for rule in rules
     ]
+    await projector.catch_up(connection)  # so that the report has every name
     report = json.loads(await connection.fetchval(sql("apply_name_rules"), rows, dry_run))
+    if not dry_run:
+        await projector.catch_up(connection)
     was, now = ({Name(*each) for each in report[key]} for key in ("was_temporary", "is_temporary"))
     moves = [(kind, Name(*names[:2]), Name(*names[2:])) for kind, *names in report["moves"]]
     vanished = {old for kind, old, _ in moves if kind == "dataset"} - {new for _, _, new in moves}
@@ -61,11 +65,6 @@ async def apply(connection: Connection, rules: Sequence[Rule], *, dry_run: bool 
         *(Change("hidden", "dataset", [name], [name]) for name in sorted(now - was)),
         *(Change("shown", "dataset", [name], [name]) for name in sorted(was - now - vanished)),
     ]
-
-
-async def rename_all(connection: Connection) -> None:
-    """Derives every canonical name afresh, under the rules in force."""
-    await connection.execute("CALL store.rename_all()")
 
 
 async def _regex(connection: Connection, rule: Rule, key: str) -> str:

@@ -12,6 +12,7 @@ from uuid import UUID, uuid4
 
 import asyncpg
 
+from ingester import projector
 from ingester.store import sql
 from ingester.store.connection import Connection
 
@@ -20,7 +21,7 @@ log = logging.getLogger(__name__)
 Removals = AsyncIterator[tuple[str, int]]
 
 # Each frees what the later ones can then remove.
-_LATER_STEPS = ("dead_letters", "job_versions", "job_edges", "history", "jobs", "datasets")
+_LATER_STEPS = ("dead_letters", "job_edges", "history", "jobs", "datasets")
 _STEP_SIZE = 1000
 _TRIES_TO_DROP = 5
 _END_OF_TIME = datetime.max.replace(tzinfo=UTC)
@@ -28,13 +29,23 @@ _PRUNE = "SELECT store.prune_step($1, $2, $3, $4)"
 
 
 async def estimate(connection: Connection, cutoff: datetime) -> dict[str, int]:
-    (row,) = await connection.fetch(sql("prune/estimate"), cutoff)
+    await projector.catch_up(connection)
+    trial = connection.transaction()
+    await trial.start()
+    try:
+        await _spare(connection, cutoff)
+        (row,) = await connection.fetch(sql("prune/estimate"), cutoff)
+    finally:
+        await trial.rollback()
     return dict(row)
 
 
 async def prune(connection: Connection, cutoff: datetime, step_size: int = _STEP_SIZE) -> Removals:
     """Yields what each step removed, and how many. It may be abandoned at any point."""
     pruner = await _take_over(connection, cutoff)
+    await _tell_the_projector(connection)  # of what an abandoned prune removed
+    async with connection.transaction(isolation="repeatable_read"):
+        await _spare(connection, cutoff)
     pruned = [id for (id,) in await connection.fetch(sql("prune/lingering_events"), cutoff)]
     for start in range(0, len(pruned), step_size):
         await _step(connection, _PRUNE, pruner, "lingering_events", cutoff, pruned[start : start + step_size])
@@ -44,10 +55,17 @@ async def prune(connection: Connection, cutoff: datetime, step_size: int = _STEP
         _prune_runs(connection, pruner, cutoff, step_size),
         by_id("other_events"),
         _drop_periods(connection, pruner, step_size),
-        *map(by_id, _LATER_STEPS),
+        by_id("stand_ins"),
     ):
         async for each in stage:
             yield each
+    await _tell_the_projector(connection)
+    await connection.execute(sql("prune/spare_claims"), cutoff)
+    for what in _LATER_STEPS:
+        async for each in by_id(what):
+            yield each
+    await projector.catch_up(connection)
+    await connection.execute(sql("prune/finish"))
     await _step(connection, _PRUNE, pruner, "counts", cutoff, None)
     async for removed in _sweep_facets(connection, pruner, cutoff, step_size):
         yield "facets", removed
@@ -58,6 +76,19 @@ async def sweep_facets(connection: Connection) -> AsyncIterator[int]:
     pruner = await _take_over(connection, None)
     async for removed in _sweep_facets(connection, pruner, _END_OF_TIME, _STEP_SIZE):
         yield removed
+
+
+async def _spare(connection: Connection, cutoff: datetime) -> None:
+    """Finds the old runs and events that current answers rest on."""
+    await connection.execute("DELETE FROM store.spared; SET LOCAL jit = off; SET LOCAL work_mem = '64MB'")
+    await connection.execute(sql("prune/spare"), cutoff)
+    while await connection.execute(sql("prune/spare_more"), cutoff) != "INSERT 0 0":
+        pass
+
+
+async def _tell_the_projector(connection: Connection) -> None:
+    await connection.execute(sql("prune/release"))
+    await projector.catch_up(connection)
 
 
 async def _prune_runs(connection: Connection, pruner: UUID, cutoff: datetime, step_size: int) -> Removals:

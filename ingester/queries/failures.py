@@ -38,9 +38,14 @@ class Failure(Struct):
     has_more_stale: bool = False
 
 
-async def failures(snapshot: Snapshot, since: datetime, most: int, most_stale: int) -> list[Failure]:
-    """The latest first. With a `most_stale` of 0 nothing downstream is looked for."""
-    found = await snapshot.rows(Failure, sql("failures"), since, most)
+async def failures(snapshot: Snapshot, since: datetime, most: int) -> list[Failure]:
+    """The latest first, without what they left stale."""
+    return await snapshot.rows(Failure, sql("failures"), since, most)
+
+
+async def standing_first(snapshot: Snapshot, since: datetime, most: int, most_stale: int) -> list[Failure]:
+    """Those that stand, the latest first, and then those whose work has since ended well."""
+    found = await snapshot.rows(Failure, sql("standing_failures"), since, most)
     await add_stale(snapshot, found, most_stale)
     return found
 
@@ -53,12 +58,6 @@ async def add_stale(snapshot: Snapshot, found: list[Failure], most: int) -> None
 
 async def stale_after(snapshot: Snapshot, run_id: UUID, most: int) -> list[Stale]:
     return await snapshot.rows(Stale, sql("stale_after"), run_id, most)
-
-
-async def cut_at(snapshot: Snapshot, since: datetime) -> datetime | None:
-    """If the window has more failing events than `failures` looks at, the time at which it stops."""
-    time: datetime | None = await snapshot.value(sql("failures_cut_at"), since)
-    return time
 
 
 async def latest_event_at(snapshot: Snapshot) -> datetime | None:

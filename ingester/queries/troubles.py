@@ -1,22 +1,18 @@
 """Which of the datasets in a picture have failed, are stale, or were dropped."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal, NamedTuple
 from uuid import UUID
 
-from ingester.queries import activity
 from ingester.queries.edges import unzipped
 from ingester.queries.graph import Node
 from ingester.queries.pool import Snapshot, sql
 
-WINDOW = timedelta(days=7)  # before the newest event
-_MOST_FAILURES, _MOST_STALE = 50, 500  # the latest, and the nearest to each
-
 
 class Trouble(NamedTuple):
     mark: Literal["failed", "stale", "dropped"]
-    at: datetime
+    at: datetime | None  # None if the failure is hidden from the reader
     run_id: UUID | None = None  # this and the rest are of the failure
     job_name: str | None = None
     message: str | None = None
@@ -27,9 +23,8 @@ async def troubles(
 ) -> dict[Node, Trouble]:
     """Failures are known only as they stand today, so the past has none."""
     found = {}
-    if as_of is None and (newest := await activity.freshness(snapshot)):
-        arguments = (*unzipped(nodes), newest.before(WINDOW), _MOST_FAILURES, _MOST_STALE)
-        for place, *facts in await snapshot.connection.fetch(sql("page/troubles"), *arguments):
+    if as_of is None:
+        for place, *facts in await snapshot.connection.fetch(sql("page/troubles"), *unzipped(nodes)):
             found[nodes[place - 1]] = Trouble(*facts)
     for place, dropped_at in await snapshot.connection.fetch(sql("page/dropped"), *unzipped(nodes), as_of):
         found.setdefault(nodes[place - 1], Trouble("dropped", dropped_at))

@@ -42,8 +42,17 @@ class TimedOut(Exception):
 class Database:
     """One connection. Calls take turns."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        keeps_plans: bool = False,
+        prepare: Callable[[Connection], Awaitable[None]] | None = None,
+    ) -> None:
+        """`prepare` is called on each new connection."""
         self._settings = settings
+        self._keeps_plans = keeps_plans
+        self._prepare = prepare
         self._connection: Connection | None = None
         self._turn = asyncio.Lock()
         self._outage = Outage("postgres")
@@ -64,8 +73,11 @@ class Database:
             began = time.monotonic()
             try:
                 if not self._connection:
-                    self._connection = await connect(self._settings, writable=True)
-                    await self._while_alive(self._connection, _require_primary, timeout)
+                    self._connection = await connect(
+                        self._settings, writable=True, keeps_plans=self._keeps_plans
+                    )
+                    for step in filter(None, (_require_primary, self._prepare)):
+                        await self._while_alive(self._connection, step, timeout)
                 result = await self._while_alive(self._connection, work, timeout)
             except asyncpg.PostgresError as error:
                 state = error.sqlstate or ""

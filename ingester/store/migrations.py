@@ -11,9 +11,9 @@ from ingester.settings import label
 from ingester.store import routines, sql
 from ingester.store.connection import Connection, describe
 from ingester.store.schema import (
+    CATALOG_VERSION,
     LATEST,
     MIGRATIONS,
-    OLDEST_WRITER,
     ROUTINES,
     RULES_VERSION,
     TABLES,
@@ -26,7 +26,6 @@ __all__ = [
     "migrate",
     "require_current",
     "require_readable",
-    "require_same_release",
     "schema_version",
 ]
 
@@ -41,8 +40,8 @@ class _Installed(msgspec.Struct):
 
     version: int = 0
     routines: list[str] | None = None
-    oldest_writer: int | None = None
     rules: int | None = None
+    catalog: int | None = None
 
     @property
     def is_ours(self) -> bool:
@@ -73,8 +72,11 @@ async def schema_version(connection: Connection) -> int:
 
 
 async def require_current(connection: Connection) -> None:
-    """Accepts a later release's database for as long as that lets this release write."""
-    (await _usable(connection)).require_not_behind()
+    """For what writes: no code serves two releases at once."""
+    installed = await _usable(connection)
+    installed.require_not_behind()
+    if not installed.is_ours:
+        raise UserError("the database is newer than this release; upgrade the ingester")
 
 
 async def require_readable(connection: Connection) -> None:
@@ -84,13 +86,6 @@ async def require_readable(connection: Connection) -> None:
     except (asyncpg.InvalidSchemaNameError, asyncpg.UndefinedFunctionError):
         raise UserError("the database has no schema of this release; run `ingester migrate`") from None
     _Installed(*rows[0]).require_not_behind()
-
-
-async def require_same_release(connection: Connection) -> None:
-    """For what removes rows, and so must know every table."""
-    await require_current(connection)
-    if not (await _installed(connection)).is_ours:
-        raise UserError("the database is newer than this release; upgrade the ingester")
 
 
 async def migrate(connection: Connection, *, insist: bool = False) -> list[str]:
@@ -140,10 +135,12 @@ async def _apply(connection: Connection, insist: bool) -> list[str]:
             await connection.execute(sql("migrate/record"), number, path.stem)
         rules = installed.rules or 1
         await connection.execute(
-            sql("migrate/record_release"), LATEST, routines_checksum(), OLDEST_WRITER, RULES_VERSION
+            sql("migrate/record_release"), LATEST, routines_checksum(), CATALOG_VERSION, RULES_VERSION
         )
         if installed.version and rules != RULES_VERSION:
             await connection.execute("SELECT store.start_rebuild($1, false)", rules)
+        elif installed.version and installed.catalog != CATALOG_VERSION:
+            await connection.execute("SELECT store.queue_everything()")
     log.info("Migrated the database to version %d", LATEST)
     return [path.stem for path in missing.values()] or ["the views and functions"]
 
@@ -167,7 +164,7 @@ async def _installed(connection: Connection) -> _Installed:
 
 async def _usable(connection: Connection) -> _Installed:
     installed = await _installed(connection)
-    if (installed.oldest_writer or installed.version) > LATEST:
+    if installed.version > LATEST:
         raise UserError(
             f"the database's schema is at version {installed.version}, newer than this release's {LATEST}; "
             "upgrade the ingester"

@@ -27,7 +27,7 @@ class Periods:
         time = min(stored, key=lambda each: each.event.id).event.time
         failure = await self._database.call(
             lambda connection: connection.fetchval(
-                "SELECT store.open_period_v2($1, $2)", time, self._least_events
+                "SELECT store.open_period($1, $2)", time, self._least_events
             )
         )
         if failure:

@@ -1,4 +1,4 @@
-"""The arguments of `store.write_batch_v2`. A test holds each to its SQL type, name by name.
+"""The arguments of `store.write_batch`. A test holds each to its SQL type, name by name.
 
 Ids and times are text. So are lists of ids, which the driver is slow to encode. The first fields of each row
 are its key: rows are sent in that order, which is the order of locks.
@@ -58,6 +58,9 @@ class RunChange(Row):
     parent_run_id: str | None
     root_run_id: str | None
     facets: str
+    has_datasets: bool
+    nominal_start: str | None
+    nominal_end: str | None
 
 
 class UseChange(Row):
@@ -106,6 +109,7 @@ class TestChange(Row):
     stamp: str
     run_id: str | None
     result: str | None
+    due_at: str
 
 
 class EdgeChange(Row):

@@ -1,4 +1,4 @@
-"""Turns a batch's changes into the arguments of `store.write_batch_v2`."""
+"""Turns a batch's changes into the arguments of `store.write_batch`."""
 
 from collections.abc import Iterable, Iterator
 from itertools import starmap
@@ -17,7 +17,7 @@ from ingester.model.merge.quality import TestResults
 from ingester.model.merge.runs import Run
 from ingester.model.merge.uses import Uses
 from ingester.store import row_types as types
-from ingester.store.schema import RULES_VERSION
+from ingester.store.schema import routines_checksum
 
 Arguments = dict[str, Any]
 
@@ -29,7 +29,7 @@ def batch_rows(changes: Changes) -> Arguments:
     return {
         "events": event_rows(changes.arrivals.values()),
         **derived_rows(changes),
-        "rules_version": RULES_VERSION,
+        "release": routines_checksum(),
     }
 
 
@@ -101,6 +101,7 @@ def _event(arrival: Arrival) -> types.EventChange:
 def _run(id: str, run: Run) -> types.RunChange:
     family = (run.parent and run.parent.normal) or {}
     parent, root = family.get("run_id"), family.get("root_run_id")
+    nominal = (run.nominal_time and run.nominal_time.normal) or {}
     return types.RunChange(
         id=id,
         job_id=run.job_id,
@@ -115,6 +116,9 @@ def _run(id: str, run: Run) -> types.RunChange:
         parent_run_id=None if parent == id else parent,
         root_run_id=None if root == id else root,
         facets=_json(run.facets),
+        has_datasets=run.has_datasets,
+        nominal_start=nominal.get("start"),
+        nominal_end=nominal.get("end"),
     )
 
 
@@ -169,13 +173,14 @@ def _history(history: FacetHistory) -> Iterator[types.HistoryChange]:
 
 
 def _tests(tests: TestResults) -> Iterator[types.TestChange]:
-    for (dataset_id, test_id), test in tests.latest.items():
+    for (dataset_id, test_id, due_at), test in tests.latest.items():
         yield types.TestChange(
             dataset_id=dataset_id,
             test_id=test_id,
             stamp=test.event.stamp,
             run_id=test.event.run_id,
             result=None if test.result is None else _json(test.result),
+            due_at=due_at,
         )
 
 

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from ingester.settings.resources import SCHEMAS
 
-# Raise it whenever the same events would give other rows. A database is then rebuilt after its upgrade.
+# Raise it whenever the same events would give other facts. A database is then rebuilt after its upgrade.
 RULES_VERSION = 2
-
-# The schema version of the oldest release whose `_vN` functions are still among the routines.
-OLDEST_WRITER = 16
+# Raise it whenever the same facts would give another catalog. An upgrade makes that again from them.
+CATALOG_VERSION = 1
 
 MIGRATIONS: dict[int, Path] = {
     int(path.name.partition("_")[0]): path for path in sorted((SCHEMAS / "migrations").glob("*.sql"))
@@ -28,7 +27,7 @@ def read(paths: Iterable[Path]) -> str:
 
 @cache
 def routines_checksum() -> str:
-    return sha256(f"{RULES_VERSION}\n{read(ROUTINES)}".encode()).hexdigest()[:16]
+    return sha256(f"{RULES_VERSION} {CATALOG_VERSION}\n{read(ROUTINES)}".encode()).hexdigest()[:16]
 
 
 def names_made(paths: Iterable[Path], schema: str) -> list[str]:

@@ -119,7 +119,7 @@ class Writer:
         except Exception as error:
             return error
         try:
-            statement = f"SELECT * FROM {call('write_batch_v2', rows)}"
+            statement = f"SELECT * FROM {call('write_batch', rows)}"
             found = await self._run(
                 statement, list(rows.values()), checkpoint, is_last, len(changes.arrivals) > 1
             )

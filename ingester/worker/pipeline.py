@@ -26,6 +26,7 @@ from ingester.worker.batch import Batch
 from ingester.worker.formats import Formats
 from ingester.worker.forward import forward
 from ingester.worker.merge import merge
+from ingester.worker.projecting import Projecting
 from ingester.worker.publish import publish
 from ingester.worker.route import route
 from ingester.worker.sink import sink
@@ -34,7 +35,15 @@ from ingester.worker.validate import validate
 
 
 class Pipeline:
-    def __init__(self, app: App, settings: Settings, admin: Admin, publisher: Publisher, group: str) -> None:
+    def __init__(
+        self,
+        app: App,
+        settings: Settings,
+        admin: Admin,
+        publisher: Publisher,
+        group: str,
+        projecting: Projecting | None,
+    ) -> None:
         self._stores = "sink" in settings.agents
         self._writes, self._reads = Database(settings), Database(settings)
         self._bookmarks = Bookmarks(self._writes, group)
@@ -48,7 +57,7 @@ class Pipeline:
         agents: dict[str, Step] = {
             "validate": partial(validate, parser_for(settings), AvroReader(settings, registry)),
             "merge": merge,
-            "sink": partial(sink, writer, group),
+            "sink": partial(sink, writer, projecting, group),
             "split": partial(
                 split, self._reads, publisher, stream_topics(settings), Formats(settings, registry)
             ),

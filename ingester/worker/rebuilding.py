@@ -30,7 +30,7 @@ async def _rebuild(settings: Settings) -> None:
 
     def report(left: rebuild.Pending) -> None:
         nonlocal step
-        if left.is_whole and left.step != step:
+        if left.step != step:
             log.info("Rebuilding: %s, about %d events to go", step := left.step, left.events_left)
 
     async with connected(settings, writable=True) as connection:

@@ -3,16 +3,18 @@
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
-from ingester.model.times import write_time
+from ingester.model.events import Event
+from ingester.model.times import due_time, write_time
 from ingester.observability import metrics
 from ingester.store.positions import Checkpoint
 from ingester.store.writer import Writer
 from ingester.worker.batch import Batch
+from ingester.worker.projecting import Projecting
 
 _FAR_AHEAD = timedelta(hours=1)
 
 
-async def sink(writer: Writer, group: str, batch: Batch) -> None:
+async def sink(writer: Writer, projecting: Projecting | None, group: str, batch: Batch) -> None:
     assert batch.changes is not None, "the merge agent comes first"
     checkpoint = Checkpoint(group, list(batch.fetched.spans.values()))
     written = await writer.write(
@@ -29,5 +31,17 @@ async def sink(writer: Writer, group: str, batch: Batch) -> None:
     )
     for code, count in Counter(code for each in written.stored for code in each.event.warnings).items():
         metrics.WARNINGS.labels(code).inc(count)
-    horizon = write_time(datetime.now(UTC) + _FAR_AHEAD)  # no warning, since it depends on the clock
-    metrics.FUTURE_EVENTS.inc(sum(each.event.time > horizon for each in written.stored))
+    _count_future([each.event for each in written.stored])
+    if projecting and written.stored:
+        await projecting.after_a_batch()
+
+
+def _count_future(events: list[Event]) -> None:
+    """It is no warning on the event, since it depends on the clock."""
+    now = datetime.now(UTC)
+    horizon = write_time(now + _FAR_AHEAD)
+    for event in (each for each in events if each.time > horizon):
+        metrics.FUTURE_EVENTS.inc()
+        if due_time(event.time, now):
+            known = (name for name in metrics.PRODUCERS if name in (event.producer or "").lower())
+            metrics.DEFERRED_EVENTS.labels(next(known, "other")).inc()

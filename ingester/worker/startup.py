@@ -13,7 +13,9 @@ async def prepare_database(settings: Settings, *, patient: bool) -> None:
     while True:
         try:
             async with connected(settings, writable=True) as connection:
-                await (migrate if settings.migrate else require_current)(connection)
+                if settings.migrate:
+                    await migrate(connection)
+                await require_current(connection)
             return outage.over()
         except Unreachable as error:
             if not patient:

@@ -21,6 +21,7 @@ from ingester.worker import health
 from ingester.worker.app import App
 from ingester.worker.monitor import Monitor
 from ingester.worker.pipeline import Pipeline
+from ingester.worker.projecting import Projecting
 from ingester.worker.rebuilding import rebuild_when_needed
 from ingester.worker.startup import prepare_database, prepare_topics
 
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _CHECK_EVERY = 0.1
 _STOP_TIMEOUT = 4.0
+_LAST_PASSES = 3.0
 
 
 class Worker:
@@ -36,6 +38,7 @@ class Worker:
         self._until_idle = until_idle
         self._admin = Admin(settings)
         self._pipelines: list[Pipeline] = []
+        self._projecting = Projecting(settings) if "sink" in settings.agents else None
 
     @property
     def outcomes(self) -> Counter[str]:
@@ -86,22 +89,26 @@ class Worker:
     async def _work(self, publisher: Publisher, stopped: asyncio.Future[Any]) -> None:
         app = App()
         self._pipelines = [
-            Pipeline(app, self._settings, self._admin, publisher, group) for group in self._settings.groups
+            Pipeline(app, self._settings, self._admin, publisher, group, self._projecting)
+            for group in self._settings.groups
         ]
         metrics.start_series([source.group for source in self._sources])
         monitor = asyncio.ensure_future(Monitor(self._settings, self._admin, self._sources).run())
         rebuilt = asyncio.Event()
         rebuilding = asyncio.ensure_future(rebuild_when_needed(self._settings, rebuilt))
+        projecting = asyncio.ensure_future(self._projecting.run() if self._projecting else asyncio.sleep(0))
         idle = asyncio.ensure_future(self._is_idle(rebuilt) if self._until_idle else asyncio.Event().wait())
         try:
             await app.start()
             log.info("Reading %s", ", ".join(self._settings.source_topics))
             await _first_of(app.failure, stopped, idle, monitor)
             await self._drain(app)
+            await self._leave_no_backlog(stopped)
         finally:
             idle.cancel()
             monitor.cancel()
             rebuilding.cancel()
+            projecting.cancel()
             with suppress(TimeoutError):  # Faust's stop can hang after a crash
                 await asyncio.wait_for(app.stop(), _STOP_TIMEOUT)
             publisher.close()
@@ -121,6 +128,16 @@ class Worker:
                 log.warning("Gave up on unfinished batches; Kafka will deliver them again")
                 return
             await _first_of(app.failure, timeout=_CHECK_EVERY / 5)
+
+    async def _leave_no_backlog(self, stopped: asyncio.Future[Any]) -> None:
+        """This may be the last worker. Once told to stop, it gives the catalog a little longer."""
+        if self._projecting:
+            catching_up = asyncio.ensure_future(self._projecting.catch_up())
+            try:
+                await _first_of(catching_up, stopped)
+                await _first_of(catching_up, timeout=_LAST_PASSES)
+            finally:
+                catching_up.cancel()
 
     async def _is_idle(self, rebuilt: asyncio.Event) -> None:
         await rebuilt.wait()

@@ -18,6 +18,7 @@ EVENTS = int(os.environ.get("CHAOS_EVENTS", "20000"))
 FAULTS = int(os.environ.get("CHAOS_FAULTS", "0"))  # each kind comes once, however few are asked for
 ONLY = os.environ.get("CHAOS_ONLY")
 _MOST_FOR_A_CLEAN_RUN = 100_000
+QUEUED = "SELECT count(*) FROM store.queue WHERE due_at <= now()"
 
 QUICK = [
     workers.kill_before_the_commit,
@@ -86,6 +87,7 @@ def endure(scene, chosen, events):
         print(fault(scene))
     scene.wait(fleet.is_whole, "every worker to have partitions")
     scene.wait(lambda: scene.lag() == 0, "the lag to reach 0")
+    scene.wait(lambda: not scene.value(QUEUED), "the catalog to catch up")
     scene.wait(fleet.is_ready, "every worker to say that it is ready")
     for worker in fleet.live.copy():
         assert fleet.end(worker, signal.SIGTERM) == 0

@@ -86,6 +86,11 @@ IngesterGapOpen:
   - { at: 200, fires: true, series: { 'ingester_open_gaps{group="g"}': 0 1x200 } }
   - { at: 10, fires: false, series: { 'ingester_open_gaps{group="g"}': 1x7 0+0x3 } }
 
+IngesterCatalogBehind:
+  - { at: 30, fires: true, series: { "ingester_catalog_lag_seconds{}": 0+60x30 } }
+  - { at: 30, fires: true, series: { "ingester_catalog_lag_seconds{}": 0+0x30, "ingester_projection_errors{}": 1x30 } }
+  - { at: 30, fires: false, series: { "ingester_catalog_lag_seconds{}": 2x30, "ingester_projection_errors{}": 0+0x30 } }
+
 IngesterDatabaseWentBack:
   - { at: 10, fires: true, series: { 'ingester_rereads_total{reason="database_went_back"}': 0+0x5 2x5 } }
   - at: 10 # before the first scrape

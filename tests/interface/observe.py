@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from random import Random
 
 from tests.support.events import at, dataset, dataset_event, facet, run_event, run_id
 from tests.support.rig import environment_with
@@ -28,7 +29,7 @@ _MESSAGES = [
         outputs=[dataset("loaves", outputFacets=_FACETS)],
     ),
     dataset_event(dataset("oven", facets=_FACETS)),
-    dataset_event(dataset("truncated", facets={"notes": facet(text="x" * 9000)})),
+    dataset_event(dataset("truncated", facets={"notes": facet(text=Random(0).randbytes(9000).hex())})),
     b"[{}]",
 ]
 

@@ -25,7 +25,7 @@ def event(run, time=OLD, type="COMPLETE"):
 
 
 async def open_period(store, time=OLD):
-    assert await store.value("SELECT store.open_period_v2($1, 0)", time) is None
+    assert await store.value("SELECT store.open_period($1, 0)", time) is None
 
 
 async def periods(store):
@@ -251,7 +251,7 @@ async def test_a_prune_with_an_earlier_cutoff_spares_what_an_abandoned_one_had_n
 
 
 async def test_a_rebuild_does_not_bring_back_a_part_of_a_pruned_run(store):
-    await store.write(event(1, OLD, "FAIL"))
+    await store.write(event(1, OLD, "COMPLETE"))
     await open_period(store)
     await store.write(event(1, OLD, "START"))
     async with connected(store.settings) as connection, aclosing(prune(connection, CUTOFF)) as steps:

@@ -23,7 +23,8 @@ OLD, NEW = "2020-01-01T00:00:00Z", "2024-01-01T00:00:00Z"
 CUTOFF = datetime(2022, 1, 1, tzinfo=UTC)
 NOT_HISTORY = {
     *("migrations", "pruner", "unused_facets", "positions", "gaps", "reader_limits"),
-    *("rebuild", "staged", "confirmed", "confirmed_tests", "outdated_events", "outdated_history"),
+    *("rebuild", "staged", "confirmed", "confirmed_tests", "moved_events", "spared"),
+    *("queue", "deferred", "projection_errors", "pruned_versions"),
 }
 
 
@@ -66,7 +67,7 @@ async def test_what_is_left_is_what_the_recent_events_alone_would_give(store):
     await apply(store, RULES)
     await store.write(*platform("new", NEW, 10))
     expected = await fingerprints(store.connection), await table_sizes(store)
-    assert [name for name, size in expected[1].items() if not size] == ["dead_letters"]
+    assert sum(map(bool, expected[1].values())) > 30
     await store.write(*platform("old", OLD, 1))
 
     removed = await run_prune(store)
@@ -96,9 +97,9 @@ async def test_a_run_that_still_gets_events_stays_whole_with_its_edges(store):
     assert await fingerprints(store.connection) == before
 
 
-async def test_a_live_run_keeps_the_edges_that_a_wider_old_run_shared(store):
+async def test_a_recent_run_keeps_the_edges_that_a_wider_old_run_shared(store):
     sides = {"inputs": [dataset(f"in{n}") for n in range(5)], "outputs": [dataset("out")]}
-    await store.write(run_event("START", 1, OLD, **sides), run_event("RUNNING", 1, NEW))
+    await store.write(run_event("START", 1, OLD, **sides), run_event("COMPLETE", 1, NEW))
     expected = await store.rows("SELECT * FROM lineage.dataset_edges ORDER BY source_name")
     assert len(expected) == 5
     await store.write(run_event("START", 2, "2020-02-01T00:00:00Z", **sides))
@@ -138,23 +139,26 @@ async def test_current_facets_stay_and_stale_edges_and_history_go(store):
         )
 
     await store.write(
-        bake(1, "2019-01-01T00:00:00Z", "rye", schema=schema("a")),
+        bake(1, "2019-01-01T00:00:00Z", "oats", schema=schema("a")),
         bake(2, OLD, "rye", schema=schema("a", "b")),
         bake(3, NEW, "wheat"),
     )
 
     await run_prune(store)
 
-    assert await store.rows("SELECT run_id::text FROM lineage.runs") == [{"run_id": run_id(3)}]
+    kept = await store.value("SELECT array_agg(run_id::text ORDER BY run_id) FROM lineage.runs")
+    assert kept == [run_id(2), run_id(3)]  # the schema rests on the first
     assert await store.value("SELECT description FROM lineage.jobs") == "Bakes"
     assert await store.value("SELECT array_agg(field ORDER BY position) FROM lineage.dataset_fields") == [
         "a",
         "b",
     ]
     assert await store.rows("SELECT is_current FROM lineage.schema_history") == [{"is_current": True}]
-    assert await store.rows("SELECT name FROM lineage.upstream('warehouse', 'loaves')") == [{"name": "wheat"}]
+    upstream = "SELECT name FROM lineage.upstream('warehouse', 'loaves', current => true)"
+    assert await store.rows(upstream) == [{"name": "wheat"}]
     assert await store.value("SELECT array_agg(name ORDER BY name) FROM lineage.datasets") == [
         "loaves",
+        "rye",
         "wheat",
     ]
     assert await store.value("SELECT count(DISTINCT id) FROM store.all_facets") == 2

@@ -33,6 +33,14 @@ WRONG = """
     UPDATE store.job_edges SET last_seen = now();
     UPDATE store.facet_history SET last_seen = now(), first_read = now(), last_read = now(),
         is_written = true;
+    UPDATE store.run_evidence SET traits = 0, claims = '{}';
+    UPDATE store.outputs SET is_current = NOT is_current, is_write = NOT is_write, is_only = NOT is_only;
+    UPDATE store.output_sources SET evidence = evidence || '?';
+    UPDATE store.output_columns SET source_field = 'wrong';
+    UPDATE store.output_intervals SET until = '1999-01-01';
+    UPDATE store.node_states SET written_at = now(), dropped_at = now();
+    UPDATE store.node_schemas SET is_current = NOT is_current;
+    UPDATE store.failed_runs SET is_cause = NOT is_cause;
     UPDATE store.fields SET type = 'wrong';
     UPDATE store.column_edges SET source_field = 'wrong';
     UPDATE store.claimed_edges SET source_id = target_id;
@@ -54,8 +62,8 @@ async def derived_tables(store):
 
 
 async def state(store):
-    """What readers see, and how many rows lie behind it. Versions that no run has depend on order."""
-    tables = [each for each in await derived_tables(store) if not each.startswith("job_version")]
+    """What readers see, and how many rows lie behind it."""
+    tables = await derived_tables(store)
     sizes = {f"store.{each}": await store.value(f"SELECT count(*) FROM store.{each}") for each in tables}
     return await fingerprints(store.connection) | sizes | {"arrivals": await store.rows(ARRIVALS)}
 
@@ -162,14 +170,14 @@ async def test_what_happens_between_reading_a_run_and_replacing_it_counts(store,
     await store.write(run_event("START", 1, OLD, inputs=[dataset("flour")]), run_event(run=2, time=NEW))
     transaction, expected = rebuilder.Rebuilder.transaction, []
 
-    async def interrupted(self, work, *, alone):
+    async def interrupted(self, work, **how):
         if work.__name__ == "apply" and not expected:
             if meanwhile == "write":
                 await store.write(run_event("COMPLETE", 1, NEW, outputs=[dataset("loaves")]))
             else:
                 await run_prune(store)
             expected.append(await state(store))
-        return await transaction(self, work, alone=alone)
+        return await transaction(self, work, **how)
 
     monkeypatch.setattr(rebuilder.Rebuilder, "transaction", interrupted)
     await run_rebuild(store)

@@ -34,8 +34,8 @@ def hidden_run(number):
     return MARKER + run_id(number)[len(MARKER) :]
 
 
-def planted(seed):
-    """Each seed hides other names."""
+def planted(seed, joined=()):
+    """Each seed hides other names. Of the `joined` datasets, only the name is marked."""
     dice = Random(seed)
     events = [*pipeline(seed), *(any_event(100 * seed + n) for n in range(40))]
     events = [_later_runs(each) if n >= len(events) - 40 else each for n, each in enumerate(events)]
@@ -52,7 +52,9 @@ def planted(seed):
         if "job" in value and isinstance(value.get("run"), dict) and value["job"]["name"] in jobs:
             value = value | {"run": plant(value["run"], True)}
         is_named = "namespace" in value and value.get("name") in jobs | datasets
-        is_hidden = is_named if "namespace" in value else is_hidden
+        is_hidden = is_named and value["name"] not in joined if "namespace" in value else is_hidden
+        if is_named:
+            value = value | {"namespace": f"vault-{MARKER}", "name": f"{value['name']}-{MARKER}"}
         value = {key: plant(each, is_hidden) for key, each in value.items()}
         if value.get("runId") in runs - shared:
             value["runId"] = MARKER + value["runId"][len(MARKER) :]
@@ -60,7 +62,7 @@ def planted(seed):
             for key in (*_FREE_TEXT, "name", "field"):
                 if isinstance(value.get(key), str) and MARKER not in value[key]:
                     value[key] += f"-{MARKER}"
-        return value | {"namespace": f"vault-{MARKER}"} if is_named else value
+        return value
 
     return [_with_unvetted_text(plant(each), dice) for each in events] + _side_doors()
 
@@ -102,7 +104,7 @@ def _side_doors():
             run_facets={"parent": facet(**silent)},
             **door(
                 52,
-                symlinks=facet(identifiers=[vault | {"type": "TABLE"}]),
+                symlinks=facet(identifiers=[vault | {"name": f"alias-{MARKER}", "type": "TABLE"}]),
                 columnLineage=facet(fields={"id": {"inputFields": [vault | {"field": MARKER}]}}),
                 lifecycleStateChange=facet(lifecycleStateChange="RENAME", previousIdentifier=vault),
             ),

@@ -158,17 +158,13 @@ async def test_one_connection_serves_readers_with_other_limits_in_turn(store):
                 assert len(await snapshot.connection.fetch(NAMES)) == rows
 
 
-async def test_a_site_with_no_limited_role_has_no_check_or_barrier_in_its_plans(store, new_role):
-    (name, url), (other, _) = new_role(), new_role()
-    await grant_access(store.settings, other, namespaces=READABLE)
-    await grant_access(store.settings, name)
-    async with connected(url) as reader:
-        assert "may_read" in await reader.fetchval("EXPLAIN (FORMAT JSON) TABLE lineage.datasets")
-        await grant_access(store.settings, other, lift=True)
-        for (view,) in await store.connection.fetch(VIEWS):
-            plan = await reader.fetchval(f"EXPLAIN (VERBOSE, FORMAT JSON) TABLE lineage.{view}")
-            assert "may_" not in plan and "limited" not in plan, view
-    assert await store.rows("SELECT FROM pg_class WHERE reloptions::text ~ 'barrier' AND oid > 16383") == []
+async def test_a_site_with_no_limited_role_has_no_barrier(store, new_role):
+    barriers = "SELECT count(*) FROM pg_class WHERE reloptions::text ~ 'barrier' AND oid > 16383"
+    name, _ = new_role()
+    await grant_access(store.settings, name, namespaces=READABLE)
+    assert await store.value(barriers) == len(await store.connection.fetch(VIEWS))
+    await grant_access(store.settings, name, lift=True)
+    assert await store.value(barriers) == 0
 
 
 async def test_a_plan_made_in_a_snapshot_older_than_the_limit_does_not_escape_it(store, new_role):

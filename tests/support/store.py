@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import asyncpg
 
+from ingester import projector
 from ingester.facets import parser_for
 from ingester.model.events import Arrival, Event, Message
 from ingester.model.merge import Changes
@@ -25,6 +26,7 @@ class Store:
         self.settings = settings
         self.connection = connection
         self.database = Database(settings)
+        self.projecting = projector.database(settings)
         self.writer = Writer(self.database, partition_after=settings.partition_after)
         self.parser = parser_for(settings)
         self._offsets = itertools.count()
@@ -39,9 +41,18 @@ class Store:
         return found
 
     async def write(self, *events):
-        """Writes them as one batch."""
+        """Writes them as one batch, and brings the catalog up to date."""
+        written = await self.write_facts(*events)
+        await self.catch_up()
+        return written
+
+    async def write_facts(self, *events):
         arrivals = self.arrivals(events)
         return await self.writer.write(arrivals, Changes(arrivals))
+
+    async def catch_up(self):
+        await self.projecting.call(projector.drain)
+        assert await self.rows("TABLE store.projection_errors") == []
 
     async def rows(self, statement, *arguments):
         return [dict(row) for row in await self.connection.fetch(statement, *arguments)]
@@ -53,7 +64,8 @@ class Store:
         """Empties every table, far faster than making a new database."""
         tables = await self.connection.fetch("""
             SELECT relname, relispartition FROM pg_class
-            WHERE relnamespace = 'store'::regnamespace AND relkind = 'r' AND relname <> 'migrations'
+            WHERE relnamespace = 'store'::regnamespace AND relkind = 'r'
+              AND relname NOT IN ('migrations', 'reader_limits')
             ORDER BY relname = 'event_counts'""")
         await self.connection.execute(
             "".join(f"{'DROP TABLE' if is_part else 'DELETE FROM'} store.{name};" for name, is_part in tables)
@@ -71,6 +83,7 @@ async def open_store(database_url, **settings):
         yield store
     finally:
         store.database.close()
+        store.projecting.close()
         await connection.close()
 
 

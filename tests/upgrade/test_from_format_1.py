@@ -23,7 +23,6 @@ pytestmark = pytest.mark.slow
 LONG_AGO, CUTOFF = "1990-01-01T00:00:00Z", "1991-01-01T00:00:00Z"
 EVENTS = "SELECT event_id, received_at, kafka_partition, kafka_offset, md5(payload::text) FROM lineage.events"
 LETTERS = "SELECT id, reason, received_at, kafka_offset, value FROM store.dead_letters"
-EDGES = "SELECT source_namespace, source_name, target_namespace, target_name, job_name FROM lineage.{}_edges"
 BLANK_PARENT = {"parent": facet(run={"runId": ""}, job={"namespace": "bakery", "name": "night"})}
 OUR_CASES = [
     run_event(run=1, run_facets=BLANK_PARENT, inputs=[dataset("a", "mysql://baker:pretzel42@till:3306")]),
@@ -61,8 +60,7 @@ def test_everything_is_found_after_an_upgrade(released, rig, postgres, tmp_path)
     released.run("run", "--until-idle", **rig.defaults)
     assert json.loads(released.run("prune", "--older-than", CUTOFF, "--json", **rig.defaults))["runs"] >= 1
     kept, letters = rows(url, EVENTS), rows(url, LETTERS)
-    edges = {kind: rows(url, EDGES.format(kind)) for kind in ("dataset", "column")}
-    assert len(kept) > 200 and len(letters) >= 2 and all(edges.values())
+    assert len(kept) > 200 and len(letters) >= 2
 
     with login(postgres, url) as (analyst, as_analyst):
         released.run("grant", analyst, **rig.defaults)
@@ -72,8 +70,6 @@ def test_everything_is_found_after_an_upgrade(released, rig, postgres, tmp_path)
         query(as_analyst, f"CREATE VIEW mine.v AS {sources}")
 
         assert rig.command("migrate", "--no-rebuild").returncode == 0
-        for kind, before in edges.items():
-            assert rows(url, EDGES.format(kind)) >= before, "the graph stays until the rebuild replaces it"
         left = json.loads(rig.command("status", "--json", "--interval", "0.1").stdout)["database"]["rebuild"]
         assert (left["rules_version"], left["wanted_rules_version"]) == (1, RULES_VERSION)
         assert left["events_left"] == len(kept)

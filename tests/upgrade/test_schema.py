@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 import asyncpg
 import pytest
 
+from ingester import projector
 from ingester.observability.errors import UserError
 from ingester.operations import rebuild
-from ingester.store import migrations
+from ingester.store import migrations, rows
 from ingester.store.migrations import migrate, require_current, schema_version
 from ingester.store.schema import LATEST, MIGRATIONS
 from tests.support.events import dataset, run_event
@@ -28,7 +29,8 @@ async def released(database_url):
 
 
 def other_routines(monkeypatch):
-    monkeypatch.setattr(migrations, "routines_checksum", lambda: "other")
+    for module in (migrations, rows, projector):
+        monkeypatch.setattr(module, "routines_checksum", lambda: "other")
 
 
 def test_released_migrations_never_change():

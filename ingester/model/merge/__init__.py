@@ -6,6 +6,7 @@ last its minima.
 """
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from itertools import groupby
 from operator import attrgetter
 
@@ -33,7 +34,7 @@ class Changes:
         self.datasets: dict[str, Named] = {}
         self.history = FacetHistory()
         self.uses = Uses(self.history)
-        self.tests = TestResults()
+        self.tests = TestResults(datetime.now(UTC))
 
         for arrival in arrivals:
             self.arrivals.setdefault(arrival.event.id, arrival)

@@ -1,10 +1,13 @@
 """The latest result of each test on a dataset, and its latest metrics."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 from ingester.model.events import ASSERTIONS, METRICS, TESTS, Dataset, Event, Normal
 from ingester.model.ids import digest
 from ingester.model.merge.named import NOBODY
+from ingester.model.times import due_time
 
 
 class TestResult(Struct, gc=False):
@@ -13,13 +16,16 @@ class TestResult(Struct, gc=False):
 
 
 class TestResults:
-    def __init__(self) -> None:
-        self.latest: dict[tuple[str, str], TestResult] = {}  # dataset, test
+    """A result that does not count yet is kept apart, so that it hides none that does."""
+
+    def __init__(self, now: datetime) -> None:
+        self._now = now
+        self.latest: dict[tuple[str, str, str], TestResult] = {}  # dataset, test, when it is due
 
     def add_dataset(self, event: Event, dataset: Dataset) -> None:
         for facets in (dataset.use_facets, dataset.facets):
             if facet := facets.get(METRICS):
-                self.latest.setdefault((dataset.id, NOBODY), TestResult(event, facet.normal))
+                self._keep(event, dataset.id, NOBODY, facet.normal)
             if facet := facets.get(ASSERTIONS):
                 for test_id, result in (facet.normal or {}).items():
                     self._add(event, dataset.id, test_id, result, of_job=result["name"] is None)
@@ -39,9 +45,13 @@ class TestResults:
     def _add(self, event: Event, dataset_id: str, test_id: str, result: Normal, *, of_job: bool) -> None:
         if of_job and event.job:
             test_id = digest(f"{test_id}{event.job.id}".encode())
-        found = self.latest.setdefault((dataset_id, test_id), TestResult(event, result))
+        found = self._keep(event, dataset_id, test_id, result)
         if found.event is event and found.result and found.result["success"] and not result["success"]:
             found.result = result
+
+    def _keep(self, event: Event, dataset_id: str, test_id: str, result: Normal | None) -> TestResult:
+        due = due_time(event.time, self._now) or "-infinity"
+        return self.latest.setdefault((dataset_id, test_id, due), TestResult(event, result))
 
 
 def _asserted_names(event: Event) -> set[str | None]:

@@ -18,6 +18,8 @@ class Run(Struct, gc=False):
     is_spark: bool = False
     facets: Winners = field(default_factory=dict)
     parent: Facet | None = None
+    nominal_time: Facet | None = None
+    has_datasets: bool = False
 
 
 def add_run(runs: dict[str, Run], run_id: str, job: Job, event: Event) -> None:
@@ -38,6 +40,8 @@ def add_run(runs: dict[str, Run], run_id: str, job: Job, event: Event) -> None:
     parent = parent_facet(event)
     if parent and (run.parent is None or (run.parent.name, parent.name) == ("parentRun", "parent")):
         run.parent = parent
+    run.nominal_time = run.nominal_time or event.run_facets.get("nominalTime")
+    run.has_datasets = run.has_datasets or bool(event.inputs or event.outputs)
     offer(run.facets, event.run_facets, event)
 
 

@@ -1,4 +1,4 @@
-"""What each run did with each dataset. Postgres derives job versions, and so edges, from this."""
+"""What each run did with each dataset. The projector derives job versions, and so edges, from this."""
 
 import re
 
@@ -8,11 +8,19 @@ from ingester.model.events import RANKS, Dataset, Event, Facet, Job
 from ingester.model.ids import digest, name_id
 from ingester.model.merge.history import FacetHistory
 from ingester.model.merge.named import NOBODY, Seen, Winners, offer
-
-# The bits of `Use.traits`. They are stored; `store.job_version_datasets` says what each means.
-DROP, ALTER, CREATE, OVERWRITE, RENAME, PART, LISTED, STATED, RENAMED_AWAY, EXPLICIT = (
-    1 << bit for bit in range(10)
+from ingester.model.traits import (
+    ALTER,
+    CREATE,
+    DROP,
+    EXPLICIT,
+    LISTED,
+    OVERWRITE,
+    PART,
+    RENAME,
+    RENAMED_AWAY,
+    STATED,
 )
+
 _CHANGES = {"DROP": DROP, "CREATE": CREATE, "OVERWRITE": OVERWRITE, "RENAME": RENAME}
 _PARTITION = re.compile(r"/[^/=]+=[^/]*/*$")
 

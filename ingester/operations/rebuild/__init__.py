@@ -1,7 +1,8 @@
 """Derives every row again from the stored events, beside workers and readers.
 
 Rows that belong to one run are replaced, a few runs at a time. Rows that runs share are merged into as usual,
-and at the end lose what no event gave. All progress is in Postgres, so any process can resume.
+and at the end lose what no event gave. Then the projector makes the catalog again. All progress
+is in Postgres, so any process can resume.
 """
 
 import asyncio
@@ -13,14 +14,15 @@ from uuid import UUID
 
 import asyncpg
 
+from ingester import projector
 from ingester.observability.errors import UserError
 from ingester.operations.rebuild.rebuilder import PORTION_SIZE, Rebuilder, TakenOver
 from ingester.operations.rebuild.steps import Step, steps
 from ingester.settings.parsing import ParsingSettings
 from ingester.store import sql
 from ingester.store.connection import Connection
-from ingester.store.migrations import require_same_release
-from ingester.store.schema import RULES_VERSION
+from ingester.store.migrations import require_current
+from ingester.store.schema import RULES_VERSION, routines_checksum
 
 _LAST_ID = UUID(int=2**128 - 1)
 
@@ -28,12 +30,12 @@ _LAST_ID = UUID(int=2**128 - 1)
 class Pending(NamedTuple):
     """What is left to do."""
 
-    rules_version: int  # the oldest by which rows were derived, but for those of older workers
+    rules_version: int  # the oldest by which rows were derived
     wanted_rules_version: int
     step: str | None
     events_done: int
     events_left: int  # an estimate
-    is_whole: bool
+    is_whole: bool  # always; `status --json` has it
     masks: bool
     is_running: bool
 
@@ -53,8 +55,8 @@ async def pending(connection: Connection) -> Pending | None:
 
 async def start(connection: Connection, *, masks: bool = False) -> None:
     """Asks for a whole rebuild, unless one that does as much has been begun."""
-    await require_same_release(connection)
-    while not ((left := await pending(connection)) and left.is_whole and left.masks >= masks):
+    await require_current(connection)
+    while not ((left := await pending(connection)) and left.masks >= masks):
         try:
             async with connection.transaction(isolation="read_committed"):
                 await connection.execute("SELECT store.start_rebuild($1, $2)", RULES_VERSION, masks)
@@ -64,20 +66,24 @@ async def start(connection: Connection, *, masks: bool = False) -> None:
 
 
 async def finish(
-    connection: Connection, report: Report = lambda _: None, masking: ParsingSettings | None = None
+    connection: Connection,
+    report: Report = lambda _: None,
+    masking: ParsingSettings | None = None,
+    report_catalog: Callable[[projector.Backlog], None] | None = None,
 ) -> Rebuilt | None:
     """Takes over what is pending, or waits for whoever takes it over in turn. None if others did it all."""
-    insists = True
+    insists, rebuilt = True, None
     while left := await pending(connection):
-        await require_same_release(connection)
+        await require_current(connection)
         if left.masks and not masking:
             raise UserError("`ingester rebuild --mask` has not finished; if it has stopped, run it again")
         if rebuilt := await resume(connection, report, masking, insists=insists):
-            return rebuilt
+            break
         insists = False
         report(left)
         await asyncio.sleep(1)
-    return None
+    await projector.catch_up(connection, report_catalog)
+    return rebuilt
 
 
 async def resume(
@@ -89,13 +95,13 @@ async def resume(
         state = await connection.fetchrow(
             "SELECT * FROM store.claim_rebuild($1, $2, $3, $4)",
             rebuilder.id,
-            RULES_VERSION,
+            routines_checksum(),
             bool(masking),
             insists,
         )
     if state is None:
         return None
-    plan = list(steps(rebuilder, whole=state["is_whole"], masking=masking if state["masks"] else None))
+    plan = list(steps(rebuilder, masking=masking if state["masks"] else None))
     with suppress(TakenOver):
         for step in list(dropwhile(lambda each: each.name != state["step"], plan)) or plan:
             first = state["next_id"] if step.name == state["step"] else UUID(int=0)

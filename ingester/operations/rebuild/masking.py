@@ -61,7 +61,9 @@ class Cleaner:
         for row in await connection.fetch("SELECT * FROM store.names_in($1)", ids):
             if (name := self._masker.mask_names(*row)) != tuple(row):
                 await self._rebuilder.execute(
-                    ("SELECT store.replace_name($1, $2, $3)", ids, list(row), list(name)), alone=True
+                    ("SELECT store.replace_name($1, $2, $3)", ids, list(row), list(name)),
+                    alone=True,
+                    renames=True,
                 )
 
     def _changed_copies(self, copies: list[str]) -> dict[str, str]:

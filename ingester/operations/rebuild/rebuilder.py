@@ -26,13 +26,17 @@ class Rebuilder:
         self.connection = connection
         self.id = uuid4()
 
-    async def transaction(self, work: Callable[[], Awaitable[T]], *, alone: bool) -> T:
-        """`alone` keeps the workers waiting meanwhile. Inside another, it is a part of that one."""
+    async def transaction(self, work: Callable[[], Awaitable[T]], *, alone: bool, renames: bool = False) -> T:
+        """`alone` keeps the workers waiting meanwhile, and `renames` the projector.
+
+        Inside another, it is a part of that one."""
         if self.connection.is_in_transaction():
             return await work()
         while True:
             try:
                 async with self.connection.transaction(isolation="read_committed"):
+                    if renames:
+                        await self.connection.execute("SELECT store.lock_catalog()")
                     await self.connection.execute("SELECT store.go_on_rebuilding($1, $2)", self.id, alone)
                     return await work()
             except (asyncpg.LockNotAvailableError, asyncpg.TransactionRollbackError):
@@ -42,14 +46,14 @@ class Rebuilder:
                     raise TakenOver from None
                 raise
 
-    async def execute(self, *statements: tuple[Any, ...], alone: bool = False) -> None:
+    async def execute(self, *statements: tuple[Any, ...], alone: bool = False, renames: bool = False) -> None:
         """Each is its text, then its arguments."""
 
         async def work() -> None:
             for each in statements:
                 await self.connection.execute(*each)
 
-        await self.transaction(work, alone=alone)
+        await self.transaction(work, alone=alone, renames=renames)
 
     async def portions(self, function: str, ids: Sequence[UUID]) -> AsyncIterator[list[asyncpg.Record]]:
         """What `stored_events` or `stored_facets` gives for the ids that have not been pruned."""

@@ -14,11 +14,10 @@ Work = Callable[[Sequence[UUID]], Awaitable[None]]
 
 # A function of `92_rebuild_mend.sql`, and where its keys come from. Each frees what later ones can remove.
 _MENDING = (
-    *(("runs", key) for key in ("runs.id", "run_datasets.run_id", "run_versions.run_id")),
-    ("runs", "job_version_runs.run_id"),
-    ("versions", "job_versions.id"),
-    ("versions", "job_version_datasets.version_id"),
-    ("claims", "job_version_claims.history_id"),
+    *(
+        ("runs", key)
+        for key in ("runs.id", "run_datasets.run_id", "run_versions.run_id", "run_evidence.run_id")
+    ),
     *(
         ("history", key)
         for key in ("facet_history.id", "column_edges.history_id", "claimed_edges.history_id")
@@ -42,18 +41,19 @@ class Step(NamedTuple):
     condition: str = "true"
 
 
-def steps(rebuilder: Rebuilder, *, whole: bool, masking: ParsingSettings | None) -> Iterator[Step]:
+def steps(rebuilder: Rebuilder, *, masking: ParsingSettings | None) -> Iterator[Step]:
     deriver = Deriver(rebuilder)
-    outdated = Step("deriving what older workers wrote", deriver.events, "outdated_events.id")
-    if not whole:
-        yield outdated
-        return
 
     def call(function: str) -> Work:
-        return lambda ids: rebuilder.execute((f"SELECT store.{function}($1)", ids), alone=True)
+        statement = f"SELECT store.{function}($1)"
+        return lambda ids: rebuilder.execute(
+            (statement, ids), alone=True, renames=function == "mend_datasets"
+        )
 
     async def rename(_: object) -> None:
-        await rebuilder.execute(("SET LOCAL enable_seqscan = on",), ("CALL store.rename_all()",))
+        await rebuilder.execute(
+            ("SET LOCAL enable_seqscan = on",), ("CALL store.rename_all()",), renames=True
+        )
 
     async def sweep(_: object) -> None:
         async for _ in prune.sweep_facets(rebuilder.connection):
@@ -64,10 +64,9 @@ def steps(rebuilder: Rebuilder, *, whole: bool, masking: ParsingSettings | None)
     if cleaner:
         yield Step("masking events", cleaner.events, "all_events.id")
     yield Step("reading facets", deriver.facets, "facets.id")
-    yield Step("checking job versions", call("check_versions"), "job_versions.id")
     yield Step("deriving job and dataset events", deriver.events, "all_events.id", "run_id IS NULL")
     yield Step("deriving runs", deriver.runs, "all_events.run_id")
-    yield outdated
+    yield Step("deriving the runs that events moved to", deriver.events, "moved_events.id")
     for what, keys in _MENDING:
         yield Step(f"checking {keys.partition('.')[0]}", call(f"mend_{what}"), keys)
     if cleaner:

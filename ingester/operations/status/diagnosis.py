@@ -184,13 +184,15 @@ def _judge_database(report: Report, database: DatabaseFacts) -> None:
     if database.read_only:
         report.problems.append("the database is read-only; is it a replica?")
     if left := database.rebuild:
-        remedy = f"start a worker, or run `ingester {'rebuild' if left.is_whole else 'migrate'}`"
+        remedy = "start a worker, or run `ingester rebuild`"
         remedy = "run `ingester rebuild --mask` again" if left.masks else remedy
         outlook = f"now {left.step or 'starting'}" if left.is_running else remedy
         report.warnings.append(
             f"about {left.events_left:,} events are yet to be derived again, by version "
             f"{left.wanted_rules_version} of the rules; {outlook}"
         )
+    if database.catalog:
+        report.warnings += database.catalog.warnings()
     report.warnings += [
         f"role '{role}' holds a grant on schema lineage, but may read no namespace; "
         + ("revoke it" if role == "public" else "run `ingester grant` with --namespace or --all-namespaces")

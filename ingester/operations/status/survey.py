@@ -14,6 +14,7 @@ from ingester.kafka.groups import Membership, membership
 from ingester.model.positions import Position
 from ingester.observability.errors import UserError
 from ingester.operations.rebuild import Pending, pending
+from ingester.operations.status.catalog import CatalogFacts, read_catalog
 from ingester.settings import Settings, label
 from ingester.store import gaps, letters, sql
 from ingester.store.connection import connected, describe
@@ -43,6 +44,7 @@ class DatabaseFacts(NamedTuple):
     positions: Mapping[tuple[str, int], Sequence[Position]] | None = None  # of the group that writes rows
     rebuild: Pending | None = None
     roles_without_rights: Sequence[str] = ()
+    catalog: CatalogFacts | None = None
 
 
 class Survey:
@@ -90,4 +92,5 @@ class Survey:
                 positions = await read_positions(connection, self._settings.consumer_group)
             found, left = await gaps.find(connection), await pending(connection)
             roles = [name for (name,) in await connection.fetch(sql("grant/roles_without_rights"))]
-            return DatabaseFacts(version, size, read_only, recent, found, positions, left, roles)
+            catalog = await read_catalog(connection)
+            return DatabaseFacts(version, size, read_only, recent, found, positions, left, roles, catalog)

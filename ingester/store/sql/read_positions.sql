@@ -1,1 +1,1 @@
-SELECT * FROM store.read_positions_v2(of_group => $1)
+SELECT * FROM store.read_positions(of_group => $1)

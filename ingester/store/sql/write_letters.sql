@@ -1,1 +1,1 @@
-SELECT store.write_letters_v2($1)
+SELECT store.write_letters($1)

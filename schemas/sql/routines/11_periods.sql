@@ -13,8 +13,23 @@ CREATE FUNCTION store.is_facet(id uuid, is_loose boolean, hour timestamptz, want
 RETURNS boolean IMMUTABLE PARALLEL SAFE
 RETURN id = wanted AND (is_loose OR hour = store.start_of('1 hour', event_time));
 
-CREATE FUNCTION store.is_winner(id uuid, is_loose boolean, hour timestamptz, winner text) RETURNS boolean STABLE PARALLEL SAFE
-RETURN id = store.facet_id(winner) AND (is_loose OR hour = store.start_of('1 hour', store.won_at(winner)));
+-- The same for a value of the `facets` column of a run, input or output.
+CREATE FUNCTION store.is_named(id uuid, is_loose boolean, hour timestamptz, latest text) RETURNS boolean STABLE PARALLEL SAFE
+RETURN id = store.facet_id(latest) AND (is_loose OR hour = store.start_of('1 hour', store.won_at(latest)));
+
+-- A view cannot call this: a function reads with its caller's rights, and a view with its owner's.
+CREATE FUNCTION store.run_facet(latest text) RETURNS TABLE (normal jsonb, body jsonb) STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT normal, body FROM store.all_facets WHERE latest IS NOT NULL AND store.is_named(id, is_loose, hour, latest) LIMIT 1;
+END;
+
+-- Spark sends no `errorMessage`.
+CREATE VIEW store.runs_with_errors AS
+SELECT r.*, CASE WHEN r.facets ?| '{errorMessage, spark.exception}' THEN coalesce(
+    (SELECT normal ->> 'message' FROM store.all_facets WHERE store.is_named(id, is_loose, hour, r.facets ->> 'errorMessage') LIMIT 1),
+    (SELECT normal ->> 'message' FROM store.all_facets WHERE store.is_named(id, is_loose, hour, r.facets ->> 'spark.exception') LIMIT 1))
+    END AS error_message
+FROM store.runs r;
 
 -- The end of the last period that a prune is about to drop. All earlier ones are closing too.
 CREATE FUNCTION store.closing_until() RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$

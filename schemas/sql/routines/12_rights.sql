@@ -51,138 +51,65 @@ END $$;
 CREATE FUNCTION store.reader() RETURNS name STABLE
 RETURN coalesce(nullif(current_setting('role'), 'none')::name, session_user);
 
--- An error rather than no rows, which would pass for an all-clear.
-CREATE FUNCTION store.readers_limit() RETURNS text LANGUAGE plpgsql STABLE AS $$
+-- A role with no rights gets an error rather than no rows, which would pass for an all-clear.
+CREATE FUNCTION store.reader_regexes() RETURNS text[] LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
     regex CONSTANT text := store.limit_of(store.reader());
 BEGIN
     IF regex = '' THEN
-        RAISE 'role "%" may read no namespace; run `ingester grant` for it', store.reader()
+        RAISE 'role "%" may read no namespace; run `ingester grant` for it, with --namespace or --all-namespaces', store.reader()
             USING ERRCODE = 'insufficient_privilege';
     END IF;
-    RETURN regex;
+    RETURN array_remove(ARRAY[regex, nullif(current_setting('ingester.namespaces', true), '')], NULL);
 END $$;
 
-CREATE FUNCTION store.is_unlimited() RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+-- It is true or it raises, so it may be IMMUTABLE, which has the planner call it before it reads any statistics.
+-- A plain GRANT brings no security barrier to do that.
+CREATE FUNCTION store.has_rights() RETURNS boolean LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 BEGIN
-    RETURN store.readers_limit() IS NULL AND coalesce(current_setting('ingester.namespaces', true), '') = '';
+    RETURN store.reader_regexes() IS NOT NULL;
 END $$;
 
--- Whether no limit can apply to this connection, whatever role it sets. It is declared immutable so that the planner
--- drops every check, and stops a role with no rights before it looks at any statistics. What makes it false also throws
--- away the plans that relied on it: see `lineage.limit_to` and `store.limit_role`. A change of membership throws none
--- away, so once any role is limited this holds only for the owner and the workers.
-CREATE FUNCTION store.never_limited() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    IF store.readers_limit() IS NOT NULL OR current_setting('ingester.namespaces', true) IS NOT NULL THEN
-        RETURN false;
-    END IF;
-    -- A plan outlives its snapshot, which must therefore know every limit. Each limit gives this row a new version.
-    IF (SELECT ctid = currtid2('pg_class', ctid) FROM pg_class WHERE oid = to_regclass('store.visible_datasets')) IS NOT TRUE THEN
-        RETURN false;
-    END IF;
-    IF NOT EXISTS (SELECT FROM store.restricted_roles()) THEN
-        RETURN true;
-    END IF;
-    RETURN NOT EXISTS (SELECT FROM store.restricted_roles() WHERE pg_has_role(session_user, id, 'MEMBER')) AND EXISTS (
-        SELECT FROM pg_namespace, aclexplode(coalesce(nspacl, acldefault('n', nspowner)))
-        WHERE nspname = 'store' AND pg_get_userbyid(grantee) = session_user AND privilege_type = 'USAGE'
-          AND ctid = currtid2('pg_namespace', ctid));
-END $$;
+-- The regular expressions that a namespace must match: none for a reader without limits. Ask once for each statement,
+-- as `(SELECT store.limits())`.
+CREATE FUNCTION store.limits() RETURNS text[] STABLE PARALLEL SAFE
+RETURN CASE WHEN store.has_rights() THEN store.reader_regexes() END;
 
--- The regular expressions that a namespace must match. A statement asks once, and hands them to each check.
-CREATE FUNCTION store.limits() RETURNS text[] LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN ARRAY[coalesce(current_setting('ingester.namespaces', true), ''), coalesce(store.readers_limit(), '')];
-END $$;
+CREATE FUNCTION store.is_unlimited() RETURNS boolean STABLE PARALLEL SAFE RETURN store.limits() = '{}';
 
--- It reads no table, so it is spared the settings of the other checks, which would take most of its time.
-CREATE FUNCTION store.may_read(namespace text, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE COST 1.4e-45 AS $$
-BEGIN
-    RETURN namespace OPERATOR(pg_catalog.~) ALL (limits);
-END $$;
-
--- Whether every one of these may be read. Null, and the id of nobody, name nothing.
-CREATE FUNCTION store.may_see(job uuid, dataset uuid, other_dataset uuid, limits text[]) RETURNS boolean
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    IF job <> store.nobody() THEN
-        IF (SELECT namespace ~ ALL (limits) FROM store.jobs WHERE id = job) IS NOT TRUE THEN
-            RETURN false;
-        END IF;
-    END IF;
-    IF dataset <> store.nobody() THEN
-        IF (SELECT namespace ~ ALL (limits) FROM store.datasets WHERE id = dataset) IS NOT TRUE THEN
-            RETURN false;
-        END IF;
-    END IF;
-    RETURN other_dataset IS NULL OR store.may_see(NULL, other_dataset, NULL, limits);
-END $$;
+-- The one filter. In this form Postgres expects nearly every row to pass, and plans as it would without it.
+CREATE FUNCTION store.may_read(namespace text, limits text[]) RETURNS boolean IMMUTABLE PARALLEL SAFE
+RETURN nullif(namespace ~ ALL (limits), false) IS NOT NULL;
 
 -- A run that names several jobs merges what they all said, so it needs them all.
-CREATE FUNCTION store.may_see_run(run uuid, job uuid, has_several_jobs boolean, limits text[]) RETURNS boolean
-LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION store.may_see_run(run uuid, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
-    IF job IS NULL AND run IS NOT NULL THEN
-        SELECT job_id, job_conflict INTO job, has_several_jobs FROM store.runs WHERE id = run;
-    END IF;
-    IF job IS NULL THEN
-        RETURN false;
-    ELSIF has_several_jobs THEN
-        RETURN (SELECT bool_and(store.may_see(job_id, NULL, NULL, limits))
-                FROM (SELECT DISTINCT job_id FROM store.all_events WHERE run_id = run) e);
-    END IF;
-    -- As in `store.may_see`, whose settings would cost each event and run a second time.
-    RETURN (SELECT namespace ~ ALL (limits) FROM store.jobs WHERE id = job) IS TRUE;
+    RETURN (SELECT store.may_read(j.namespace, limits) AND (NOT r.job_conflict OR NOT EXISTS (
+                       SELECT FROM store.all_events e JOIN store.jobs other ON other.id = e.job_id
+                       WHERE e.run_id = run AND NOT store.may_read(other.namespace, limits)))
+            FROM store.runs r JOIN store.jobs j ON j.id = r.job_id WHERE r.id = run) IS TRUE;
 END $$;
 
--- A parent that has sent no event is known only by the facet that names it.
-CREATE FUNCTION store.may_see_parent(parent uuid, facets jsonb, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+-- A run that has sent no event is known only by the namespace that another gives for it.
+CREATE FUNCTION store.may_see_parent(run uuid, namespace text, limits text[]) RETURNS boolean
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
-    IF parent IS NULL THEN
-        RETURN false;
-    END IF;
-    RETURN (store.may_see_run(parent, NULL, NULL, limits) OR NOT EXISTS (SELECT FROM store.runs WHERE id = parent))
-       AND (SELECT normal ->> 'namespace' FROM store.all_facets
-            WHERE store.is_winner(id, is_loose, hour, coalesce(facets ->> 'parent', facets ->> 'parentRun')) LIMIT 1) ~ ALL (limits);
+    RETURN store.may_read(namespace, limits) AND (store.may_see_run(run, limits) OR NOT EXISTS (SELECT FROM store.runs WHERE id = run));
 END $$;
 
-CREATE FUNCTION store.may_see_history(dataset uuid, detail jsonb, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+-- A dataset is visible if any of its names is. Where its canonical name is hidden, one of the others stands in.
+CREATE FUNCTION store.shown_as(node uuid, limits text[]) RETURNS uuid LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
-    RETURN store.may_see(NULL, dataset, NULL, limits) AND (detail ->> 'namespace' ~ ALL (limits)) IS NOT FALSE;
+    RETURN coalesce((SELECT id FROM store.datasets WHERE id = node AND store.may_read(namespace, limits)),
+                    (SELECT n.dataset_id FROM store.nodes n JOIN store.datasets d ON d.id = n.dataset_id
+                     WHERE n.node_id = node AND store.may_read(d.namespace, limits) ORDER BY 1 LIMIT 1));
 END $$;
 
--- A test's name may tell what else its job reads, so it needs the job too, and its event to tell which that is.
-CREATE FUNCTION store.may_see_test(dataset uuid, stamp text, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN (SELECT store.may_see(job_id, dataset, NULL, limits) FROM store.all_events
-            WHERE id = substr(stamp, 29)::uuid AND event_time = store.won_at(stamp));
-END $$;
+CALL store.expose('store.reader_regexes', 'store.has_rights', 'store.may_see_run', 'store.may_see_parent', 'store.shown_as');
 
-CREATE FUNCTION store.may_see_job_node(job uuid, namespace text, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION lineage.limit_to(patterns text[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN namespace ~ ALL (limits) AND store.may_see(job, NULL, NULL, limits);
-END $$;
-
--- With no cost, the checks leave the plans as they would be for a reader without limits.
-DO $$
-DECLARE
-    each regprocedure;
-BEGIN
-    FOR each IN SELECT oid FROM pg_proc WHERE pronamespace = 'store'::regnamespace
-                                          AND (proname ^@ 'may_see' OR proname IN ('is_unlimited', 'never_limited', 'limits')) LOOP
-        EXECUTE format('ALTER FUNCTION %s COST 1.4e-45 SECURITY DEFINER SET search_path = pg_catalog, pg_temp '
-                       'SET enable_seqscan = off SET jit = off', each);
-    END LOOP;
-END $$;
-
-CREATE OR REPLACE FUNCTION lineage.limit_to(patterns text[]) RETURNS void LANGUAGE plpgsql
-SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-BEGIN
-    -- Once set, the setting exists for the life of the connection.
-    IF current_setting('ingester.namespaces', true) IS NULL THEN
-        EXECUTE 'DISCARD PLANS';
-    END IF;
     PERFORM set_config('ingester.namespaces', store.namespace_regex(patterns), true);
 END $$;
 COMMENT ON FUNCTION lineage.limit_to IS 'Until the transaction ends, every view and function shows only the namespaces that match one of the patterns, in which `*` stands for any text. It is for a server that reads on behalf of its clients: it never widens what the role may read, and whoever can send SQL can undo it.';
+CALL store.expose('lineage.limit_to');

@@ -1,107 +1,54 @@
--- The tables as the reader may see them. Schema `lineage` reads these, and so concludes what it would if the hidden
--- rows did not exist. A few functions that scan a whole table read the table itself, and check what they find. A test
--- plants a marker in what is hidden, and looks for it everywhere.
---
--- Each view needs its own check, as one call: a reader's condition can be tested on any table before any join. For
--- the same reason `facets` and `fields`, which belong to nobody, are only looked up from their owner, never joined.
--- `jobType` is the exception, as it holds nothing but words such as SPARK.
+-- Jobs, datasets and runs as the reader may see them. Every row of schema `lineage` is joined to those that it names, and
+-- that is all that rights do: no conclusion depends on who asks. Text that may name anything is for readers without limits.
 
-CREATE VIEW store.visible_datasets AS SELECT * FROM store.datasets
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_read(namespace, (SELECT store.limits()));
+CREATE VIEW store.visible_datasets AS SELECT * FROM store.datasets WHERE store.may_read(namespace, (SELECT store.limits()));
 
-CREATE VIEW store.visible_jobs AS SELECT id, first_seen, last_seen, namespace, namespace_key, name, facets, documentation_id,
-       tags_id,
-       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_read(parent[2], (SELECT store.limits()))
-            THEN parent END AS parent
-FROM store.jobs
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_read(namespace, (SELECT store.limits()));
+CREATE VIEW store.visible_jobs AS SELECT * FROM store.jobs WHERE store.may_read(namespace, (SELECT store.limits()));
 
--- `parent_run_id` is for finding the children of a visible run, by its index. Show only `visible_parent_id`.
-CREATE VIEW store.visible_runs AS SELECT *,
-       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited())
-                 OR store.may_see_parent(parent_run_id, facets, (SELECT store.limits()))
-            THEN parent_run_id END AS visible_parent_id,
-       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited())
-                 OR store.may_see_run(root_run_id, NULL, NULL, (SELECT store.limits()))
-            THEN root_run_id END AS visible_root_id
-FROM store.runs
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see_run(id, job_id, job_conflict, (SELECT store.limits()));
+CREATE VIEW store.visible_runs AS
+SELECT r.*, j.namespace AS job_namespace, j.name AS job_name, j.facets AS job_facets,
+       CASE WHEN (SELECT store.is_unlimited()) OR r.parent_run_id IS NULL OR store.may_see_parent(
+                r.parent_run_id,
+                (SELECT normal ->> 'namespace' FROM store.all_facets
+                 WHERE store.is_named(id, is_loose, hour, coalesce(r.facets ->> 'parent', r.facets ->> 'parentRun')) LIMIT 1),
+                (SELECT store.limits()))
+            THEN r.parent_run_id END AS visible_parent_id
+FROM store.runs_with_errors r JOIN store.visible_jobs j ON j.id = r.job_id
+WHERE CASE WHEN r.job_conflict THEN (SELECT store.is_unlimited()) OR store.may_see_run(r.id, (SELECT store.limits())) END IS NOT FALSE;
 
--- A dataset event does not say which dataset it is about, a payload can say anything, and offsets count all events.
-CREATE VIEW store.visible_events AS
-SELECT id, event_time, received_at, run_id, job_id, event_type, producer, warnings,
-       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN kafka_topic END AS kafka_topic,
-       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN kafka_partition END AS kafka_partition,
-       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN kafka_offset END AS kafka_offset,
-       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN facet_ids END AS facet_ids,
-       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN skeleton END AS skeleton
-FROM store.all_events
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see_run(NULL, job_id, false, (SELECT store.limits()));
+CREATE VIEW store.latest_results AS
+SELECT * FROM store.test_results t
+WHERE due_at <= now() AND NOT EXISTS (
+    SELECT FROM store.test_results later WHERE (later.dataset_id, later.test_id) = (t.dataset_id, t.test_id)
+      AND later.due_at <= now() AND (later.stamp, later.due_at) > (t.stamp, t.due_at));
 
-CREATE VIEW store.visible_run_datasets AS SELECT * FROM store.run_datasets
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(job_id, dataset_id, NULL, (SELECT store.limits()));
+-- A test's name may tell what else its job reads, so it needs the job too, and its event to tell which that is.
+CREATE VIEW store.visible_test_results AS
+SELECT t.*, d.namespace, d.name, j.namespace AS job_namespace, j.name AS job_name
+FROM store.latest_results t
+LEFT JOIN store.datasets d ON d.id = t.dataset_id
+LEFT JOIN store.jobs j ON j.id = (SELECT job_id FROM store.all_events
+                                  WHERE id = substr(t.stamp, 29)::uuid AND event_time = store.won_at(t.stamp))
+WHERE store.may_read(j.namespace, (SELECT store.limits())) AND store.may_read(coalesce(d.namespace, j.namespace), (SELECT store.limits()));
 
-CREATE VIEW store.visible_run_versions AS SELECT * FROM store.run_versions
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(job_id, dataset_id, NULL, (SELECT store.limits()));
+-- The canonical name of a node; no row if it is hidden.
+CREATE FUNCTION store.node_name(node uuid, limits text[]) RETURNS TABLE (namespace text, name text) STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT namespace, name FROM store.datasets WHERE id = CASE WHEN limits = '{}' THEN node ELSE store.shown_as(node, limits) END;
+END;
 
-CREATE VIEW store.visible_job_edges AS SELECT * FROM store.job_edges
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(job_id, dataset_id, NULL, (SELECT store.limits()));
+-- The canonical name of a job, or its own if that is hidden. No row for the job nobody.
+CREATE FUNCTION store.job_name(job uuid, limits text[]) RETURNS TABLE (namespace text, name text) STABLE
+BEGIN ATOMIC
+    SELECT coalesce(n.namespace, j.namespace), coalesce(n.name, j.name)
+    FROM store.jobs j LEFT JOIN store.job_nodes n ON n.job_id = j.id AND store.may_read(n.namespace, limits) WHERE j.id = job;
+END;
 
-CREATE VIEW store.visible_job_version_datasets AS SELECT * FROM store.job_version_datasets
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(NULL, dataset_id, NULL, (SELECT store.limits()));
-
-CREATE VIEW store.visible_job_versions AS SELECT id, job_id, digest, size, is_explicit, first_seen, last_seen, completed_at, open_at,
-       declared_at, latest_run_id, completed_by, open_by,
-       CASE WHEN store.never_limited() OR (SELECT store.is_unlimited()) THEN has_inputs
-            ELSE EXISTS (SELECT FROM store.visible_job_version_datasets WHERE version_id = id AND NOT is_output)
-       END AS has_inputs
-FROM store.job_versions
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(job_id, NULL, NULL, (SELECT store.limits()));
-
-CREATE VIEW store.visible_claimed_edges AS SELECT * FROM store.claimed_edges
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(NULL, source_id, target_id, (SELECT store.limits()));
-
-CREATE VIEW store.visible_column_edges AS SELECT * FROM store.column_edges
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(NULL, source_id, target_id, (SELECT store.limits()));
-
-CREATE VIEW store.visible_facet_history AS SELECT * FROM store.facet_history
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see_history(dataset_id, detail, (SELECT store.limits()));
-
-CREATE VIEW store.visible_test_results AS SELECT * FROM store.test_results
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see_test(dataset_id, stamp, (SELECT store.limits()));
-
-CREATE VIEW store.visible_aliases AS SELECT * FROM store.aliases
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(NULL, dataset_id, alias_id, (SELECT store.limits()));
-
--- A name whose canonical one is hidden stands alone.
-CREATE VIEW store.visible_nodes AS SELECT * FROM store.nodes
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see(NULL, dataset_id, node_id, (SELECT store.limits()));
-
-CREATE VIEW store.visible_job_nodes AS SELECT * FROM store.job_nodes
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR store.may_see_job_node(job_id, namespace, (SELECT store.limits()));
-
--- The facets whose typed values speak only of their owner. SQL text and error messages are not among them.
-CREATE FUNCTION store.harmless_facets() RETURNS text[] IMMUTABLE PARALLEL SAFE
-RETURN ARRAY['schema', 'documentation', 'jobType', 'ownership', 'tags', 'version', 'nominalTime', 'sourceCodeLocation',
-             'inputStatistics', 'outputStatistics', 'lifecycleStateChange'];
-
--- Those of jobs and datasets.
-CREATE VIEW store.visible_facets AS SELECT id, deleted, place, name, normal, fields_id FROM store.facets
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR name = ANY (store.harmless_facets());
-
--- Those of runs, inputs and outputs too.
-CREATE VIEW store.visible_run_facets AS SELECT id, is_loose, hour, name, normal FROM store.all_facets
-WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR name = ANY (store.harmless_facets());
-
--- What cannot be vetted.
-CREATE VIEW store.visible_bodies AS SELECT id, deleted, body FROM store.facets
-WHERE store.never_limited() OR (SELECT store.is_unlimited());
-
-CREATE VIEW store.visible_run_bodies AS SELECT id, is_loose, hour, body FROM store.all_facets
-WHERE store.never_limited() OR (SELECT store.is_unlimited());
-
-CREATE VIEW store.visible_dead_letters AS SELECT * FROM store.dead_letters
-WHERE store.never_limited() OR (SELECT store.is_unlimited());
-
-CREATE VIEW store.visible_name_rules AS SELECT * FROM store.name_rules
-WHERE store.never_limited() OR (SELECT store.is_unlimited());
+-- Each dataset with its node and canonical name.
+CREATE VIEW store.named_datasets AS
+SELECT d.*, coalesce(n.node_id, d.id) AS node_id, coalesce(c.namespace, d.namespace) AS canonical_namespace,
+       coalesce(c.name, d.name) AS canonical_name
+FROM store.visible_datasets d
+LEFT JOIN store.nodes n ON n.dataset_id = d.id
+LEFT JOIN store.datasets c ON c.id = CASE WHEN n.node_id IS NULL OR (SELECT store.is_unlimited()) THEN n.node_id
+                                          ELSE store.shown_as(n.node_id, (SELECT store.limits())) END;

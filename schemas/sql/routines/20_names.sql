@@ -5,12 +5,17 @@
 CREATE FUNCTION store.coined_id(namespace text, name text) RETURNS uuid STABLE PARALLEL SAFE
 RETURN left(encode(sha256('\xff'::bytea || uuid_send(store.name_id(namespace, name))), 'hex'), 32)::uuid;
 
+CREATE FUNCTION store.node_of(dataset uuid) RETURNS TABLE (id uuid) STABLE
+BEGIN ATOMIC
+    SELECT coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = dataset), dataset) LIMIT 1;  -- the limit makes it one look-up
+END;
+
 -- The datasets that have this canonical name.
 CREATE FUNCTION store.members(node uuid) RETURNS TABLE (id uuid) STABLE
 BEGIN ATOMIC
-    SELECT node WHERE NOT EXISTS (SELECT FROM store.visible_nodes WHERE dataset_id = node)
+    SELECT node WHERE NOT EXISTS (SELECT FROM store.nodes WHERE dataset_id = node)
     UNION ALL
-    SELECT dataset_id FROM store.visible_nodes WHERE node_id = node;
+    SELECT dataset_id FROM store.nodes WHERE node_id = node;
 END;
 
 -- The name of a whole: its only spelling, or else the normal form. The two ends of an index tell which.
@@ -53,10 +58,11 @@ END;
 CREATE FUNCTION store.nodes_named(namespace text, name text) RETURNS uuid[] LANGUAGE plpgsql STABLE STRICT AS $$
 DECLARE
     sent CONSTANT store.sent_name := (store.name_id(namespace, name), namespace, name);
-    coined CONSTANT uuid[] := ARRAY(SELECT id FROM store.visible_datasets WHERE id = store.coined_id(sent.namespace, sent.name));
+    coined CONSTANT uuid[] := ARRAY(SELECT id FROM store.datasets WHERE id = store.coined_id(sent.namespace, sent.name));
+    limits CONSTANT text[] := store.limits();
     spelled store.spellings;
 BEGIN
-    IF NOT (store.never_limited() OR store.may_read(namespace, store.limits())) THEN
+    IF NOT store.may_read(namespace, limits) THEN
         RETURN '{}';
     END IF;
     SELECT * INTO spelled FROM store.spellings WHERE dataset_id = sent.id;
@@ -69,12 +75,14 @@ BEGIN
     RETURN ARRAY(
         SELECT unnest(coined)
         UNION
-        SELECT CASE WHEN store.never_limited() OR store.may_read(l.namespace, store.limits()) THEN l.node_id ELSE sent.id END
-        FROM store.home(spelled.key, spelled.whole) h CROSS JOIN LATERAL store.label(h.whole) l
+        SELECT l.node_id FROM store.home(spelled.key, spelled.whole) h CROSS JOIN LATERAL store.label(h.whole) l
+        WHERE limits = '{}' OR store.shown_as(l.node_id, limits) IS NOT NULL
         UNION
-        SELECT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = a.dataset_id), a.dataset_id)
+        SELECT node.id
         FROM store.spellings s
-        CROSS JOIN LATERAL (SELECT dataset_id, type FROM store.visible_aliases WHERE alias_id = s.dataset_id OFFSET 0) a
+        JOIN store.aliases a ON a.alias_id = s.dataset_id
+        JOIN store.datasets owner ON owner.id = a.dataset_id AND store.may_read(owner.namespace, limits)
+        CROSS JOIN store.node_of(a.dataset_id) AS node
         WHERE s.key = spelled.key AND (a.type <> 'LOCATION' OR (
             SELECT true FROM store.spellings other
             WHERE other.whole = spelled.whole
@@ -82,17 +90,25 @@ BEGIN
         ORDER BY 1);
 END $$;
 
+-- The one node that a name stands for. Most names were sent, and are their own, which is quick to tell.
+CREATE FUNCTION store.node_named(namespace text, name text, limits text[]) RETURNS TABLE (id uuid) STABLE
+BEGIN ATOMIC
+    SELECT coalesce((SELECT d.id FROM store.datasets d
+                     WHERE d.id = store.name_id(node_named.namespace, node_named.name) AND d.first_seen IS NOT NULL
+                       AND store.may_read(d.namespace, limits) AND (SELECT true FROM store.nodes WHERE dataset_id = d.id) IS NULL),
+                    (store.nodes_named(namespace, name))[1]) LIMIT 1;
+END;
+
 -- Whether letter case makes no difference to the names of this node's fields.
 CREATE FUNCTION store.ignores_case(node uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN coalesce((SELECT s.names = 'folded' AND NOT EXISTS (SELECT FROM store.case_sensitive_nodes WHERE node_id = node)
                      FROM store.datasets d CROSS JOIN LATERAL store.system_of(d.namespace) s WHERE d.id = node), false);
 END $$;
-CALL store.expose('store.ignores_case');
 
 CREATE OR REPLACE VIEW lineage.dataset_aliases AS
 SELECT d.namespace, d.name, other.namespace AS alias_namespace, other.name AS alias_name, a.type
-FROM store.visible_aliases a
+FROM store.aliases a
 JOIN store.visible_datasets d ON d.id = a.dataset_id
 JOIN store.visible_datasets other ON other.id = a.alias_id;
 

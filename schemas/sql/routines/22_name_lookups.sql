@@ -5,8 +5,8 @@ CREATE FUNCTION store.is_mere_alias(node uuid) RETURNS boolean LANGUAGE plpgsql 
 BEGIN
     RETURN (SELECT true FROM store.members(node) m
             WHERE (SELECT true FROM store.spellings WHERE dataset_id = m.id)
-              AND ((SELECT first_seen FROM store.visible_datasets WHERE id = m.id) IS NOT NULL
-                   OR (SELECT true FROM store.visible_aliases WHERE alias_id = m.id LIMIT 1) IS NULL)
+              AND ((SELECT first_seen FROM store.datasets WHERE id = m.id) IS NOT NULL
+                   OR (SELECT true FROM store.aliases WHERE alias_id = m.id LIMIT 1) IS NULL)
             LIMIT 1) IS NULL;
 END $$;
 
@@ -15,7 +15,7 @@ RETURNS TABLE (namespace text, name text, is_temporary boolean, ignores_case boo
 BEGIN ATOMIC
     SELECT d.namespace, d.name, EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node), store.ignores_case(node)
     FROM unnest(store.nodes_named(canonical.namespace, canonical.name)) AS node
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = node OFFSET 0) d
+    CROSS JOIN store.node_name(node, store.limits()) d
     WHERE NOT store.is_mere_alias(node)
     ORDER BY d.namespace COLLATE "C", d.name COLLATE "C";
 END;
@@ -34,11 +34,11 @@ BEGIN ATOMIC
                CASE WHEN s.whole <> home.whole AND s.dataset_id <> node THEN 'symlink' END], NULL),
            s.rule, l.namespace, l.name
     FROM unnest(store.nodes_named(spellings.namespace, spellings.name)) AS node
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = node AND NOT store.is_mere_alias(node) OFFSET 0) l
-    CROSS JOIN LATERAL store.members(node) m
-    CROSS JOIN LATERAL (SELECT * FROM store.spellings WHERE dataset_id = m.id OFFSET 0) s
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = m.id OFFSET 0) d
-    CROSS JOIN LATERAL (SELECT * FROM store.home(s.key, s.whole) OFFSET 0) home
+    CROSS JOIN LATERAL (SELECT * FROM store.node_name(node, store.limits()) WHERE NOT store.is_mere_alias(node) LIMIT 1) l
+    CROSS JOIN store.members(node) m
+    JOIN store.spellings s ON s.dataset_id = m.id
+    JOIN store.visible_datasets d ON d.id = m.id
+    CROSS JOIN LATERAL (SELECT * FROM store.home(s.key, s.whole) LIMIT 1) home
     ORDER BY l.namespace COLLATE "C", l.name COLLATE "C", s.dataset_id <> node, d.namespace COLLATE "C", d.name COLLATE "C";
 END;
 COMMENT ON FUNCTION lineage.spellings IS 'Each name that was sent for the dataset that has this name. `evidence` says how it leads to the canonical name: `canonical` (it is that name), `rule` (a site''s rule changed it), `spelling`, `partition` (or glob) and `symlink`. `rule` is the `position` in `name_rules` of the rule that matches it.';
@@ -46,7 +46,8 @@ COMMENT ON FUNCTION lineage.spellings IS 'Each name that was sent for the datase
 CALL store.expose('lineage.canonical', 'lineage.spellings');
 
 CREATE OR REPLACE VIEW lineage.name_rules AS
-SELECT kind, position, namespace, name, to_namespace, to_name, temporary, case_sensitive FROM store.visible_name_rules;
+SELECT kind, position, namespace, name, to_namespace, to_name, temporary, case_sensitive FROM store.name_rules
+WHERE (SELECT store.is_unlimited());
 
 CALL store.describe('name_rules', 'The site''s rules for names, as `ingester names apply` stored them.',
     'kind', '`dataset` or `job`.',

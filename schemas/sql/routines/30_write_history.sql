@@ -100,21 +100,3 @@ BEGIN
             FROM unnest(history) n CROSS JOIN store.renamed_from(n.id) AS old)) d
         ORDER BY d.id, d.first_seen NULLS LAST);
 END $$;
-
--- Adds these stored datasets, so that they are locked with the others.
-CREATE FUNCTION store.with_known(datasets store.named_change[], ids uuid[]) RETURNS store.named_change[] STABLE
-RETURN ARRAY(
-    SELECT DISTINCT ON (d.id) d
-    FROM unnest(datasets || ARRAY(SELECT store.mention(id, namespace, name) FROM store.datasets WHERE id = ANY (ids))) d
-    ORDER BY d.id, d.first_seen NULLS LAST);
-
--- Adds the other jobs of these runs, so that they are locked too: a run's outcome bears on all its versions.
-CREATE FUNCTION store.with_jobs_of(jobs store.named_change[], runs uuid[]) RETURNS store.named_change[] STABLE
-RETURN ARRAY(
-    SELECT DISTINCT ON (j.id) j
-    FROM unnest(jobs || ARRAY(
-        SELECT (id, namespace, name, to_json(first_seen) #>> '{}', to_json(first_seen) #>> '{}', '{}', NULL)::store.named_change
-        FROM store.jobs other
-        WHERE id = ANY (ARRAY(SELECT job_id FROM store.job_version_runs WHERE run_id = ANY (runs)
-                              EXCEPT SELECT id FROM unnest(jobs))))) j
-    ORDER BY j.id);

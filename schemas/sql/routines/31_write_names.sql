@@ -1,5 +1,5 @@
--- The step of a batch that keeps canonical names. Its work grows with the names whose node changes, not with how
--- many names a dataset has. Whoever changes the mapping holds `alias_lock`, and waits for nothing after that.
+-- The step of the projector that keeps canonical names. Its work grows with the names whose node changes, not with how
+-- many names a dataset has. Whoever changes the mapping holds `catalog_lock`.
 
 CREATE TYPE store.id_pair AS (id uuid, other uuid);
 
@@ -17,8 +17,9 @@ BEGIN
       AND (SELECT true FROM store.nodes WHERE node_id = d.id LIMIT 1) IS NULL;
 END $$;
 
--- Works out afresh the nodes of these datasets, and of all that have one of `places` as key or whole.
-CREATE FUNCTION store.settle(ids uuid[], places uuid[]) RETURNS void LANGUAGE plpgsql AS $$
+-- Works out afresh the nodes of these datasets, and of all that have one of `places` as key or whole. Returns the
+-- datasets that moved and the nodes that they left.
+CREATE FUNCTION store.settle(ids uuid[], places uuid[]) RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
     left_behind uuid[];
 BEGIN
@@ -53,10 +54,11 @@ BEGIN
     ), cased AS (
         INSERT INTO store.case_sensitive_nodes SELECT node_id FROM settled WHERE case_sensitive ON CONFLICT DO NOTHING
     )
-    SELECT array_agg(DISTINCT was) INTO left_behind FROM moved;
+    SELECT array_agg(id), array_agg(DISTINCT was) INTO ids, left_behind FROM moved;
     IF left_behind IS NOT NULL THEN
         PERFORM store.review_nodes(left_behind);
     END IF;
+    RETURN coalesce(ids || left_behind, '{}');
 END $$;
 
 -- What a key stands for when it claims a location: its table, or else its whole.
@@ -96,7 +98,7 @@ BEGIN
         SELECT b.id FROM unnest(before) b WHERE b.other IS DISTINCT FROM (SELECT h.whole FROM store.holder(b.id) h));
 END $$;
 
-CREATE FUNCTION store.add_names(spelled store.spellings[], links store.aliases[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION store.add_names(spelled store.spellings[], links store.aliases[]) RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
     labels CONSTANT store.id_pair[] := ARRAY(
         SELECT (whole, l.node_id)::store.id_pair
@@ -117,12 +119,9 @@ BEGIN
                         WHERE source = ANY (ARRAY(SELECT id FROM unnest(outdated))) AND tier = 1);
     END IF;
     IF links <> '{}' OR places <> '{}' THEN
-        INSERT INTO store.aliases SELECT * FROM unnest(links) ON CONFLICT DO NOTHING;
         places := store.stake_claims(links, places);
     END IF;
-    IF ids <> '{}' OR places <> '{}' THEN
-        PERFORM store.settle(ids, places);
-    END IF;
+    RETURN CASE WHEN ids <> '{}' OR places <> '{}' THEN store.settle(ids, places) ELSE '{}' END;
 END $$;
 
 CREATE FUNCTION store.ruled_jobs(rules store.name_rules[], jobs store.sent_name[]) RETURNS SETOF store.job_nodes STABLE
@@ -131,34 +130,14 @@ BEGIN ATOMIC
     WHERE id <> store.name_id(namespace, name);
 END;
 
--- Takes the rows of `datasets` and `jobs` that a batch added, and its new symlinks. A canonical name depends on other
--- datasets, so workers take turns. That lock is the last that a batch takes, and one with nothing new takes none.
-CREATE FUNCTION store.name_new(dataset_ids uuid[], job_ids uuid[], symlinks store.history_change[])
-RETURNS void LANGUAGE plpgsql AS $$
+-- Takes datasets that may be new, or have new symlinks. Returns what `store.settle` does.
+CREATE FUNCTION store.name_new(dataset_ids uuid[]) RETURNS uuid[] LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
+    links CONSTANT store.aliases[] := ARRAY(SELECT a FROM store.aliases a WHERE dataset_id = ANY (dataset_ids));
     names CONSTANT store.sent_name[] := ARRAY(
-        SELECT (id, namespace, name)::store.sent_name FROM store.datasets d
-        WHERE id = ANY (dataset_ids) AND (SELECT true FROM store.spellings WHERE dataset_id = d.id) IS NULL);
-    links CONSTANT store.aliases[] := ARRAY(
-        SELECT (dataset_id, (item ->> 0)::uuid, hashtextextended(item ->> 1, 0), item ->> 1)::store.aliases
-        FROM unnest(symlinks) CROSS JOIN store.content_rows(facet_id, 'aliases'));
-    rules store.name_rules[];
-    spelled store.spellings[];
+        SELECT (id, namespace, name)::store.sent_name FROM store.sent_datasets d
+        WHERE id = ANY (dataset_ids || ARRAY(SELECT alias_id FROM unnest(links)))
+          AND (SELECT true FROM store.spellings WHERE dataset_id = d.id) IS NULL);
 BEGIN
-    IF names = '{}' AND links = '{}' AND coalesce(job_ids, '{}') = '{}' THEN
-        RETURN;
-    END IF;
-    LOCK store.name_rules IN ROW SHARE MODE;  -- they stay in force until this batch commits
-    rules := store.rules_in_force();
-    IF job_ids <> '{}' AND rules <> '{}' THEN
-        INSERT INTO store.job_nodes
-        SELECT * FROM store.ruled_jobs(rules, ARRAY(
-            SELECT (id, namespace, name)::store.sent_name FROM store.jobs WHERE id = ANY (job_ids)))
-        ON CONFLICT DO NOTHING;
-    END IF;
-    IF names <> '{}' OR links <> '{}' THEN
-        spelled := store.spell(rules, names);  -- before the lock, so that workers do it side by side
-        LOCK store.alias_lock IN EXCLUSIVE MODE;
-        PERFORM store.add_names(spelled, links);
-    END IF;
+    RETURN CASE WHEN names = '{}' AND links = '{}' THEN '{}' ELSE store.add_names(store.spell(store.rules_in_force(), names), links) END;
 END $$;

@@ -1,14 +1,10 @@
 -- A whole batch is one call: one transaction and one round trip, so a stalled worker holds no lock.
---
--- A function that workers call has a version in its name. To change its arguments, add the next version and keep
--- this one for a release, so that the workers of the previous release go on writing during an upgrade. To remove one,
--- raise `ingester.store.schema.OLDEST_WRITER`.
 
 CREATE FUNCTION store.begin_write() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     self CONSTANT regproc := to_regproc('store.begin_write');
 BEGIN
-    -- An older snapshot would show facets that a prune has removed, and hide other workers' aliases.
+    -- An older snapshot would show facets that a prune has removed.
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
         RAISE 'workers need ALTER ROLE % SET default_transaction_isolation = ''read committed''',
             quote_ident(session_user) USING ERRCODE = 'object_not_in_prerequisite_state';
@@ -27,7 +23,7 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION store.write_letters_v2(letters store.letter_change[]) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION store.write_letters(letters store.letter_change[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM store.begin_write();
     INSERT INTO store.dead_letters (id, kafka_topic, kafka_partition, kafka_offset, element, reason, detail,
@@ -39,11 +35,11 @@ BEGIN
 END $$;
 
 -- Returns the events that were stored before, with the position they came from.
-CREATE FUNCTION store.write_batch_v2(
+CREATE FUNCTION store.write_batch(
     stored_facets store.facet_list[], new_facets store.facet_change[], events store.event_change[],
     runs store.run_change[], uses store.use_change[], versions store.version_change[],
     history store.history_change[], tests store.test_change[], edges store.edge_change[],
-    jobs store.named_change[], datasets store.named_change[], rules_version integer
+    jobs store.named_change[], datasets store.named_change[], release text
 ) RETURNS TABLE (event_id uuid, topic text, "partition" integer, "offset" bigint)
 LANGUAGE plpgsql
 -- Plans are made while the tables are small and kept while they grow.
@@ -54,8 +50,10 @@ DECLARE
     periods tstzmultirange;
     known store.event_change[];
     counted jsonb;
+    unnamed uuid[];
 BEGIN
     PERFORM store.begin_write();
+    PERFORM store.require_release(release);
 
     SELECT coalesce(range_agg(tstzrange(starts, ends)), '{}') INTO periods FROM store.periods WHERE NOT is_closing;
     PERFORM store.write_facets(stored_facets, new_facets, periods);
@@ -64,11 +62,17 @@ BEGIN
     FROM (SELECT run_id, count(*) AS n FROM unnest(known) GROUP BY run_id) AS each
     WHERE run_id IS NOT NULL;
 
-    IF rules_version < store.rules_version() THEN
-        PERFORM store.note_outdated(events, history);
-    END IF;
-    PERFORM store.write_derived(runs, uses, versions, history, tests, edges, jobs, datasets, counted);
+    unnamed := store.write_derived(runs, uses, versions, history, tests, edges, jobs, datasets, counted);
     PERFORM store.confirm(uses, history, tests, edges, jobs, datasets);
+
+    IF cardinality(known) < cardinality(events) THEN
+        INSERT INTO store.queue (urgency, run_ids, job_ids, name_ids, dataset_ids, dataset_since)
+        SELECT 'batch', ARRAY(SELECT id FROM unnest(runs) UNION SELECT run_id FROM unnest(uses) WHERE declared_at IS NOT NULL),
+               ARRAY(SELECT id FROM unnest(jobs)), unnamed, coalesce(array_agg(id), '{}'),
+               coalesce(array_agg(first_seen::timestamptz), '{}')
+        FROM unnest(datasets)
+        WHERE facets ?| '{schema, lifecycleStateChange}' OR (id IN (SELECT dataset_id FROM unnest(tests))) IS TRUE;
+    END IF;
 
     IF known <> '{}' THEN
         RETURN QUERY

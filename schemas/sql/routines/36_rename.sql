@@ -18,19 +18,12 @@ BEGIN
                                                  SELECT a FROM store.aliases a WHERE alias_id = ANY (ids)), owners);
     -- A location keeps its holder when the owner's table only changes its name.
     places := places || ARRAY(SELECT place FROM store.name_claims WHERE source = ANY (owners) AND tier > 1);
-    PERFORM store.settle(ids, places);
+    PERFORM store.enqueue('backlog', name_ids => ARRAY(SELECT DISTINCT unnest(ids || store.settle(ids, places))));
 END $$;
 
 -- The names that were sent. The other rows of `datasets` are coined.
 CREATE VIEW store.sent_datasets AS
 SELECT id, namespace, name FROM store.datasets WHERE first_seen IS NOT NULL OR id = store.name_id(namespace, name);
-
-CREATE FUNCTION store.lock_names() RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM store.begin_write();
-    -- Waits for the batches that have read the rules, and keeps out those that have not.
-    LOCK store.name_rules, store.alias_lock IN EXCLUSIVE MODE;
-END $$;
 
 -- Stores those of these spellings that differ, and mends the mapping.
 CREATE FUNCTION store.respell(spelled store.spellings[]) RETURNS void LANGUAGE plpgsql
@@ -58,12 +51,13 @@ BEGIN
     INTO touched, nodes;
     PERFORM store.resettle(touched);
     PERFORM store.review_nodes(nodes);
+    PERFORM store.enqueue('backlog', name_ids => nodes);
 END $$;
 
 -- Derives the whole mapping from `datasets`, `jobs`, `aliases` and the rules in force.
 CREATE PROCEDURE store.rename_all() LANGUAGE plpgsql SET jit = off SET work_mem = '64MB' AS $$
 BEGIN
-    PERFORM store.lock_names();
+    PERFORM store.lock_catalog();
     DELETE FROM store.spellings;
     DELETE FROM store.name_claims;
     DELETE FROM store.nodes;
@@ -85,7 +79,7 @@ DECLARE
     gone uuid[];
     nodes uuid[];
 BEGIN
-    LOCK store.alias_lock IN EXCLUSIVE MODE;
+    PERFORM store.lock_catalog();
     DELETE FROM store.job_nodes n
     WHERE job_id = ANY (job_ids) AND (SELECT true FROM store.jobs WHERE id = n.job_id) IS NULL;
 
@@ -97,6 +91,7 @@ BEGIN
     DELETE FROM store.nodes WHERE dataset_id = ANY (gone);
     PERFORM store.resettle(touched);
     PERFORM store.review_nodes(nodes);
+    PERFORM store.enqueue('backlog', job_ids => job_ids, name_ids => nodes, dataset_ids => gone);
 END $$;
 
 -- Each dataset or job that goes by another name than its own, with that name.
@@ -145,7 +140,7 @@ RETURN (SELECT coalesce(jsonb_agg(jsonb_build_array(namespace, name)), '[]')
         FROM store.temporary_nodes t JOIN store.datasets d ON d.id = t.node_id);
 
 -- Puts these rules in force for all history, and reports what that changed. It is one statement, so it happens
--- whole or not at all. Patterns are matched before workers are kept waiting, and only those with a new name wait.
+-- whole or not at all. Patterns are matched before the projector is kept waiting.
 CREATE FUNCTION store.apply_name_rules(rules store.name_rules[], dry_run boolean) RETURNS jsonb LANGUAGE plpgsql
 SET jit = off SET work_mem = '64MB' AS $$
 DECLARE
@@ -158,7 +153,7 @@ DECLARE
     report jsonb;
 BEGIN
     BEGIN
-        PERFORM store.lock_names();
+        PERFORM store.lock_catalog();
         spelled := spelled || store.spell(rules, ARRAY(
             SELECT (id, namespace, name)::store.sent_name FROM store.datasets
             WHERE id = ANY (ARRAY(SELECT dataset_id FROM store.spellings EXCEPT SELECT id FROM unnest(known_datasets)))));
@@ -176,6 +171,8 @@ BEGIN
         INSERT INTO store.job_nodes
         SELECT * FROM (SELECT * FROM unnest(renamed_jobs) EXCEPT TABLE store.job_nodes) AS new
         WHERE (SELECT true FROM store.jobs WHERE id = new.job_id);
+        PERFORM store.enqueue('backlog', job_ids => ARRAY(
+            SELECT id FROM unnest(before) WHERE kind = 'job' UNION SELECT job_id FROM store.job_nodes));
 
         report := jsonb_build_object(
             'moves', store.moves_since(before), 'was_temporary', hidden, 'is_temporary', store.temporary_names());

@@ -1,17 +1,5 @@
 -- What a batch notes for a rebuild.
 
-CREATE FUNCTION store.rules_version() RETURNS integer STABLE
-RETURN (SELECT rules FROM store.migrations ORDER BY version DESC LIMIT 1);
-
--- Call it before the batch's history is written.
-CREATE FUNCTION store.note_outdated(events store.event_change[], history store.history_change[]) RETURNS void
-BEGIN ATOMIC
-    INSERT INTO store.outdated_events SELECT id FROM unnest(events) ON CONFLICT DO NOTHING;
-    INSERT INTO store.outdated_history
-    SELECT id FROM unnest(history) n WHERE (SELECT true FROM store.facet_history h WHERE h.id = n.id) IS NULL
-    ON CONFLICT DO NOTHING;
-END;
-
 CREATE FUNCTION store.edge_id(job_id uuid, is_output boolean, dataset_id uuid) RETURNS uuid STABLE
 RETURN store.name_id(job_id::text, is_output::text || dataset_id::text);
 
@@ -21,7 +9,7 @@ CREATE FUNCTION store.confirm(
     jobs store.named_change[], datasets store.named_change[]
 ) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT EXISTS (SELECT FROM store.rebuild WHERE is_whole) THEN
+    IF NOT EXISTS (SELECT FROM store.rebuild) THEN
         RETURN;
     END IF;
     INSERT INTO store.confirmed AS c (kind, id, first_seen, last_seen, namespace, name, parent, facets)
@@ -54,9 +42,9 @@ BEGIN
         last_read  = greatest(c.last_read, excluded.last_read),
         is_written = c.is_written OR excluded.is_written;
 
-    INSERT INTO store.confirmed_tests AS c (dataset_id, test_id, stamp, run_id, result)
-    SELECT dataset_id, test_id, stamp, run_id, result FROM unnest(tests)
-    ON CONFLICT (dataset_id, test_id) DO UPDATE SET
+    INSERT INTO store.confirmed_tests AS c (dataset_id, test_id, stamp, run_id, result, due_at)
+    SELECT dataset_id, test_id, stamp, run_id, result, due_at::timestamptz FROM unnest(tests)
+    ON CONFLICT (dataset_id, test_id, due_at) DO UPDATE SET
         stamp = excluded.stamp, run_id = excluded.run_id, result = excluded.result
     WHERE excluded.stamp > c.stamp;
 END $$;

@@ -2,39 +2,47 @@
 
 CREATE VIEW store.uses AS
 SELECT u.is_output, u.run_id, j.namespace AS job_namespace, j.name AS job_name, d.namespace, d.name,
-       ARRAY(SELECT version FROM store.visible_run_versions v
+       ARRAY(SELECT version FROM store.run_versions v
              WHERE (v.run_id, v.is_output, v.dataset_id, v.job_id) = (u.run_id, u.is_output, u.dataset_id, u.job_id)
              ORDER BY version COLLATE "C") AS versions,
        (counts.normal ->> 'rows')::bigint AS row_count, (counts.normal ->> 'bytes')::bigint AS byte_count
-FROM store.visible_run_datasets u
+FROM store.run_datasets u
 JOIN store.visible_jobs j ON j.id = u.job_id
 JOIN store.visible_datasets d ON d.id = u.dataset_id
-CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.visible_run_facets WHERE store.is_winner(id, is_loose, hour,
-    u.facets ->> CASE WHEN u.is_output THEN 'outputStatistics' ELSE 'inputStatistics' END) LIMIT 1)) AS counts (normal);
+LEFT JOIN LATERAL (
+    SELECT normal FROM store.all_facets
+    WHERE store.is_named(id, is_loose, hour, u.facets ->> CASE WHEN u.is_output THEN 'outputStatistics' ELSE 'inputStatistics' END)
+    LIMIT 1) AS counts ON true;
 
 CREATE VIEW store.use_facets AS
 SELECT u.is_output, u.run_id, d.namespace, d.name, w.key AS facet, f.body, store.won_at(w.value) AS event_time
-FROM store.visible_run_datasets u
-JOIN store.visible_datasets d ON d.id = u.dataset_id
+FROM store.run_datasets u
+JOIN store.datasets d ON d.id = u.dataset_id
 CROSS JOIN jsonb_each_text(u.facets) w
-CROSS JOIN LATERAL (SELECT body FROM store.visible_run_bodies WHERE store.is_winner(id, is_loose, hour, w.value) LIMIT 1) f
-WHERE NOT EXISTS (  -- a later one, under another job that shares the run id
-    SELECT FROM store.visible_run_datasets other
+CROSS JOIN LATERAL (SELECT body FROM store.all_facets WHERE store.is_named(id, is_loose, hour, w.value) LIMIT 1) f
+WHERE (SELECT store.is_unlimited()) AND NOT EXISTS (  -- a later one, under another job that shares the run id
+    SELECT FROM store.run_datasets other
     WHERE (other.run_id, other.is_output, other.dataset_id) = (u.run_id, u.is_output, u.dataset_id)
       AND other.facets ->> w.key > w.value COLLATE "C");
 
+-- A dataset event does not say which dataset it is about, a payload can say anything, and offsets count all events.
 CREATE OR REPLACE VIEW lineage.events AS
 SELECT e.id AS event_id,
        CASE WHEN e.run_id IS NOT NULL THEN 'run' WHEN e.job_id IS NOT NULL THEN 'job' ELSE 'dataset' END AS kind,
        e.event_type, e.event_time, e.run_id, j.namespace AS job_namespace, j.name AS job_name, e.producer,
-       e.warnings, e.received_at, e.kafka_topic, e.kafka_partition, e.kafka_offset,
-       (SELECT string_agg(part.text || coalesce((SELECT body::text FROM store.all_facets
-                                                 WHERE store.is_facet(id, is_loose, hour, part.facet_id, e.event_time) LIMIT 1), ''),
-                          '' ORDER BY part.place)::jsonb
-        FROM unnest(string_to_array(e.skeleton, chr(1)), e.facet_ids)
-             WITH ORDINALITY AS part (text, facet_id, place)) AS payload
-FROM store.visible_events e
-LEFT JOIN store.visible_jobs j ON j.id = e.job_id;
+       e.warnings, e.received_at, CASE WHEN (SELECT store.is_unlimited()) THEN e.kafka_topic END AS kafka_topic,
+       CASE WHEN (SELECT store.is_unlimited()) THEN e.kafka_partition END AS kafka_partition,
+       CASE WHEN (SELECT store.is_unlimited()) THEN e.kafka_offset END AS kafka_offset,
+       CASE WHEN (SELECT store.is_unlimited()) THEN (
+           SELECT string_agg(part.text || coalesce((SELECT body::text FROM store.all_facets
+                                                    WHERE store.is_facet(id, is_loose, hour, part.facet_id, e.event_time) LIMIT 1), ''),
+                             '' ORDER BY part.place)::jsonb
+           FROM unnest(string_to_array(e.skeleton, chr(1)), e.facet_ids)
+                WITH ORDINALITY AS part (text, facet_id, place)) END AS payload
+FROM store.all_events e
+LEFT JOIN store.jobs j ON j.id = e.job_id
+WHERE CASE WHEN NOT (SELECT store.is_unlimited()) THEN e.job_id IS NOT NULL AND store.may_read(
+               (SELECT namespace FROM store.jobs WHERE id = e.job_id), (SELECT store.limits())) END IS NOT FALSE;
 
 COMMENT ON VIEW lineage.events IS 'Every distinct event, as it was sent. Select `payload` only when you need it: it is put together on demand.';
 COMMENT ON COLUMN lineage.events.event_id IS 'A hash of the payload. The same event sent twice has one row.';
@@ -84,7 +92,7 @@ CREATE OR REPLACE VIEW lineage.job_edges AS
 SELECT j.namespace AS job_namespace, j.name AS job_name,
        CASE WHEN e.is_output THEN 'output' ELSE 'input' END AS direction,
        d.namespace, d.name, e.first_seen, e.last_seen
-FROM store.visible_job_edges e
+FROM store.job_edges e
 JOIN store.visible_jobs j ON j.id = e.job_id
 JOIN store.visible_datasets d ON d.id = e.dataset_id;
 
@@ -99,9 +107,9 @@ COMMENT ON COLUMN lineage.job_edges.last_seen IS 'The time of the latest event t
 
 CREATE OR REPLACE VIEW lineage.run_facets AS
 SELECT r.id AS run_id, w.key AS facet, f.body, store.won_at(w.value) AS event_time
-FROM store.visible_runs r
-CROSS JOIN jsonb_each_text(r.facets) w
-CROSS JOIN LATERAL (SELECT body FROM store.visible_run_bodies WHERE store.is_winner(id, is_loose, hour, w.value) LIMIT 1) f;
+FROM store.runs r CROSS JOIN jsonb_each_text(r.facets) w
+CROSS JOIN LATERAL (SELECT body FROM store.all_facets WHERE store.is_named(id, is_loose, hour, w.value) LIMIT 1) f
+WHERE (SELECT store.is_unlimited());
 
 COMMENT ON VIEW lineage.run_facets IS 'The latest facet of each name, for each run.';
 COMMENT ON COLUMN lineage.run_facets.run_id IS 'The run.';
@@ -111,10 +119,10 @@ COMMENT ON COLUMN lineage.run_facets.event_time IS 'The time of the event that i
 
 CREATE OR REPLACE VIEW lineage.job_facets AS
 SELECT o.namespace, o.name, w.key AS facet, f.body, store.won_at(w.value) AS event_time
-FROM store.visible_jobs o
+FROM store.jobs o
 CROSS JOIN jsonb_each_text(o.facets) w
-JOIN store.visible_bodies f ON f.id = store.facet_id(w.value)
-WHERE NOT f.deleted;
+JOIN store.facets f ON f.id = store.facet_id(w.value)
+WHERE NOT f.deleted AND (SELECT store.is_unlimited());
 
 COMMENT ON VIEW lineage.job_facets IS 'The latest facet of each name, for each job, unless that one was a deletion.';
 COMMENT ON COLUMN lineage.job_facets.namespace IS 'The namespace of the job.';
@@ -125,10 +133,10 @@ COMMENT ON COLUMN lineage.job_facets.event_time IS 'The time of the event that i
 
 CREATE OR REPLACE VIEW lineage.dataset_facets AS
 SELECT o.namespace, o.name, w.key AS facet, f.body, store.won_at(w.value) AS event_time
-FROM store.visible_datasets o
+FROM store.datasets o
 CROSS JOIN jsonb_each_text(o.facets) w
-JOIN store.visible_bodies f ON f.id = store.facet_id(w.value)
-WHERE NOT f.deleted;
+JOIN store.facets f ON f.id = store.facet_id(w.value)
+WHERE NOT f.deleted AND (SELECT store.is_unlimited());
 
 COMMENT ON VIEW lineage.dataset_facets IS 'The latest facet of each name, for each dataset, unless that one was a deletion.';
 COMMENT ON COLUMN lineage.dataset_facets.namespace IS 'The namespace of the dataset.';
@@ -162,7 +170,7 @@ COMMENT ON COLUMN lineage.output_facets.event_time IS 'The time of the event tha
 CREATE OR REPLACE VIEW lineage.dead_letters AS
 SELECT reason, detail, kafka_topic, kafka_partition, kafka_offset, received_at,
        id AS letter_id, element, target, replayed_at
-FROM store.visible_dead_letters;
+FROM store.dead_letters WHERE (SELECT store.is_unlimited());
 
 COMMENT ON VIEW lineage.dead_letters IS 'Messages that could not be stored. Their bytes may hold secrets, so only `ingester dlq` shows them.';
 COMMENT ON COLUMN lineage.dead_letters.reason IS 'A stable code.';

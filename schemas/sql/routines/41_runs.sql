@@ -1,56 +1,28 @@
 -- Runs and jobs.
 
--- A failed run that a later one of its job, under the same parent, has mended is left out with all below it.
-CREATE FUNCTION store.failed_descendants(run uuid) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN (
-        WITH RECURSIVE below (id, has_failed) AS (
-            SELECT run, false
-            UNION
-            SELECT child.id, child.types >= 16 FROM below CROSS JOIN LATERAL (
-                SELECT id, coalesce(attempt_types, types) AS types,
-                       bool_or(coalesce(attempt_types, types) >> 3 = 1)
-                           OVER (PARTITION BY job_id ORDER BY first_event_at DESC, id DESC) AS ended_well
-                FROM store.visible_runs WHERE parent_run_id = below.id) AS child
-            WHERE child.id <> run AND NOT (child.types >= 16 AND child.ended_well)
-        )
-        SELECT count(*) FROM below WHERE has_failed);
-END $$;
-CALL store.expose('store.failed_descendants');
-
--- The last two columns cost nothing unless they are selected. Workers read this view for the stream of runs.
+-- Workers read this view for the stream of runs, whose columns are all facts.
 CREATE OR REPLACE VIEW lineage.runs AS
-SELECT r.id AS run_id, j.namespace AS job_namespace, j.name AS job_name,
+SELECT r.id AS run_id, r.job_namespace, r.job_name,
        store.state(r.types) AS state, r.started_at, r.ended_at, r.ended_at - r.started_at AS duration,
-       (nominal.normal ->> 'start')::timestamptz AS nominal_start,
-       (nominal.normal ->> 'end')::timestamptz AS nominal_end,
-       r.visible_parent_id AS parent_run_id, r.visible_root_id AS root_run_id,
-       coalesce(error.normal ->> 'message', CASE WHEN r.facets ? 'spark.exception' THEN (
-           SELECT normal ->> 'message' FROM store.visible_run_facets
-           WHERE store.is_winner(id, is_loose, hour, r.facets ->> 'spark.exception') LIMIT 1) END)
-           AS error_message,
+       r.nominal_start, r.nominal_end, r.visible_parent_id AS parent_run_id,
+       CASE WHEN (SELECT store.is_unlimited()) OR store.may_see_run(r.root_run_id, (SELECT store.limits())) THEN r.root_run_id END
+           AS root_run_id,
+       CASE WHEN (SELECT store.is_unlimited()) THEN r.error_message END AS error_message,
        r.first_event_at, r.last_event_at, r.event_count,
        array_remove(ARRAY[CASE WHEN r.job_conflict THEN 'job' END,
                           CASE WHEN r.types >> 3 NOT IN (0, 1, 2, 4) THEN 'outcome' END], NULL) AS conflicts,
-       type.normal ->> 'integration' AS integration, type.normal ->> 'job_type' AS job_type,
-       coalesce((SELECT true FROM store.visible_run_datasets WHERE run_id = r.id LIMIT 1), false) AS has_datasets,
-       parent.ended_at IS NOT NULL AS parent_ended, store.state(coalesce(r.attempt_types, r.types)) AS outcome,
-       CASE WHEN coalesce(r.attempt_types, r.types) >= 16 AND r.visible_parent_id IS NOT NULL THEN (
-           SELECT next.id FROM store.visible_runs next
-           WHERE next.parent_run_id = r.parent_run_id AND next.job_id = r.job_id AND next.first_event_at >= r.first_event_at
-             AND (next.first_event_at, next.id) > (r.first_event_at, r.id)
-           ORDER BY next.first_event_at, next.id LIMIT 1) END AS retried_by_run_id,
-       CASE WHEN (SELECT true FROM store.visible_runs WHERE parent_run_id = r.id LIMIT 1)
-            THEN store.failed_descendants(r.id) ELSE 0 END AS failed_descendants
+       type.normal ->> 'integration' AS integration, type.normal ->> 'job_type' AS job_type, r.has_datasets,
+       parent.ended_at IS NOT NULL AND r.visible_parent_id IS NOT NULL AS parent_ended,
+       coalesce(attempt.outcome, store.state(r.types)) AS outcome,
+       CASE WHEN (SELECT store.is_unlimited()) OR store.may_see_run(failure.retried_by, (SELECT store.limits()))
+            THEN failure.retried_by END AS retried_by_run_id,
+       coalesce(below.count, 0) AS failed_descendants
 FROM store.visible_runs r
-JOIN store.visible_jobs j ON j.id = r.job_id
-LEFT JOIN store.visible_runs parent ON parent.id = r.parent_run_id
-LEFT JOIN store.visible_facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
-CROSS JOIN LATERAL (SELECT CASE WHEN r.facets ? 'nominalTime' THEN (
-    SELECT normal FROM store.visible_run_facets WHERE store.is_winner(id, is_loose, hour, r.facets ->> 'nominalTime') LIMIT 1) END
-    OFFSET 0) AS nominal (normal)
-CROSS JOIN LATERAL (SELECT CASE WHEN r.facets ? 'errorMessage' THEN (
-    SELECT normal FROM store.visible_run_facets WHERE store.is_winner(id, is_loose, hour, r.facets ->> 'errorMessage') LIMIT 1) END) AS error (normal);
+LEFT JOIN store.facets type ON type.id = store.facet_id(r.job_facets ->> 'jobType')
+LEFT JOIN store.runs parent ON parent.id = r.parent_run_id
+LEFT JOIN store.run_attempts attempt ON attempt.run_id = r.id
+LEFT JOIN store.failed_runs failure ON failure.run_id = r.id
+LEFT JOIN store.failed_descendants below ON below.run_id = r.id;
 
 COMMENT ON VIEW lineage.runs IS 'One row for each run id, merged from all its events, whatever order they came in.';
 COMMENT ON COLUMN lineage.runs.run_id IS 'The `runId`, or a UUID derived from one that is no UUID.';
@@ -80,22 +52,22 @@ COMMENT ON COLUMN lineage.runs.failed_descendants IS 'How many runs below it hav
 CREATE OR REPLACE VIEW lineage.jobs AS
 SELECT j.namespace, j.name, type.normal ->> 'integration' AS integration, type.normal ->> 'job_type' AS job_type,
        type.normal ->> 'processing_type' AS processing_type, doc.normal ->> 'description' AS description,
-       sql.normal ->> 'query' AS sql,
-       CASE WHEN j.parent[2:] <> ARRAY[j.namespace, j.name] THEN j.parent[2] END COLLATE "default" AS parent_namespace,
-       CASE WHEN j.parent[2:] <> ARRAY[j.namespace, j.name] THEN j.parent[3] END COLLATE "default" AS parent_name,
+       CASE WHEN (SELECT store.is_unlimited()) THEN sql.normal ->> 'query' END AS sql,
+       parent.name[1] COLLATE "default" AS parent_namespace, parent.name[2] COLLATE "default" AS parent_name,
        j.first_seen, j.last_seen,
        latest.id AS latest_run_id, store.state(latest.types) AS latest_run_state,
        latest.first_event_at AS latest_run_at,
        coalesce(node.namespace, j.namespace) AS canonical_namespace, coalesce(node.name, j.name) AS canonical_name
 FROM store.visible_jobs j
-LEFT JOIN store.visible_job_nodes node ON node.job_id = j.id
-LEFT JOIN store.visible_runs latest ON latest.id = (
-    SELECT id FROM (SELECT id FROM store.visible_runs WHERE job_id = j.id
-                    ORDER BY first_event_at DESC FETCH FIRST ROW WITH TIES) AS tied
-    ORDER BY id DESC LIMIT 1)
-LEFT JOIN store.visible_facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
-CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.visible_facets WHERE id = j.documentation_id)) AS doc (normal)
-CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.visible_facets WHERE id = store.facet_id(j.facets ->> 'sql'))) AS sql (normal);
+LEFT JOIN store.job_nodes node ON node.job_id = j.id AND store.may_read(node.namespace, (SELECT store.limits()))
+LEFT JOIN store.runs latest ON latest.id = (
+    SELECT id FROM store.runs WHERE job_id = j.id AND (NOT job_conflict OR store.may_see_run(id, (SELECT store.limits())))
+    ORDER BY first_event_at DESC, id DESC LIMIT 1)
+LEFT JOIN store.facets type ON type.id = store.facet_id(j.facets ->> 'jobType')
+CROSS JOIN LATERAL (SELECT CASE WHEN j.parent[2:] <> ARRAY[j.namespace, j.name] AND store.may_read(j.parent[2], (SELECT store.limits()))
+                                THEN j.parent[2:] END) AS parent (name)
+CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.facets WHERE id = j.documentation_id)) AS doc (normal)
+CROSS JOIN LATERAL (SELECT (SELECT normal FROM store.facets WHERE id = store.facet_id(j.facets ->> 'sql'))) AS sql (normal);
 
 COMMENT ON VIEW lineage.jobs IS 'Every job that an event has named.';
 COMMENT ON COLUMN lineage.jobs.namespace IS 'Its namespace, as sent.';

@@ -3,7 +3,7 @@
 CREATE OR REPLACE VIEW lineage.dataset_owners AS
 SELECT d.namespace, d.name, o.name AS owner, o.type
 FROM store.visible_datasets d
-CROSS JOIN jsonb_to_recordset((SELECT normal -> 'owners' FROM store.visible_facets WHERE id = store.facet_id(d.facets ->> 'ownership')))
+CROSS JOIN jsonb_to_recordset((SELECT normal -> 'owners' FROM store.facets WHERE id = store.facet_id(d.facets ->> 'ownership')))
     AS o (name text, type text);
 
 CALL store.describe('dataset_owners', 'The owners in the latest `ownership` facet of each dataset.',
@@ -15,7 +15,7 @@ CALL store.describe('dataset_owners', 'The owners in the latest `ownership` face
 CREATE OR REPLACE VIEW lineage.job_owners AS
 SELECT j.namespace, j.name, o.name AS owner, o.type
 FROM store.visible_jobs j
-CROSS JOIN jsonb_to_recordset((SELECT normal -> 'owners' FROM store.visible_facets WHERE id = store.facet_id(j.facets ->> 'ownership')))
+CROSS JOIN jsonb_to_recordset((SELECT normal -> 'owners' FROM store.facets WHERE id = store.facet_id(j.facets ->> 'ownership')))
     AS o (name text, type text);
 
 CALL store.describe('job_owners', 'The owners in the latest `ownership` facet of each job.',
@@ -27,7 +27,7 @@ CALL store.describe('job_owners', 'The owners in the latest `ownership` facet of
 CREATE OR REPLACE VIEW lineage.dataset_tags AS
 SELECT d.namespace, d.name, t.field, t.key, t.value, t.source
 FROM store.visible_datasets d
-CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.visible_facets WHERE id = store.facet_id(d.facets ->> 'tags')))
+CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.facets WHERE id = store.facet_id(d.facets ->> 'tags')))
     AS t (field text, key text, value text, source text);
 
 CALL store.describe('dataset_tags', 'The tags in the latest `tags` facet of each dataset.',
@@ -41,7 +41,7 @@ CALL store.describe('dataset_tags', 'The tags in the latest `tags` facet of each
 CREATE OR REPLACE VIEW lineage.job_tags AS
 SELECT j.namespace, j.name, t.key, t.value, t.source
 FROM store.visible_jobs j
-CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.visible_facets WHERE id = store.facet_id(j.facets ->> 'tags')))
+CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.facets WHERE id = store.facet_id(j.facets ->> 'tags')))
     AS t (key text, value text, source text);
 
 CALL store.describe('job_tags', 'The tags in the latest `tags` facet of each job.',
@@ -54,8 +54,7 @@ CALL store.describe('job_tags', 'The tags in the latest `tags` facet of each job
 CREATE OR REPLACE VIEW lineage.run_tags AS
 SELECT r.id AS run_id, t.key, t.value, t.source
 FROM store.visible_runs r
-CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.visible_run_facets
-                               WHERE store.is_winner(id, is_loose, hour, r.facets ->> 'tags') LIMIT 1))
+CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.all_facets WHERE store.is_named(id, is_loose, hour, r.facets ->> 'tags') LIMIT 1))
     AS t (key text, value text, source text);
 
 CALL store.describe('run_tags', 'The tags in the latest `tags` facet of each run.',
@@ -69,8 +68,7 @@ SELECT j.namespace, j.name, f.normal ->> 'type' AS type, f.normal ->> 'url' AS u
        f.normal ->> 'repoUrl' AS repo_url, f.normal ->> 'path' AS path, f.normal ->> 'version' AS version,
        f.normal ->> 'tag' AS tag, f.normal ->> 'branch' AS branch
 FROM store.visible_jobs j
-CROSS JOIN LATERAL (SELECT normal FROM store.visible_facets
-                    WHERE id = store.facet_id(j.facets ->> 'sourceCodeLocation') OFFSET 0) f
+JOIN store.facets f ON f.id = store.facet_id(j.facets ->> 'sourceCodeLocation')
 WHERE f.normal IS NOT NULL;
 
 CALL store.describe('job_code_locations', 'Where the code of each job is, from its latest `sourceCodeLocation` facet.',
@@ -85,15 +83,12 @@ CALL store.describe('job_code_locations', 'Where the code of each job is, from i
     'branch', 'Its branch.');
 
 CREATE OR REPLACE VIEW lineage.quality_assertions AS
-SELECT d.namespace, d.name, coalesce(f.result ->> 'name', f.result ->> 'assertion') AS test,
+SELECT f.namespace, f.name, coalesce(f.result ->> 'name', f.result ->> 'assertion') AS test,
        f.result ->> 'assertion' AS assertion, f.result ->> 'column' AS field,
        (f.result ->> 'success')::boolean AS success, f.result ->> 'severity' AS severity,
        f.result ->> 'expected' AS expected, f.result ->> 'actual' AS actual,
-       store.won_at(f.stamp) AS event_time, f.run_id, j.namespace AS job_namespace, j.name AS job_name
+       store.won_at(f.stamp) AS event_time, f.run_id, f.job_namespace, f.job_name
 FROM store.visible_test_results f
-LEFT JOIN store.visible_datasets d ON d.id = f.dataset_id
-LEFT JOIN store.visible_jobs j ON j.id = (SELECT job_id FROM store.visible_events
-                                          WHERE id = substr(f.stamp, 29)::uuid AND event_time = store.won_at(f.stamp))
 WHERE f.test_id <> store.nobody();
 
 CALL store.describe('quality_assertions', 'The latest result of each test, for each dataset and field, from `dataQualityAssertions` and the `test` run facet. Tests without a name are told apart by their job. Within one event, a failure beats a pass.',
@@ -112,10 +107,9 @@ CALL store.describe('quality_assertions', 'The latest result of each test, for e
     'job_name', 'The name of that job.');
 
 CREATE OR REPLACE VIEW lineage.quality_metrics AS
-SELECT d.namespace, d.name, (f.result ->> 'rows')::bigint AS row_count, (f.result ->> 'bytes')::bigint AS byte_count,
+SELECT f.namespace, f.name, (f.result ->> 'rows')::bigint AS row_count, (f.result ->> 'bytes')::bigint AS byte_count,
        (f.result ->> 'files')::bigint AS file_count, store.won_at(f.stamp) AS event_time, f.run_id
 FROM store.visible_test_results f
-JOIN store.visible_datasets d ON d.id = f.dataset_id
 WHERE f.test_id = store.nobody() AND f.result IS NOT NULL;
 
 CALL store.describe('quality_metrics', 'The latest `dataQualityMetrics` facet of each dataset, wherever in an event it was sent.',
@@ -128,9 +122,8 @@ CALL store.describe('quality_metrics', 'The latest `dataQualityMetrics` facet of
     'run_id', 'The run of that event, if it has one.');
 
 CREATE OR REPLACE VIEW lineage.column_metrics AS
-SELECT d.namespace, d.name, c.*, store.won_at(f.stamp) AS event_time, f.run_id
+SELECT f.namespace, f.name, c.*, store.won_at(f.stamp) AS event_time, f.run_id
 FROM store.visible_test_results f
-JOIN store.visible_datasets d ON d.id = f.dataset_id
 CROSS JOIN jsonb_to_recordset(f.result -> 'columns') AS c (
     field text, null_count bigint, distinct_count bigint, count numeric, sum numeric, min numeric, max numeric,
     quantiles jsonb)

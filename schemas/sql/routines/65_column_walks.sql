@@ -25,9 +25,9 @@ BEGIN
         SELECT d.namespace, d.name, s.far_field, distance, via.namespace, via.name, s.near_field, j.namespace, j.name,
                s.type, s.subtype, s.masking
         FROM unnest(level) s
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = s.far OFFSET 0) d
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = s.near OFFSET 0) via
-        LEFT JOIN store.job_named(s.job) j ON true
+        CROSS JOIN store.node_name(s.far, o.limits) d
+        CROSS JOIN store.node_name(s.near, o.limits) via
+        LEFT JOIN store.job_name(s.job, o.limits) j ON true
         ORDER BY d.namespace COLLATE "C", d.name COLLATE "C", s.far_field COLLATE "C";
     END LOOP;
 END $$;
@@ -41,7 +41,6 @@ DECLARE
     level store.column_step[];
     returned bigint;
 BEGIN
-    o.every := true;
     FOR distance IN 1 .. coalesce(max_depth, 2147483647) LOOP
         level := store.column_steps(frontier, o);
         RETURN QUERY
@@ -50,12 +49,10 @@ BEGIN
                e.namespace, e.name, e.type, e.subtype, e.masking, e.last_seen, distance, e.is_current, e.first_seen
         FROM (SELECT near, near_field, far, far_field, j.namespace, j.name, type, subtype, masking,
                      min(first_seen) AS first_seen, max(last_seen) AS last_seen, bool_or(is_current) AS is_current
-              FROM unnest(level) LEFT JOIN store.job_named(job) j ON true
+              FROM unnest(level) LEFT JOIN store.job_name(job, o.limits) j ON true
               GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9 ORDER BY is_current DESC, 1, 2, 3, 4, 5, 6, 7, 8, 9 LIMIT max_edges) e
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets
-                            WHERE id = CASE WHEN o.upward THEN e.far ELSE e.near END OFFSET 0) s
-        CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets
-                            WHERE id = CASE WHEN o.upward THEN e.near ELSE e.far END OFFSET 0) t
+        CROSS JOIN store.node_name(CASE WHEN o.upward THEN e.far ELSE e.near END, o.limits) s
+        CROSS JOIN store.node_name(CASE WHEN o.upward THEN e.near ELSE e.far END, o.limits) t
         ORDER BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10;
         GET DIAGNOSTICS returned = ROW_COUNT;
         max_edges := max_edges - returned;
@@ -72,7 +69,7 @@ CREATE OR REPLACE FUNCTION lineage.column_upstream(
 ) RETURNS SETOF lineage.reached_column LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY SELECT * FROM store.reached_columns(store.nodes_named(namespace, name), field, max_depth,
-        store.walk_options(true, since, include_tests, current, as_of));
+        store.walk_options(true, since, include_tests, current, as_of, false));
 END $$;
 COMMENT ON FUNCTION lineage.column_upstream IS 'The fields that feed this one or bear on its whole dataset, each once. A null `field` stands for all. Otherwise as `upstream`.';
 
@@ -83,7 +80,7 @@ CREATE OR REPLACE FUNCTION lineage.column_upstream_edges(
 ) RETURNS SETOF lineage.followed_column_edge LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY SELECT * FROM store.followed_columns(store.nodes_named(namespace, name), field, max_depth, max_edges,
-        store.walk_options(true, since, include_tests, current, as_of));
+        store.walk_options(true, since, include_tests, current, as_of, true));
 END $$;
 COMMENT ON FUNCTION lineage.column_upstream_edges IS 'Every edge that `column_upstream` follows, nearest first. It stops after `max_edges`.';
 
@@ -93,7 +90,7 @@ CREATE OR REPLACE FUNCTION lineage.column_downstream(
 ) RETURNS SETOF lineage.reached_column LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY SELECT * FROM store.reached_columns(store.nodes_named(namespace, name), field, max_depth,
-        store.walk_options(false, since, include_tests, current, as_of));
+        store.walk_options(false, since, include_tests, current, as_of, false));
 END $$;
 COMMENT ON FUNCTION lineage.column_downstream IS 'The fields that this one feeds, each once. A null `field` is a whole dataset, and the walk goes on from all its fields. Otherwise as `downstream`.';
 
@@ -104,7 +101,7 @@ CREATE OR REPLACE FUNCTION lineage.column_downstream_edges(
 ) RETURNS SETOF lineage.followed_column_edge LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY SELECT * FROM store.followed_columns(store.nodes_named(namespace, name), field, max_depth, max_edges,
-        store.walk_options(false, since, include_tests, current, as_of));
+        store.walk_options(false, since, include_tests, current, as_of, true));
 END $$;
 COMMENT ON FUNCTION lineage.column_downstream_edges IS 'Every edge that `column_downstream` follows, nearest first. It stops after `max_edges`.';
 

@@ -1,14 +1,16 @@
 -- Questions about runs.
 
+CREATE FUNCTION store.latest_runs(job uuid, most integer) RETURNS TABLE (id uuid, first_event_at timestamptz) STABLE
+BEGIN ATOMIC
+    SELECT id, first_event_at FROM store.visible_runs WHERE job_id = job ORDER BY first_event_at DESC, id DESC LIMIT most;
+END;
+
 CREATE OR REPLACE FUNCTION lineage.job_runs(namespace text, name text, max_runs integer DEFAULT 20)
 RETURNS SETOF lineage.runs LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
-    SELECT run.*
-    FROM (SELECT id, first_event_at FROM store.visible_runs WHERE job_id = store.name_id(namespace, name)
-          ORDER BY first_event_at DESC FETCH FIRST (coalesce(max_runs, 2147483647)) ROWS WITH TIES) AS latest
-    CROSS JOIN LATERAL (SELECT * FROM lineage.runs WHERE run_id = latest.id OFFSET 0) AS run
-    ORDER BY latest.first_event_at DESC, latest.id DESC LIMIT max_runs;
+    SELECT * FROM lineage.runs WHERE run_id = ANY (ARRAY(SELECT id FROM store.latest_runs(store.name_id(namespace, name), max_runs)))
+    ORDER BY first_event_at DESC, run_id DESC;
 END $$;
 COMMENT ON FUNCTION lineage.job_runs IS 'The latest runs of a job, newest first by their first event, however long its history. A null `max_runs` is no limit.';
 
@@ -38,85 +40,87 @@ BEGIN ATOMIC
         SELECT id, 0, ARRAY[]::text[] COLLATE "C" FROM top
         UNION ALL
         SELECT child.id, below.depth + 1, below.path || child.first_stamp
-        FROM below CROSS JOIN LATERAL (
-            SELECT id, first_stamp FROM store.visible_runs
-            WHERE parent_run_id = below.id AND visible_parent_id IS NOT NULL OFFSET 0) AS child
+        FROM below JOIN store.visible_runs child ON child.parent_run_id = below.id AND child.visible_parent_id IS NOT NULL
         WHERE child.id <> (SELECT id FROM top)
     )
     SELECT below.depth, r.run_id, r.parent_run_id, r.job_namespace, r.job_name, r.job_type, r.state,
            r.started_at, r.ended_at, r.duration, r.error_message, r.has_datasets
-    FROM below CROSS JOIN LATERAL (SELECT * FROM lineage.runs run WHERE run.run_id = below.id OFFSET 0) r
+    FROM below CROSS JOIN LATERAL (SELECT * FROM lineage.runs run WHERE run.run_id = below.id LIMIT 1) r
     ORDER BY below.path;
 END;
 COMMENT ON FUNCTION lineage.run_tree IS 'The whole tree that a run is in, each parent before its children, and those in the order in which they began. A parent that has sent no event has no row, and is the top.';
 
--- A run and all below it.
-CREATE FUNCTION store.family(run uuid) RETURNS TABLE (id uuid) STABLE
-BEGIN ATOMIC
-    WITH RECURSIVE below (id) AS (
-        SELECT run
-        UNION
-        SELECT child.id FROM below
-        CROSS JOIN LATERAL (SELECT id FROM store.visible_runs
-                            WHERE parent_run_id = below.id AND visible_parent_id IS NOT NULL OFFSET 0) AS child
-    )
-    SELECT id FROM below;
-END;
-
 CREATE OR REPLACE FUNCTION lineage.run_datasets(run_id uuid) RETURNS TABLE (direction text, namespace text, name text) STABLE
 BEGIN ATOMIC
     SELECT CASE WHEN used.is_output THEN 'output' ELSE 'input' END, d.namespace, d.name
-    FROM (SELECT DISTINCT u.is_output,
-                 coalesce((SELECT node_id FROM store.visible_nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id) AS node
+    FROM (SELECT DISTINCT u.is_output, node.id AS node
           FROM store.family(run_datasets.run_id) below
-          CROSS JOIN LATERAL (SELECT is_output, dataset_id FROM store.visible_run_datasets own WHERE own.run_id = below.id OFFSET 0) u
-    ) AS used
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = used.node OFFSET 0) d
+          JOIN store.run_datasets u ON u.run_id = below.id CROSS JOIN store.node_of(u.dataset_id) AS node
+          WHERE (SELECT store.is_unlimited()) OR (store.may_see_run(below.id, (SELECT store.limits()))
+                                                  AND (SELECT store.may_see_run(run_datasets.run_id, store.limits())))) AS used
+    CROSS JOIN store.node_name(used.node, store.limits()) d
     ORDER BY used.is_output, d.namespace COLLATE "C", d.name COLLATE "C";
 END;
 COMMENT ON FUNCTION lineage.run_datasets IS 'Each `input` and `output` of a run and of all the runs below it, once, under its canonical name.';
 
+-- The successful write of a node that ended last before a time. A version whose last success is earlier than another's that
+-- counts is not looked at.
+CREATE FUNCTION store.last_write(node uuid, before timestamptz, other_than uuid) RETURNS TABLE (run_id uuid) STABLE
+BEGIN ATOMIC
+    SELECT run_id FROM (
+        SELECT r.run_id, r.at FROM store.outputs o CROSS JOIN LATERAL (
+            SELECT run_id, at FROM store.job_version_runs r
+            WHERE version_id = o.version_id AND status = 'completed' AND at <= before AND run_id <> other_than
+              AND (last_seen <= before OR (SELECT first_seen <= before FROM store.run_datasets u
+                                           WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, o.target_id, r.job_id)))
+            ORDER BY at DESC, run_id DESC LIMIT 1) r
+        WHERE o.node_id = node AND o.is_listed AND o.is_write AND o.first_seen <= before AND o.completed_at >= coalesce((
+            SELECT completed_at FROM store.outputs
+            WHERE node_id = node AND is_listed AND is_write AND completed_at <= before AND last_seen <= before AND completed_by <> other_than
+            ORDER BY completed_at DESC LIMIT 1), '-infinity')
+        UNION ALL
+        (SELECT run_id, ended_at FROM store.creations WHERE node_id = node AND ended_at <= before AND began_at <= before AND run_id <> other_than
+         ORDER BY ended_at DESC, run_id DESC LIMIT 1)) AS writes
+    ORDER BY at DESC, run_id DESC LIMIT 1;
+END;
+
 -- The runs that wrote what these runs read.
 CREATE FUNCTION store.writers(readers uuid[]) RETURNS TABLE (reader uuid, node uuid, writer uuid, version text) STABLE
 BEGIN ATOMIC
-    SELECT DISTINCT reader_id, input.node, found.run_id, found.version
-    FROM unnest(readers) AS reader_id
+    SELECT DISTINCT input.run_id, node.id, found.run_id, found.version
+    FROM store.run_datasets input
+    CROSS JOIN store.node_of(input.dataset_id) AS node
     CROSS JOIN LATERAL (
-        SELECT u.dataset_id, u.job_id, u.first_seen, u.last_seen,
-               coalesce((SELECT node_id FROM store.visible_nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id) AS node
-        FROM store.visible_run_datasets u WHERE u.run_id = reader_id AND NOT u.is_output OFFSET 0) AS input
-    CROSS JOIN LATERAL (
-        WITH wanted AS (
-            SELECT version_id FROM store.visible_run_versions
-            WHERE run_id = reader_id AND NOT is_output AND dataset_id = input.dataset_id AND job_id = input.job_id
+        WITH wanted AS MATERIALIZED (
+            SELECT version_id FROM store.run_versions
+            WHERE run_id = input.run_id AND NOT is_output AND dataset_id = input.dataset_id AND job_id = input.job_id
         ), named AS (
-            SELECT v.*, min(v.began_at) OVER (PARTITION BY v.version) AS first_began_at
-            FROM wanted CROSS JOIN store.members(input.node) m CROSS JOIN LATERAL (
-                SELECT run_id, w.version,
-                       (SELECT first_seen FROM store.visible_run_datasets u
-                        WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (w.run_id, true, w.dataset_id, w.job_id))
-                FROM store.visible_run_versions w
-                WHERE version_id = wanted.version_id AND dataset_id = m.id AND is_output AND run_id <> reader_id
-                  AND (SELECT coalesce(attempt_types, types) < 16 FROM store.visible_runs WHERE id = w.run_id)
-                OFFSET 0) AS v (run_id, version, began_at)
+            SELECT w.run_id, w.version, u.first_seen AS began_at, min(u.first_seen) OVER (PARTITION BY w.version) AS first_began_at
+            FROM wanted CROSS JOIN store.members(node.id) m
+            JOIN store.run_versions w ON (w.version_id, w.dataset_id) = (wanted.version_id, m.id) AND w.is_output AND w.run_id <> input.run_id
+            JOIN store.run_datasets u ON (u.run_id, u.is_output, u.dataset_id, u.job_id) = (w.run_id, true, w.dataset_id, w.job_id)
+            JOIN store.job_version_runs r ON (r.run_id, r.job_id) = (w.run_id, w.job_id) AND r.status <> 'failed'
+            WHERE EXISTS (TABLE wanted)
         ), matched AS (  -- a later run names the version that it found, at its START
             SELECT run_id, named.version FROM named WHERE began_at <= greatest(input.last_seen, first_began_at)
         )
         SELECT * FROM matched
         UNION ALL
-        SELECT w.run_id, NULL FROM store.last_write(input.node, input.first_seen, reader_id, false) w
-        WHERE NOT EXISTS (SELECT FROM matched)
+        SELECT w.run_id, NULL FROM store.last_write(node.id, input.first_seen, input.run_id) w
+        WHERE NOT EXISTS (TABLE matched)
           -- If both sides give versions and none is shared, this write is not what was read.
-          AND NOT (EXISTS (SELECT FROM wanted) AND (
-              SELECT true FROM store.visible_run_versions
-              WHERE run_id = w.run_id AND is_output AND dataset_id = w.dataset_id LIMIT 1) IS NOT NULL)
-    ) AS found;
+          AND NOT (EXISTS (TABLE wanted) AND EXISTS (
+              SELECT FROM store.run_versions v CROSS JOIN store.node_of(v.dataset_id) AS its
+              WHERE v.run_id = w.run_id AND v.is_output AND its.id = node.id))
+    ) AS found
+    WHERE input.run_id = ANY (readers) AND NOT input.is_output;
 END;
 
 CREATE OR REPLACE FUNCTION lineage.provenance(run_id uuid, max_depth integer DEFAULT NULL)
 RETURNS SETOF lineage.source_run LANGUAGE plpgsql STABLE SET work_mem = '64MB' AS $$
 DECLARE
-    frontier uuid[] := ARRAY[run_id];
+    limits CONSTANT text[] := store.limits();
+    frontier uuid[] := CASE WHEN store.may_see_run(run_id, limits) THEN ARRAY[run_id] ELSE '{}' END;
     visited uuid[] := frontier;
     level lineage.source_run[];
 BEGIN
@@ -127,8 +131,8 @@ BEGIN
             FROM (SELECT reader, node, writer,
                          array_remove(array_agg(version ORDER BY version COLLATE "C"), NULL) AS versions
                   FROM store.writers(frontier) GROUP BY reader, node, writer) w
-            CROSS JOIN LATERAL (SELECT * FROM lineage.runs run WHERE run.run_id = w.writer OFFSET 0) r
-            CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = w.node OFFSET 0) d
+            CROSS JOIN LATERAL (SELECT * FROM lineage.runs run WHERE run.run_id = w.writer LIMIT 1) r
+            CROSS JOIN store.node_name(w.node, limits) d
             ORDER BY d.namespace, d.name, r.ended_at, w.writer, w.reader);
         RETURN QUERY SELECT * FROM unnest(level);
         frontier := ARRAY(SELECT l.run_id FROM unnest(level) l EXCEPT SELECT unnest(visited));

@@ -1,158 +1,110 @@
--- What failed, told apart from what only failed because of it.
+-- What failed, and the datasets that this has left out of date. The rules are in `ingester.rules.failures`.
 
--- A run that failed, or that ended well and reported a failed test. `above` are its ancestors, nearest first.
-CREATE TYPE store.failure AS (
-    id uuid, job_id uuid, job_type text, outcome text, at timestamptz, message text, above uuid[]);
-
--- Each run's ancestors. It has no row if it, or one of them, failed and has had another try since. A run that began
--- before the failure is no such try: Airflow's mapped tasks share one job and one parent.
-CREATE FUNCTION store.standing_ancestors(runs uuid[]) RETURNS TABLE (run uuid, above uuid[]) STABLE
-BEGIN ATOMIC
-    WITH RECURSIVE climb (run, began_at, above, id, job_id, parent_id, first_event_at, ended_at, types) AS (
-        SELECT r.id, r.first_event_at, '{}'::uuid[], r.* FROM unnest(runs) AS run CROSS JOIN LATERAL (
-            SELECT id, job_id, visible_parent_id, first_event_at, ended_at, coalesce(attempt_types, types)
-            FROM store.visible_runs WHERE id = run OFFSET 0) r
-        UNION ALL
-        SELECT run, began_at, above || here.parent_id, p.id, p.job_id, p.visible_parent_id, p.first_event_at, p.ended_at,
-               coalesce(p.attempt_types, p.types)
-        FROM climb here
-        LEFT JOIN LATERAL (SELECT * FROM store.visible_runs WHERE id = here.parent_id OFFSET 0) p ON true
-        WHERE here.parent_id <> ALL (above || run)
-          AND (here.types < 16 OR (
-              SELECT true FROM store.visible_runs next
-              WHERE next.parent_run_id = here.parent_id AND next.job_id = here.job_id AND next.first_event_at >= here.ended_at
-                AND (next.first_event_at, next.id) > (here.first_event_at, here.id)
-                AND coalesce(next.attempt_types, next.types) >= 8 LIMIT 1) IS NULL)
-          AND ((p.attempt_types >> 3 = 1) IS NOT TRUE OR (  -- it was cleared after this run, and then ended well
-              SELECT true FROM store.visible_events
-              WHERE run_id = p.id AND event_type IN ('FAIL', 'ABORT') AND event_time >= began_at LIMIT 1) IS NULL)
-    )
-    SELECT run, above FROM climb WHERE (parent_id <> ALL (above || run)) IS NOT TRUE;
-END;
-
-CREATE FUNCTION store.standing_failures(since timestamptz) RETURNS store.failure[] LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    tested CONSTANT uuid[] := ARRAY(
-        SELECT run_id FROM store.visible_test_results
-        WHERE result @> '{"success": false}' AND lower(result ->> 'severity') IS DISTINCT FROM 'warn'
-          AND store.won_at(stamp) >= since);
-    suspects CONSTANT uuid[] := ARRAY(
-        (SELECT run_id FROM store.visible_events WHERE event_type IN ('FAIL', 'ABORT') AND event_time >= since
-         ORDER BY event_time DESC LIMIT 5000)
-        UNION
-        SELECT unnest(tested));
-BEGIN
-    RETURN ARRAY(
-        SELECT (run, store.name_id(job_namespace, job_name), job_type, outcome, at, error_message, above)::store.failure
-        FROM store.standing_ancestors(suspects)
-        CROSS JOIN LATERAL (SELECT job_namespace, job_name, job_type, outcome, coalesce(ended_at, last_event_at) AS at, error_message
-                            FROM lineage.runs WHERE run_id = run OFFSET 0) AS told
-        WHERE outcome IN ('FAIL', 'ABORT') OR run IN (SELECT unnest(tested)));
-END $$;
-
--- Three kinds of failure are only echoes: a statement that adds nothing to its failed parent, an ABORT in a tree where
--- something else failed (that is how dbt skips) unless it gives a reason and its parent does not, and a run with a
--- cause below it.
-CREATE FUNCTION store.causes(failures store.failure[]) RETURNS SETOF store.failure STABLE
-BEGIN ATOMIC
-    WITH placed AS (
-        SELECT f, bool_or(outcome <> 'ABORT') OVER (PARTITION BY coalesce(above[cardinality(above)], id)) AS has_real_failure
-        FROM unnest(failures) f
-    ), own AS MATERIALIZED (
-        SELECT f FROM placed
-        WHERE ((f).outcome = 'ABORT' AND has_real_failure AND (
-                   (f).message IS NULL OR (f).above[1] IN (SELECT id FROM unnest(failures) WHERE message IS NOT NULL))) IS NOT TRUE
-          AND ((f).job_type IN ('SQL', 'QUERY') AND concat((f).above[1], (f).message) IN (
-                   SELECT concat(id, said) FROM unnest(failures), unnest(ARRAY[message, NULL]) AS said)) IS NOT TRUE
-    )
-    SELECT (f).* FROM own WHERE (f).id NOT IN (SELECT unnest((f).above) FROM own);
-END;
-
--- The names of the tests that a run reported as failed. A limited reader sees only those that are still the latest.
-CREATE FUNCTION store.failed_tests(run uuid) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN (
-        SELECT array_agg(DISTINCT coalesce(result ->> 'name', result ->> 'assertion'))
-        FROM (SELECT tests.result
-              FROM (SELECT DISTINCT unnest(facet_ids), event_time
-                    FROM (SELECT * FROM store.visible_events WHERE run_id = run LIMIT 20) e) AS sent (id, at)
-              CROSS JOIN LATERAL (SELECT normal FROM store.visible_run_facets
-                                  WHERE store.is_facet(id, is_loose, hour, sent.id, sent.at)
-                                    AND name IN ('dataQualityAssertions', 'test') LIMIT 1) f
-              CROSS JOIN jsonb_each(f.normal) AS tests (id, result)
-              UNION ALL
-              SELECT t.result FROM store.visible_run_datasets u CROSS JOIN LATERAL (
-                  SELECT result FROM store.visible_test_results WHERE dataset_id = u.dataset_id AND run_id = run OFFSET 0) t
-              WHERE u.run_id = run) AS reported
-        WHERE result @> '{"success": false}');
-END $$;
-
-CREATE FUNCTION store.nodes_used(run uuid, output boolean) RETURNS TABLE (nodes uuid[]) STABLE
-BEGIN ATOMIC
-    SELECT array_agg(DISTINCT coalesce((SELECT node_id FROM store.visible_nodes n WHERE n.dataset_id = u.dataset_id), u.dataset_id))
-    FROM store.visible_run_datasets u WHERE run_id = run AND is_output = output;
-END;
-
--- When the same work next ended well, if it has. dbt names one model's job in several ways, so its table is asked.
-CREATE FUNCTION store.succeeded_since(f store.failure) RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN coalesce(
-        (SELECT ended_at FROM (SELECT ended_at, coalesce(attempt_types, types) AS types FROM store.visible_runs
-                               WHERE job_id = f.job_id AND first_event_at >= f.at AND coalesce(attempt_types, types) >= 8
-                                 AND id <> f.id
-                               ORDER BY first_event_at DESC LIMIT 1) AS latest
-         WHERE types < 16 AND f.outcome IN ('FAIL', 'ABORT')),
-        (SELECT max(w.ended_at) FROM store.nodes_used(f.id, true), unnest(nodes) AS node,
-                store.last_write(node, 'infinity', NULL, false) w
-         WHERE f.job_type = 'MODEL' AND w.began_at >= f.at));
-END $$;
-
--- Runs share a cause if they did the same work, and their messages differ only in numbers and ids, or are missing.
--- Only the latest is asked what it left stale, so the same work means the same outputs too.
+-- A run with no message takes the gist of the latest run of the same work that has one.
 CREATE OR REPLACE FUNCTION lineage.failures(since timestamptz, max_failures integer DEFAULT NULL)
 RETURNS TABLE (run_id uuid, job_namespace text, job_name text, outcome text, failed_at timestamptz, message text,
                failed_tests text[], root_run_id uuid, root_namespace text, root_name text, times bigint,
-               first_failed_at timestamptz, succeeded_at timestamptz) STABLE
-BEGIN ATOMIC
-    WITH described AS MATERIALIZED (
-        SELECT f, tests.names AS tests,
-               CASE WHEN tests.names IS NOT NULL AND f.job_type = 'TEST'
-                    THEN concat(tests.names, (SELECT nodes FROM store.nodes_used(f.id, false)))
-                    WHEN f.job_type = 'MODEL' THEN (SELECT nodes::text FROM store.nodes_used(f.id, true)) END AS work,
-               regexp_replace(left(f.message, 300), '[-0-9a-f]{8,}|[0-9]+', '', 'g') AS gist
-        FROM (SELECT store.standing_failures(since) OFFSET 0) AS once (standing)  -- `causes` is inlined, and names it thrice
-        CROSS JOIN store.causes(standing) f
-        CROSS JOIN LATERAL (SELECT CASE WHEN f.job_type = 'TEST' OR f.message IS NULL OR f.outcome = 'COMPLETE'
-                                        THEN store.failed_tests(f.id) END AS names OFFSET 0) AS tests
-    ), keyed AS (
-        SELECT *, coalesce(gist, first_value(gist) OVER (PARTITION BY subject ORDER BY gist IS NULL, (f).at DESC, (f).id)) AS kind
-        FROM (SELECT *, coalesce(work, concat(coalesce((SELECT node_id FROM store.visible_job_nodes WHERE job_id = (f).job_id), (f).job_id),
-                                              (SELECT nodes FROM store.nodes_used((f).id, true)))) AS subject
-              FROM described) AS each
-    ), latest AS (
-        SELECT * FROM (
-            SELECT DISTINCT ON (subject, kind) f, tests, count(*) OVER same AS times, min((f).at) OVER same AS first_at,
-                   first_value((f).message) OVER (same ORDER BY gist IS NULL, (f).at DESC, (f).id) AS message
-            FROM keyed WINDOW same AS (PARTITION BY subject, kind)
-            ORDER BY subject, kind, (f).at DESC, (f).id DESC) AS each
-        ORDER BY (f).at DESC, (f).id DESC LIMIT max_failures
+               first_failed_at timestamptz, succeeded_at timestamptz) LANGUAGE plpgsql STABLE SET work_mem = '64MB' AS $$
+#variable_conflict use_column
+DECLARE
+    limits CONSTANT text[] := store.limits();
+BEGIN
+    RETURN QUERY
+    WITH alike AS (
+        SELECT work_id, gist_id, count(*) AS times, min(failed_at) AS first_at, max(failed_at) AS last_at,
+               (array_agg(run_id ORDER BY failed_at DESC, run_id DESC))[1] AS run_id
+        FROM store.failed_runs WHERE is_cause AND failed_at >= since AND (limits = '{}' OR store.may_see_run(run_id, limits))
+        GROUP BY work_id, gist_id
+    ), causes AS (
+        SELECT sum(times)::bigint AS times, min(first_at) AS first_at, max(last_at) AS last_at,
+               (array_agg(run_id ORDER BY last_at DESC, run_id DESC))[1] AS run_id,
+               (array_agg(run_id) FILTER (WHERE gist_id IS NOT NULL))[1] AS told_by
+        FROM (SELECT *, first_value(gist_id) OVER (PARTITION BY work_id ORDER BY gist_id IS NULL, last_at DESC, run_id) AS usual
+              FROM alike) AS each
+        GROUP BY work_id, coalesce(gist_id, usual) ORDER BY 3 DESC, 4 DESC LIMIT max_failures
     )
-    SELECT (f).id, j.namespace, j.name, (f).outcome, (f).at, latest.message, coalesce(tests, '{}'), root.id,
-           root.namespace, root.name, times, first_at, store.succeeded_since(f)
-    FROM latest
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_jobs WHERE id = (f).job_id OFFSET 0) j
-    CROSS JOIN LATERAL (  -- a parent that has sent no event is known only by what its child calls it
-        SELECT coalesce(top.visible_parent_id, top.id) AS id, coalesce(silent.normal ->> 'namespace', job.namespace) AS namespace,
-               coalesce(silent.normal ->> 'name', job.name) AS name
-        FROM unnest((f).id || (f).above) WITH ORDINALITY AS chain (id, height)
-        CROSS JOIN LATERAL (SELECT * FROM store.visible_runs WHERE id = chain.id OFFSET 0) top
-        CROSS JOIN LATERAL (SELECT * FROM store.visible_jobs WHERE id = top.job_id OFFSET 0) job
-        LEFT JOIN LATERAL (
-            SELECT normal FROM store.all_facets
-            WHERE store.is_winner(id, is_loose, hour, coalesce(top.facets ->> 'parent', top.facets ->> 'parentRun'))
-              AND top.visible_parent_id IS NOT NULL LIMIT 1) AS silent ON true
-        ORDER BY height DESC LIMIT 1) AS root
-    ORDER BY (f).at DESC, (f).id DESC;
+    SELECT f.run_id, j.namespace, j.name, f.outcome, f.failed_at,
+           (SELECT r.error_message FROM store.runs_with_errors r WHERE r.id = c.told_by AND limits = '{}'),
+           CASE WHEN limits = '{}' OR f.failed_tests = '{}' THEN f.failed_tests ELSE ARRAY(
+               SELECT DISTINCT coalesce(t.result ->> 'name', t.result ->> 'assertion') FROM store.visible_test_results t
+               WHERE t.result @> '{"success": false}' AND t.run_id = f.run_id) END,
+           CASE WHEN root.is_shown THEN f.root_id ELSE f.run_id END, CASE WHEN root.is_shown THEN f.root_namespace ELSE j.namespace END,
+           CASE WHEN root.is_shown THEN f.root_name ELSE j.name END, c.times, c.first_at, f.succeeded_at
+    FROM causes c JOIN store.failed_runs f USING (run_id) JOIN store.jobs j ON j.id = f.job_id
+    CROSS JOIN LATERAL (SELECT limits = '{}' OR store.may_see_parent(f.root_id, f.root_namespace, limits)) AS root (is_shown)
+    ORDER BY f.failed_at DESC, f.run_id DESC;
+END $$;
+COMMENT ON FUNCTION lineage.failures IS 'What has failed since a time and was not mended by a retry, the latest first: one row for each cause, with its latest run, and that run''s DAG or application (`root_`). A run that failed because one below it did is left out, and so is one that was skipped. A failed test counts even if its run ended well, unless it only warns. `times` counts the runs with this cause, and `succeeded_at` is when the same work next ended well, if it has.';
+
+-- Its own, under any of its names; else those of the job that last wrote it, or of the nearest run above that has any.
+CREATE FUNCTION store.owners(node uuid, written_by uuid, limits text[]) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    said uuid[] := ARRAY(SELECT DISTINCT store.facet_id(d.facets ->> 'ownership') FROM store.members(node) m
+                         JOIN store.datasets d USING (id) WHERE store.may_read(d.namespace, limits));
+    asked uuid[] := '{}';
+    names text[];
+BEGIN
+    LOOP
+        names := ARRAY(SELECT DISTINCT owner ->> 'name' FROM store.facets, jsonb_array_elements(normal -> 'owners') AS owner
+                       WHERE id = ANY (said) ORDER BY 1);
+        EXIT WHEN names <> '{}' OR written_by IS NULL OR written_by = ANY (asked);
+        asked := asked || written_by;
+        SELECT ARRAY[store.facet_id(j.facets ->> 'ownership')], r.parent_run_id INTO said, written_by
+        FROM store.runs r JOIN store.jobs j ON j.id = r.job_id WHERE r.id = written_by AND store.may_read(j.namespace, limits);
+    END LOOP;
+    RETURN names;
+END $$;
+
+CREATE OR REPLACE FUNCTION lineage.stale_after(run_id uuid, max_datasets integer DEFAULT NULL)
+RETURNS TABLE (namespace text, name text, depth integer, last_written_at timestamptz, owners text[]) LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+DECLARE
+    o CONSTANT store.walk_options := store.walk_options(false, NULL, false, true, NULL, false);
+    missed CONSTANT uuid[] := ARRAY(
+        SELECT m.node_id FROM store.missed_writes m LEFT JOIN store.node_states s USING (node_id)
+        WHERE m.run_id = stale_after.run_id AND (s.written_at >= m.began_at) IS NOT TRUE AND store.may_reach(m.node_id, o));
+BEGIN
+    IF missed = '{}' OR NOT store.may_see_run(run_id, o.limits) THEN
+        RETURN;
+    END IF;
+    RETURN QUERY
+    SELECT stale.namespace, stale.name, stale.depth, s.written_at, store.owners(stale.node, s.written_by, o.limits)
+    FROM (SELECT r.node, r.depth, d.namespace, d.name
+          FROM (SELECT node, 0 AS depth FROM unnest(missed) AS node WHERE NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node)
+                UNION ALL
+                SELECT node, depth FROM store.reached(missed, NULL, max_datasets, o)) r
+          CROSS JOIN store.node_name(r.node, o.limits) d
+          ORDER BY r.depth, d.namespace COLLATE "C", d.name COLLATE "C" LIMIT max_datasets) AS stale
+    LEFT JOIN store.node_states s ON s.node_id = stale.node
+    ORDER BY stale.depth, stale.namespace COLLATE "C", stale.name COLLATE "C";
+END $$;
+COMMENT ON FUNCTION lineage.stale_after IS 'What a failed run should have written and nothing has since (`depth` 0), and all that currently lies downstream, nearest first. A run that named no output is taken to have those of its job''s last success; a failed test, those of the runs that were skipped for it. `owners` are the dataset''s, else those of the job that last wrote it, or of its parents.';
+
+CREATE OR REPLACE FUNCTION lineage.stale_datasets(since timestamptz)
+RETURNS TABLE (namespace text, name text, depth integer, last_written_at timestamptz, owners text[], failed_run_id uuid)
+STABLE
+BEGIN ATOMIC
+    SELECT s.namespace, s.name, s.depth, s.last_written_at, s.owners, f.run_id
+    FROM lineage.failures(since) f CROSS JOIN lineage.stale_after(f.run_id) s
+    ORDER BY f.failed_at DESC, f.run_id DESC, s.depth, s.namespace COLLATE "C", s.name COLLATE "C";
 END;
-COMMENT ON FUNCTION lineage.failures IS 'What has failed since a time and was not mended by a retry, the latest first: one row for each cause, with its latest run, and that run''s DAG or application (`root_`). A run that failed because one below it did is left out, and so is one that was skipped. A failed test counts even if its run ended well, unless it only warns. `times` counts the runs with this cause, and `succeeded_at` is set if the same work has ended well since. It looks at the latest 5,000 FAIL and ABORT events.';
-CALL store.expose('lineage.failures');
+COMMENT ON FUNCTION lineage.stale_datasets IS '`stale_after`, for each row of `failures`.';
+
+CREATE OR REPLACE FUNCTION lineage.staleness(namespaces text[], names text[])
+RETURNS TABLE (place integer, was_missed boolean, failed_run_id uuid, failed_at timestamptz) LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+DECLARE
+    limits CONSTANT text[] := store.limits();
+BEGIN
+    RETURN QUERY
+    SELECT asked.place::integer, s.root_id = s.node_id AND (f.failed_tests = '{}') IS NOT FALSE, f.run_id, f.failed_at
+    FROM unnest(namespaces, names) WITH ORDINALITY AS asked (namespace, name, place)
+    CROSS JOIN store.node_named(asked.namespace, asked.name, limits) AS node
+    JOIN store.stale_nodes s ON s.node_id = node.id
+    JOIN store.stale_roots root ON root.node_id = s.root_id
+    LEFT JOIN store.failed_runs f ON f.run_id = root.run_id AND (limits = '{}' OR store.may_see_run(f.run_id, limits))
+    WHERE EXISTS (SELECT FROM store.stale_nodes) AND NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node.id);
+END $$;
+COMMENT ON FUNCTION lineage.staleness IS 'Those of several datasets that a failure has left stale, however long ago. `place` is the name''s position, from 1. `was_missed` says that the failed run should itself have written it. The run is the latest to miss the nearest such dataset upstream, and is null if the reader may not see it.';
+
+CALL store.expose('lineage.failures', 'lineage.stale_after', 'lineage.stale_datasets', 'lineage.staleness');

@@ -2,27 +2,27 @@
 
 -- Whether it is the last schema that was sent for some name.
 CREATE FUNCTION store.is_latest_schema(content uuid) RETURNS boolean STABLE
-RETURN (SELECT true FROM store.visible_facets winner
+RETURN (SELECT true FROM store.facets winner
         WHERE fields_id = content AND (SELECT true FROM store.visible_datasets WHERE schema_id = winner.id LIMIT 1) LIMIT 1);
 
 CREATE FUNCTION store.is_main_job(job uuid) RETURNS boolean STABLE
-RETURN (SELECT true FROM store.visible_job_edges WHERE job_id = job LIMIT 1)
-   AND (SELECT job_type IN ('TEST', 'SQL') FROM store.typed_jobs WHERE id = job) IS NOT TRUE;
+RETURN (SELECT true FROM store.job_edges WHERE job_id = job LIMIT 1)
+   AND (SELECT job_type IN ('TEST', 'SQL') FROM store.job_kinds WHERE job_id = job) IS NOT TRUE;
 
 -- Temporary, or written by TEST jobs and no others.
 CREATE FUNCTION store.is_minor_node(node uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node) OR (
         WITH writers AS (
-            SELECT (SELECT job_type FROM store.typed_jobs WHERE id = e.job_id) IS NOT DISTINCT FROM 'TEST' AS is_test
+            SELECT (SELECT job_type FROM store.job_kinds k WHERE k.job_id = e.job_id) IS NOT DISTINCT FROM 'TEST' AS is_test
             FROM store.members(node) m
-            CROSS JOIN LATERAL (SELECT job_id FROM store.visible_job_edges WHERE dataset_id = m.id AND is_output OFFSET 0) e)
+            CROSS JOIN LATERAL (SELECT job_id FROM store.job_edges WHERE dataset_id = m.id AND is_output OFFSET 0) e)
         SELECT EXISTS (SELECT FROM writers) AND NOT EXISTS (SELECT FROM writers WHERE NOT is_test));
 END $$;
 
 CREATE FUNCTION store.has_field(node uuid, field text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN field = ANY (store.field_names(node));
+    RETURN EXISTS (SELECT FROM store.node_fields n JOIN store.fields f USING (content_id) WHERE n.node_id = node AND f.field = has_field.field);
 END $$;
 
 -- `ROWS 10` has the caller hash them, however many there are.
@@ -43,12 +43,12 @@ CALL store.expose('store.is_minor_node', 'store.has_field', 'store.is_mere_alias
 CREATE FUNCTION store.find_documents(needle store.needle, owner text, most bigint) RETURNS SETOF uuid STABLE
 BEGIN ATOMIC
     WITH head AS (
-        SELECT id, normal ->> 'description' AS description FROM store.visible_facets
+        SELECT id, normal ->> 'description' AS description FROM store.facets
         WHERE name = 'documentation' AND place = owner ORDER BY id LIMIT 20 * most
     )
     SELECT id FROM (SELECT id FROM head WHERE store.holds(description, needle)
                     UNION ALL
-                    (SELECT id FROM store.visible_facets
+                    (SELECT id FROM store.facets
                      WHERE name = 'documentation' AND store.holds(normal ->> 'description', needle) AND place = owner
                        AND (SELECT count(*) FROM head) = 20 * most AND (id NOT IN (SELECT id FROM head)) IS TRUE
                      ORDER BY id) OFFSET 0) f
@@ -64,7 +64,7 @@ BEGIN ATOMIC
     ), others AS MATERIALIZED (  -- so that one table's partitions, or tests' outputs, cannot fill the sample
         SELECT * FROM (SELECT id, name FROM store.visible_datasets WHERE store.holds(name, needle) ORDER BY id OFFSET 0) d
         WHERE (SELECT count(*) FROM sample) = 10 * most
-          AND CASE WHEN (SELECT true FROM store.visible_nodes WHERE dataset_id = d.id) THEN false
+          AND CASE WHEN (SELECT true FROM store.nodes WHERE dataset_id = d.id) THEN false
                    ELSE NOT store.is_minor_node(d.id) END LIMIT most
     ), considered AS (
         (SELECT id, name FROM store.visible_datasets
@@ -82,10 +82,10 @@ BEGIN ATOMIC
     ), hits AS MATERIALIZED (
         SELECT node, min(store.closeness(name, needle)) AS rank, min(length(name)) AS length
         FROM considered hit CROSS JOIN LATERAL unnest(
-            CASE WHEN (SELECT true FROM store.visible_aliases WHERE alias_id = hit.id LIMIT 1)
-                      AND (SELECT true FROM store.visible_nodes WHERE node_id = hit.id LIMIT 1) IS NULL
+            CASE WHEN (SELECT true FROM store.aliases WHERE alias_id = hit.id LIMIT 1)
+                      AND (SELECT true FROM store.nodes WHERE node_id = hit.id LIMIT 1) IS NULL
                  THEN store.nodes_named((SELECT namespace FROM store.visible_datasets WHERE id = hit.id), hit.name)
-                 ELSE ARRAY[coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = hit.id), hit.id)] END) AS node
+                 ELSE ARRAY[coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = hit.id), hit.id)] END) AS node
         GROUP BY node ORDER BY 2, 3, 1
     ), known AS (
         SELECT * FROM hits
@@ -94,11 +94,11 @@ BEGIN ATOMIC
         SELECT node, rank FROM known WHERE rank = 1 OR NOT store.is_minor_node(node) LIMIT most
     )
     SELECT 'dataset', d.namespace, d.name, NULL,
-           (SELECT max((SELECT f.normal ->> 'description' FROM store.visible_datasets one, store.visible_facets f
+           (SELECT max((SELECT f.normal ->> 'description' FROM store.visible_datasets one, store.facets f
                         WHERE one.id = m.id AND f.id = one.documentation_id))
             FROM store.members(best.node) m), best.rank
     FROM (SELECT * FROM main UNION ALL SELECT node, 5 FROM known WHERE node NOT IN (SELECT node FROM main) LIMIT most) AS best
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = best.node OFFSET 0) d;
+    CROSS JOIN store.node_name(best.node, store.limits()) d;
 END;
 
 -- Any schema that was ever sent may hold a candidate. It counts if its dataset has such a field now.
@@ -107,7 +107,7 @@ BEGIN ATOMIC
     WITH readable AS MATERIALIZED (
         SELECT * FROM store.readable_schemas()
     ), fields AS NOT MATERIALIZED (  -- or hidden ones would fill the samples
-        SELECT * FROM store.fields WHERE store.never_limited() OR (SELECT store.is_unlimited()) OR content_id IN (TABLE readable)
+        SELECT * FROM store.fields WHERE (SELECT store.is_unlimited()) OR content_id IN (TABLE readable)
     ), sample AS MATERIALIZED (
         SELECT * FROM fields WHERE store.holds(field, needle) ORDER BY content_id, position LIMIT 10 * most
     ), considered AS (
@@ -128,15 +128,15 @@ BEGIN ATOMIC
         FROM (SELECT *, store.closeness(field, needle) AS rank FROM considered
               ORDER BY rank, length(field), content_id, position OFFSET 0) f
         CROSS JOIN LATERAL (
-            SELECT DISTINCT coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = h.dataset_id), h.dataset_id) AS node
-            FROM store.visible_facet_history h WHERE h.content_id = f.content_id ORDER BY 1 OFFSET 0) AS owner
+            SELECT DISTINCT coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = h.dataset_id), h.dataset_id) AS node
+            FROM store.facet_history h WHERE h.content_id = f.content_id ORDER BY 1 OFFSET 0) AS owner
     )
     SELECT 'column', d.namespace, d.name, hit.field, max(hit.description), min(hit.rank)
     FROM (SELECT field, description, rank, node FROM owned WHERE NOT is_temporary AND store.has_field(node, field)
           UNION ALL
           SELECT field, description, 5, node FROM owned WHERE is_temporary AND store.has_field(node, field)
           LIMIT 3 * most) AS hit  -- enough for several schemas of each dataset
-    CROSS JOIN LATERAL (SELECT namespace, name FROM store.visible_datasets WHERE id = hit.node OFFSET 0) d
+    CROSS JOIN store.node_name(hit.node, store.limits()) d
     GROUP BY d.namespace, d.name, hit.field;
 END;
 
@@ -163,7 +163,7 @@ BEGIN ATOMIC
         SELECT id, rank FROM hits WHERE rank = 1 OR store.is_main_job(id) LIMIT most
     )
     SELECT 'job', j.namespace, j.name, NULL,
-           (SELECT normal ->> 'description' FROM store.visible_facets WHERE id = j.documentation_id), best.rank
+           (SELECT normal ->> 'description' FROM store.facets WHERE id = j.documentation_id), best.rank
     FROM (SELECT * FROM main UNION ALL SELECT id, 5 FROM hits WHERE id NOT IN (SELECT id FROM main) LIMIT most) AS best
     CROSS JOIN LATERAL (SELECT * FROM store.visible_jobs WHERE id = best.id OFFSET 0) j;
 END;

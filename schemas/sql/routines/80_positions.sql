@@ -4,7 +4,7 @@ RETURNS boolean IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN epoch <> other_epoch THEN epoch < other_epoch ELSE "offset" < other_offset END;
 
 -- A replica lags, and its positions would look like lost writes.
-CREATE FUNCTION store.read_positions_v2(of_group text)
+CREATE FUNCTION store.read_positions(of_group text)
 RETURNS TABLE (topic text, "partition" integer, topic_id text, "offset" bigint, epoch integer)
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -16,7 +16,7 @@ BEGIN
     FROM store.positions p WHERE p.consumer_group = of_group ORDER BY p.updated_at DESC;
 END $$;
 
-CREATE FUNCTION store.write_gaps_v2(of_group text, spans jsonb) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION store.write_gaps(of_group text, spans jsonb) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM store.begin_write();
     INSERT INTO store.gaps AS g (consumer_group, kafka_topic, kafka_partition, topic_id, reason, first_offset,
@@ -38,14 +38,14 @@ END $$;
 -- truncated log. A batch that is halved, or has dead letters, takes several transactions, and a failover may fall
 -- between them. So each but the last leaves its id, and the next one looks for it. There are several ids since a
 -- partition's last owner may still be writing.
-CREATE FUNCTION store.write_positions_v2(of_group text, spans jsonb, previous_write uuid, this_write uuid)
+CREATE FUNCTION store.write_positions(of_group text, spans jsonb, previous_write uuid, this_write uuid)
 RETURNS integer[] LANGUAGE plpgsql SET jit = off AS $$
 DECLARE
     span record;
     here record;
     behind integer[] := '{}';
 BEGIN
-    PERFORM store.write_gaps_v2(of_group, spans);
+    PERFORM store.write_gaps(of_group, spans);
     FOR span IN
         SELECT place - 1 AS place, each ->> 'topic' AS topic, (each ->> 'partition')::integer AS number,
                each #>> '{end,topic_id}' AS topic_id, (each ->> 'is_first')::boolean AS is_first,
@@ -87,7 +87,7 @@ CREATE OR REPLACE VIEW lineage.gaps AS
 SELECT id AS gap_id, found_at, consumer_group, kafka_topic, kafka_partition, reason, first_offset,
        end_offset - first_offset AS offsets, acknowledged_at, note
 FROM store.gaps
-WHERE store.never_limited() OR (SELECT store.is_unlimited());
+WHERE (SELECT store.is_unlimited());
 COMMENT ON VIEW lineage.gaps IS 'Offsets that Kafka lost before a group read them. Events in them are missing here.';
 COMMENT ON COLUMN lineage.gaps.gap_id IS 'What `ingester gaps acknowledge` takes.';
 COMMENT ON COLUMN lineage.gaps.found_at IS 'When a worker noticed.';

@@ -14,9 +14,11 @@ END $$;
 CREATE OR REPLACE FUNCTION lineage.newest_event(at_or_before timestamptz DEFAULT 'infinity')
 RETURNS TABLE (event_time timestamptz, received_at timestamptz) LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
+DECLARE
+    jobs CONSTANT record := store.readable_jobs();
 BEGIN
-    at_or_before := least(at_or_before, (store.readable_jobs()).until);
-    RETURN QUERY SELECT event_time, received_at FROM store.visible_events WHERE event_time <= at_or_before
+    RETURN QUERY SELECT event_time, received_at FROM store.all_events
+    WHERE event_time <= least(at_or_before, jobs.until) AND (jobs.ids IS NULL OR job_id IN (SELECT unnest(jobs.ids)))
     ORDER BY event_time DESC LIMIT 1;
 END $$;
 COMMENT ON FUNCTION lineage.newest_event IS 'The times of the latest row of `events`, if there is one. For a reader who sees few events or none, it is quicker than the view.';
@@ -34,13 +36,13 @@ BEGIN
         FROM (SELECT id, event_time, job_id FROM store.all_events
               WHERE run_id IS NOT NULL AND event_time >= since AND event_time < until AND event_time BETWEEN jobs.since AND jobs.until
               ORDER BY event_time, id OFFSET 0) e
-        WHERE store.never_limited() OR jobs.ids IS NULL OR job_id IN (SELECT unnest(jobs.ids)) LIMIT max_rows OFFSET skip;
+        WHERE jobs.ids IS NULL OR job_id IN (SELECT unnest(jobs.ids)) LIMIT max_rows OFFSET skip;
     ELSE
         RETURN QUERY SELECT id, event_time
         FROM (SELECT id, event_time, job_id FROM store.all_events
               WHERE run_id IS NOT NULL AND event_time >= since AND event_time < until AND event_time BETWEEN jobs.since AND jobs.until
               ORDER BY event_time DESC, id DESC OFFSET 0) e
-        WHERE store.never_limited() OR jobs.ids IS NULL OR job_id IN (SELECT unnest(jobs.ids)) LIMIT max_rows OFFSET skip;
+        WHERE jobs.ids IS NULL OR job_id IN (SELECT unnest(jobs.ids)) LIMIT max_rows OFFSET skip;
     END IF;
 END $$;
 COMMENT ON FUNCTION lineage.list_run_events IS 'The run events from `since` to just before `until`, by time. Look one up in `events` by both columns: the time says which period holds it.';
@@ -59,7 +61,7 @@ BEGIN
         RETURN QUERY SELECT event_type, sum(count)::bigint
         FROM (SELECT job_id, event_type, count(*) FROM store.all_events WHERE event_time >= since AND event_time < until
               GROUP BY 1, 2 OFFSET 0) AS of_job
-        WHERE is_unlimited OR (SELECT namespace ~ ALL (limits) FROM store.jobs WHERE id = job_id) GROUP BY 1;
+        WHERE is_unlimited OR (SELECT store.may_read(namespace, limits) FROM store.jobs WHERE id = job_id) GROUP BY 1;
     END IF;
 END $$;
 COMMENT ON FUNCTION lineage.count_events IS 'How many rows of `events` have each `event_type`, from `since` to just before `until`. It reads no event if both times are on a quarter of an hour and the reader has no limit.';

@@ -6,21 +6,18 @@ CREATE OR REPLACE FUNCTION lineage.field_links(
     as_of timestamptz DEFAULT NULL, max_links integer DEFAULT NULL
 ) RETURNS SETOF lineage.field_link LANGUAGE plpgsql STABLE SET work_mem = '64MB' AS $$
 DECLARE
-    o store.walk_options := store.walk_options(upward, NULL, false, true, as_of);
+    o CONSTANT store.walk_options := store.walk_options(upward, NULL, false, true, as_of, true);
     starts CONSTANT uuid[] := ARRAY(
         SELECT DISTINCT node.id FROM unnest(namespaces, names) AS each (namespace, name)
-        CROSS JOIN store.node_named(each.namespace, each.name) node WHERE node.id IS NOT NULL);
+        CROSS JOIN store.node_named(each.namespace, each.name, o.limits) node WHERE node.id IS NOT NULL);
     frontier store.column_node[];
     visited store.column_node[];
     level store.column_step[];
     returned bigint;
 BEGIN
-    o.every := true;
     frontier := CASE WHEN field IS NOT NULL THEN store.column_starts(starts, field) ELSE ARRAY(
         SELECT DISTINCT (node, store.spelled(node, sent))::store.column_node
-        FROM (SELECT DISTINCT node, CASE WHEN upward THEN c.target_field ELSE c.source_field END AS sent
-              FROM unnest(starts) AS node CROSS JOIN store.members(node) m
-              CROSS JOIN store.columns_at(m.id, NULL, false, upward) c) AS each
+        FROM (SELECT DISTINCT node, near_field AS sent FROM unnest(starts) AS node CROSS JOIN store.columns_at(node, NULL, false, o)) AS each
         WHERE sent IS NOT NULL) END;
     visited := frontier;
     FOR distance IN 1 .. coalesce(max_depth, 2147483647) LOOP
@@ -31,10 +28,8 @@ BEGIN
                t.namespace, t.name, CASE WHEN upward THEN e.near_field ELSE e.far_field END, e.type, e.subtype, distance
         FROM (SELECT DISTINCT ON (near, near_field, far, far_field) * FROM unnest(level) WHERE far_field IS NOT NULL
               ORDER BY near, near_field, far, far_field, type, subtype LIMIT max_links) e
-        CROSS JOIN LATERAL (SELECT d.namespace, d.name FROM store.visible_datasets d
-                            WHERE id = CASE WHEN upward THEN e.far ELSE e.near END OFFSET 0) s
-        CROSS JOIN LATERAL (SELECT d.namespace, d.name FROM store.visible_datasets d
-                            WHERE id = CASE WHEN upward THEN e.near ELSE e.far END OFFSET 0) t;
+        CROSS JOIN store.node_name(CASE WHEN upward THEN e.far ELSE e.near END, o.limits) s
+        CROSS JOIN store.node_name(CASE WHEN upward THEN e.near ELSE e.far END, o.limits) t;
         GET DIAGNOSTICS returned = ROW_COUNT;
         max_links := max_links - returned;
         frontier := ARRAY(SELECT (far, far_field)::store.column_node FROM unnest(level) WHERE far_field IS NOT NULL

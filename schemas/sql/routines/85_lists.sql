@@ -3,7 +3,7 @@
 -- The names that lists show: those that events have named, and canonical names that none has.
 CREATE VIEW store.listed_datasets AS
 SELECT * FROM store.visible_datasets d
-WHERE first_seen IS NOT NULL OR (SELECT true FROM store.visible_nodes WHERE node_id = d.id LIMIT 1);
+WHERE first_seen IS NOT NULL OR (SELECT true FROM store.nodes WHERE node_id = d.id LIMIT 1);
 
 -- Steps from one namespace to the next in an index, rather than reading every job and dataset.
 CREATE VIEW store.namespace_keys AS
@@ -16,14 +16,14 @@ WITH RECURSIVE keys (key) AS (
     FROM keys WHERE key IS NOT NULL
 )
 SELECT key FROM keys
-WHERE key IS NOT NULL AND (store.never_limited() OR store.may_read(  -- to spare a check of each hidden name
+WHERE key IS NOT NULL AND ((SELECT store.is_unlimited()) OR store.may_read(  -- to spare a check of each hidden name
     coalesce((SELECT namespace FROM store.jobs WHERE namespace_key = key ORDER BY first_seen LIMIT 1),
              (SELECT namespace FROM store.datasets WHERE namespace_key = key ORDER BY first_seen LIMIT 1)), (SELECT store.limits())));
 
 CREATE OR REPLACE VIEW lineage.namespaces AS
 SELECT coalesce(j.namespace, d.namespace) AS namespace, j.first_seen AS first_job_at,
        coalesce(d.first_seen, (SELECT min((SELECT first_seen FROM store.visible_datasets WHERE id = n.dataset_id))
-                               FROM store.visible_nodes n WHERE n.node_id = d.id)) AS first_dataset_at,
+                               FROM store.nodes n WHERE n.node_id = d.id)) AS first_dataset_at,
        (SELECT count(*) FROM store.visible_jobs WHERE namespace_key = k.key) AS jobs,
        (SELECT count(*) FROM store.visible_datasets WHERE namespace_key = k.key AND first_seen IS NOT NULL)
        + (SELECT count(*) FROM store.listed_datasets WHERE namespace_key = k.key AND first_seen IS NULL) AS datasets
@@ -50,7 +50,7 @@ SELECT DISTINCT used.namespace, t.key, t.value
 FROM (SELECT namespace, tags_id AS id FROM store.visible_jobs WHERE tags_id IS NOT NULL
       UNION
       SELECT namespace, tags_id FROM store.visible_datasets WHERE tags_id IS NOT NULL) AS used
-CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.visible_facets WHERE id = used.id)) AS t (key text, value text);
+CROSS JOIN jsonb_to_recordset((SELECT normal -> 'tags' FROM store.facets WHERE id = used.id)) AS t (key text, value text);
 CALL store.describe('tags', 'The distinct tags of `job_tags` and `dataset_tags`.',
     'namespace', 'The namespace of a job or dataset that has the tag.',
     'key', 'The key of the tag.',
@@ -106,7 +106,8 @@ CREATE FUNCTION store.jobs_named(id uuid) RETURNS TABLE (job_id uuid) STABLE
 BEGIN ATOMIC
     SELECT jobs_named.id
     UNION ALL
-    SELECT n.job_id FROM store.visible_job_nodes n WHERE node_id = jobs_named.id AND n.job_id <> node_id;
+    SELECT n.job_id FROM store.job_nodes n
+    WHERE node_id = jobs_named.id AND n.job_id <> node_id AND store.may_read(n.namespace, (SELECT store.limits()));
 END;
 
 CREATE OR REPLACE FUNCTION lineage.list_runs(namespaces text[], names text[], max_each integer DEFAULT 10)
@@ -115,36 +116,26 @@ RETURNS SETOF lineage.listed_run LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT asked.place::integer, r.id, r.first_event_at
-    FROM (SELECT place, store.name_id(namespace, name) AS id
-          FROM unnest(namespaces, names) WITH ORDINALITY AS each (namespace, name, place) OFFSET 0) AS asked
+    FROM unnest(namespaces, names) WITH ORDINALITY AS asked (namespace, name, place)
     CROSS JOIN LATERAL (
-        SELECT own.* FROM store.jobs_named(asked.id) m CROSS JOIN LATERAL (
-            SELECT id, first_event_at FROM store.visible_runs WHERE job_id = m.job_id
-            ORDER BY first_event_at DESC FETCH FIRST (coalesce(max_each, 2147483647)) ROWS WITH TIES) AS own
+        SELECT own.* FROM store.jobs_named(store.name_id(asked.namespace, asked.name)) m CROSS JOIN store.latest_runs(m.job_id, max_each) AS own
         ORDER BY first_event_at DESC, id DESC LIMIT max_each) r;
 END $$;
 COMMENT ON FUNCTION lineage.list_runs IS 'The latest runs of each of several jobs, the latest first. A canonical name stands for all the jobs that have it.';
 
--- The one node that a name stands for. Most names are their own, which is quick to tell.
-CREATE FUNCTION store.node_named(namespace text, name text) RETURNS TABLE (id uuid) STABLE
-BEGIN ATOMIC
-    SELECT coalesce((SELECT d.id FROM store.visible_datasets d
-                     WHERE d.id = sent.id AND d.first_seen IS NOT NULL
-                       AND coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = d.id), d.id) = d.id),
-                    (store.nodes_named(node_named.namespace, node_named.name))[1])
-    FROM (SELECT store.name_id(namespace, name) AS id OFFSET 0) AS sent OFFSET 0;
-END;
-
 CREATE OR REPLACE FUNCTION lineage.list_writes(namespace text, name text, max_rows integer DEFAULT 100)
 RETURNS SETOF lineage.listed_run LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
+DECLARE
+    limits CONSTANT text[] := store.limits();
 BEGIN
     RETURN QUERY
     SELECT 1, w.run_id, max(w.first_seen)
-    FROM store.node_named(namespace, name) node
+    FROM store.node_named(namespace, name, limits) node
     CROSS JOIN store.members(node.id) m
     CROSS JOIN LATERAL (
-        SELECT run_id, first_seen FROM store.visible_run_datasets WHERE dataset_id = m.id AND is_output
+        SELECT run_id, first_seen FROM store.run_datasets
+        WHERE dataset_id = m.id AND is_output AND (limits = '{}' OR store.may_see_run(run_id, limits))
         ORDER BY first_seen DESC FETCH FIRST (coalesce(max_rows, 2147483647)) ROWS WITH TIES) w
     GROUP BY w.run_id ORDER BY 3 DESC, 2 DESC LIMIT max_rows;
 END $$;

@@ -35,7 +35,7 @@ BEGIN
            (SELECT max((SELECT last_seen FROM store.visible_datasets WHERE id = m.id)) FROM store.members(hit.node) m),
            hit.matches::integer
     FROM (SELECT DISTINCT ON (node) *, count(*) OVER (PARTITION BY node) AS matches
-          FROM (SELECT *, coalesce((SELECT node_id FROM store.visible_nodes WHERE dataset_id = each.id), id) AS node
+          FROM (SELECT *, coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = each.id), id) AS node
                 FROM ((SELECT * FROM datasets WHERE store.ending(name) = store.ending(pattern)
                        ORDER BY length(name), id LIMIT max_each)
                       UNION

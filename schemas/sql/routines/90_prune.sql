@@ -21,25 +21,55 @@ BEGIN
     RETURN pg_current_xact_id();
 END $$;
 
+-- The projector is told of them only when the last has gone, so that it works each dataset out once. If the prune is
+-- abandoned, that is after an hour.
+CREATE FUNCTION store.forget_pruned(ids uuid[]) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO store.pruned_versions AS p
+    SELECT shape_id, min(first_seen) FROM store.job_versions
+    WHERE id = ANY (ARRAY(SELECT version_id FROM store.job_version_runs WHERE run_id = ANY (ids))) GROUP BY shape_id
+    ON CONFLICT (shape_id) DO UPDATE SET first_seen = excluded.first_seen WHERE excluded.first_seen < p.first_seen;
+    PERFORM store.enqueue('backlog', ids || ARRAY(SELECT DISTINCT parent_run_id FROM store.runs WHERE id = ANY (ids) AND parent_run_id IS NOT NULL),
+                          due_at => now() + interval '1 hour');
+    PERFORM store.forget_runs(ids);
+END $$;
+
 CREATE FUNCTION store.prune_runs(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     closing CONSTANT timestamptz := store.closing_until();  -- earlier events go with their periods
 BEGIN
     ids := ARRAY(SELECT id FROM store.runs WHERE id = ANY (ids) AND last_event_at < cutoff);
-    PERFORM store.keep_writes(ids);
     DELETE FROM store.events WHERE run_id = ANY (ids);
     DELETE FROM store.period_events WHERE run_id = ANY (ids) AND event_time >= closing AND event_time < cutoff;
-    PERFORM store.forget_runs(ids);
+    DELETE FROM store.test_results WHERE dataset_id = store.nobody() AND run_id = ANY (ids);
+    PERFORM store.forget_pruned(ids);
     RETURN cardinality(ids);
 END $$;
 
-CREATE FUNCTION store.prune_other_events(cutoff timestamptz, ids uuid[]) RETURNS bigint
+CREATE FUNCTION store.prune_other_events(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    WITH gone AS (DELETE FROM store.declared_schemas WHERE event_id = ANY (ids) RETURNING schema_id)
+    INSERT INTO store.queue (urgency, dataset_ids)
+    SELECT 'backlog', array_agg(DISTINCT dataset_id) FROM store.facet_history WHERE id = ANY (ARRAY(TABLE gone)) HAVING count(*) > 0;
+    DELETE FROM store.events WHERE id = ANY (ids);
+    DELETE FROM store.period_events WHERE id = ANY (ids);
+    RETURN cardinality(ids);
+END $$;
+
+-- The event that a row of `run_evidence` with a `declared_at` came from.
+CREATE FUNCTION store.declaring_event(e store.run_evidence) RETURNS TABLE (id uuid, run_id uuid) STABLE
 BEGIN ATOMIC
-    SELECT store.keep_writes(ids);
-    WITH loose AS (DELETE FROM store.events WHERE id = ANY (ids) RETURNING id),
-         others AS (DELETE FROM store.period_events WHERE id = ANY (ids) RETURNING id)
-    SELECT (SELECT count(*) FROM loose) + (SELECT count(*) FROM others);
+    SELECT id, run_id FROM store.all_events
+    WHERE event_time = e.declared_at
+      AND e.run_id IN (id, left(encode(sha256(convert_to(replace(concat(id, e.dataset_id), '-', ''), 'UTF8')), 'hex'), 32)::uuid);
 END;
+
+CREATE FUNCTION store.prune_stand_ins(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM store.forget_pruned(ARRAY(SELECT DISTINCT run_id FROM store.run_evidence e
+                                      WHERE run_id = ANY (ids) AND (SELECT true FROM store.declaring_event(e) LIMIT 1) IS NULL));
+    RETURN 0;
+END $$;
 
 CREATE FUNCTION store.prune_dead_letters(cutoff timestamptz, ids uuid[]) RETURNS bigint
 BEGIN ATOMIC
@@ -51,18 +81,10 @@ CREATE FUNCTION store.old_users(cutoff timestamptz, job uuid, output boolean, da
 RETURNS TABLE (run_id uuid) STABLE
 BEGIN ATOMIC
     SELECT run_id FROM store.run_datasets
-    WHERE dataset_id = dataset AND is_output = output AND first_seen < cutoff AND job_id = job;
+    WHERE dataset_id = dataset AND is_output = output AND first_seen < cutoff AND job_id = job
+    UNION ALL
+    SELECT run_id FROM store.run_evidence WHERE dataset_id = dataset AND NOT is_listed AND is_output = output AND job_id = job;
 END;
-
--- Forgets the old events that stood in for runs, and then the versions that no run has.
-CREATE FUNCTION store.prune_job_versions(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM store.forget_runs(ARRAY(
-        SELECT run_id FROM store.job_version_runs WHERE version_id = ANY (ids) AND status = 'd' AND at < cutoff));
-    ids := ARRAY(SELECT id FROM store.job_versions WHERE id = ANY (ids) AND last_seen IS NULL);
-    PERFORM store.delete_versions(ids);
-    RETURN cardinality(ids);
-END $$;
 
 -- Takes the ids of jobs.
 CREATE FUNCTION store.prune_job_edges(cutoff timestamptz, ids uuid[]) RETURNS bigint
@@ -75,31 +97,39 @@ BEGIN ATOMIC
     SELECT count(*) FROM gone;
 END;
 
-CREATE FUNCTION store.delete_history(ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
+CREATE FUNCTION store.is_content_used(content uuid) RETURNS boolean STABLE
+RETURN EXISTS (SELECT FROM store.facet_history WHERE content_id = content) OR EXISTS (SELECT FROM store.node_fields WHERE content_id = content);
+
+CREATE FUNCTION store.forget_history(ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     contents uuid[];
+    datasets uuid[];
 BEGIN
-    WITH gone AS (DELETE FROM store.facet_history WHERE id = ANY (ids) RETURNING content_id)
-    SELECT array_agg(DISTINCT content_id) INTO contents FROM gone;
+    WITH gone AS (DELETE FROM store.facet_history WHERE id = ANY (ids) RETURNING content_id, dataset_id, facet)
+    SELECT array_agg(DISTINCT content_id), array_agg(DISTINCT dataset_id) FILTER (WHERE facet = 'schema') INTO contents, datasets FROM gone;
+    DELETE FROM store.declared_schemas WHERE schema_id = ANY (ids);
     DELETE FROM store.column_edges WHERE history_id = ANY (ids);
     DELETE FROM store.claimed_edges WHERE history_id = ANY (ids);
-    DELETE FROM store.fields WHERE content_id = ANY (ARRAY(
-        SELECT c FROM unnest(contents) c WHERE NOT EXISTS (SELECT FROM store.facet_history WHERE content_id = c)));
+    DELETE FROM store.fields WHERE content_id = ANY (ARRAY(SELECT c FROM unnest(contents) c WHERE NOT store.is_content_used(c)));
+    PERFORM store.enqueue('backlog', dataset_ids => coalesce(datasets, '{}'));
     RETURN cardinality(ids);
 END $$;
 
--- Old edges and old history go. A dataset's aliases, current schema and latest change stay as long as it does.
+-- Old edges and old history go. A dataset's aliases, latest change and the schemas behind its fields stay as long as it
+-- does, and so does what a run or event that outlives the cutoff has sent.
 CREATE FUNCTION store.prune_history(cutoff timestamptz, ids uuid[]) RETURNS bigint
 RETURN store.forget_history(ARRAY(
     SELECT id FROM store.facet_history n
     WHERE id = ANY (ids) AND last_seen < cutoff AND CASE
-        WHEN facet = 'symlinks' OR EXISTS (SELECT FROM store.job_version_claims WHERE history_id = n.id) THEN false
-        WHEN facet = 'schema' AND store.is_schema_needed(n) THEN false
-        WHEN facet IN ('schema', 'lifecycleStateChange') THEN content_id IS DISTINCT FROM (
-            SELECT (f.normal ->> 'content')::uuid FROM store.datasets d, store.facets f
-            WHERE d.id = n.dataset_id AND f.id = store.facet_id(d.facets ->> n.facet))
+        WHEN facet = 'symlinks' OR EXISTS (SELECT FROM store.spared WHERE id = n.id) THEN false
+        WHEN facet = 'schema' THEN NOT EXISTS (SELECT FROM store.run_datasets WHERE schema_id = n.id) AND NOT EXISTS (
+            SELECT FROM store.member_schemas m WHERE schema_id = n.id AND (NOT has_types OR EXISTS (
+                SELECT FROM store.node_schemas s WHERE (s.node_id, s.content_id) = (m.node_id, m.content_id) AND s.is_current)))
+            AND NOT EXISTS (SELECT FROM store.declared_schemas WHERE schema_id = n.id AND event_id <> store.nobody())
         ELSE true
-    END));
+    END AND (facet NOT IN ('schema', 'lifecycleStateChange') OR content_id IS DISTINCT FROM (
+        SELECT (f.normal ->> 'content')::uuid FROM store.datasets d, store.facets f
+        WHERE d.id = n.dataset_id AND f.id = store.facet_id(d.facets ->> n.facet)))));
 
 CREATE FUNCTION store.prune_jobs(cutoff timestamptz, ids uuid[]) RETURNS bigint
 BEGIN ATOMIC
@@ -113,7 +143,8 @@ BEGIN ATOMIC
           AND NOT EXISTS (SELECT FROM store.job_edges WHERE job_id = j.id)
           AND id NOT IN (SELECT job_id FROM sharing_a_run)
         RETURNING id
-    ), unnamed AS (DELETE FROM store.job_nodes WHERE job_id IN (SELECT id FROM gone))
+    ), unnamed AS (DELETE FROM store.job_nodes WHERE job_id IN (SELECT id FROM gone)
+    ), queued AS (INSERT INTO store.queue (urgency, job_ids) SELECT 'backlog', array_agg(id) FROM gone HAVING count(*) > 0)
     SELECT count(*) FROM gone;
 END;
 
@@ -121,7 +152,7 @@ CREATE FUNCTION store.is_in_use(cutoff timestamptz, dataset uuid) RETURNS boolea
 RETURN EXISTS (SELECT FROM store.datasets WHERE id = dataset AND last_seen >= cutoff)
     OR EXISTS (SELECT FROM store.run_datasets WHERE dataset_id = dataset)
     OR EXISTS (SELECT FROM store.job_edges WHERE dataset_id = dataset)
-    OR EXISTS (SELECT FROM store.job_version_datasets WHERE dataset_id = dataset)
+    OR EXISTS (SELECT FROM store.run_evidence WHERE dataset_id = dataset AND NOT is_listed)
     OR EXISTS (SELECT FROM store.claimed_edges WHERE source_id = dataset);
 
 CREATE FUNCTION store.prune_datasets(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
@@ -156,6 +187,9 @@ SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     removed bigint;
 BEGIN
+    IF what = 'datasets' THEN
+        PERFORM store.lock_catalog();
+    END IF;
     PERFORM store.pause_writers(pruner);
     EXECUTE format('SELECT store.%I($1, $2)', 'prune_' || what) INTO removed USING cutoff, ids;
     RETURN removed;

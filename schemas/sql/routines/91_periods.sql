@@ -12,7 +12,7 @@ END $$;
 
 -- Gives the day of this time a period, if that many of its events are loose. Returns why it could not, if so: the
 -- events then stay loose, which is no reason to stop.
-CREATE FUNCTION store.open_period_v2(event_time text, least_events bigint) RETURNS text LANGUAGE plpgsql
+CREATE FUNCTION store.open_period(event_time text, least_events bigint) RETURNS text LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     day CONSTANT timestamptz := store.start_of('24 hours', event_time::timestamptz);

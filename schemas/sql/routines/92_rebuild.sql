@@ -9,7 +9,7 @@ BEGIN
     WITH earlier AS (DELETE FROM store.rebuild r RETURNING r.from_rules, r.masks)
     SELECT least(min(e.from_rules), start_rebuild.from_rules), start_rebuild.masks OR bool_or(e.masks) IS TRUE
     INTO from_rules, masks FROM earlier e;
-    INSERT INTO store.rebuild (from_rules, is_whole, masks) VALUES (from_rules, true, masks);
+    INSERT INTO store.rebuild (from_rules, masks) VALUES (from_rules, masks);
 END $$;
 
 -- Counts, unless the statistics say that this would take long.
@@ -31,17 +31,11 @@ RETURN (rebuild.seen_at > now() - interval '2 minutes') IS TRUE
    AND EXISTS (SELECT FROM pg_stat_activity a WHERE a.pid = rebuild.pid);
 
 -- Takes over what there is to do from a rebuilder that is gone, or from any if the caller insists.
-CREATE FUNCTION store.claim_rebuild(claimant uuid, rules_version integer, can_mask boolean, insists boolean)
+CREATE FUNCTION store.claim_rebuild(claimant uuid, release text, can_mask boolean, insists boolean)
 RETURNS SETOF store.rebuild LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM store.begin_write();
-    IF rules_version <> store.rules_version() THEN
-        RETURN;
-    END IF;
-    INSERT INTO store.rebuild (from_rules, is_whole, masks, events_total)
-    SELECT rules_version, false, false, store.about_how_many('store.outdated_events')
-    WHERE EXISTS (SELECT FROM store.outdated_events) AND NOT EXISTS (SELECT FROM store.rebuild)
-    ON CONFLICT DO NOTHING;
+    PERFORM store.require_release(release);
     RETURN QUERY
     UPDATE store.rebuild r SET rebuilder = claimant, pid = pg_backend_pid(), seen_at = now(),
                                events_total = coalesce(events_total, store.count_of_events())
@@ -73,8 +67,7 @@ LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET plan_cache_mo
 BEGIN
     FOREACH id IN ARRAY ids LOOP
         SELECT e.run_id, e.facet_ids, e.warnings,
-               EXISTS (SELECT FROM store.outdated_events o WHERE o.id = e.id)
-               OR EXISTS (SELECT FROM store.periods WHERE starts <= e.event_time AND e.event_time < ends),
+               EXISTS (SELECT FROM store.periods WHERE starts <= e.event_time AND e.event_time < ends),
                (SELECT convert_to(string_agg(
                            part.text || coalesce((SELECT body::text FROM store.all_facets f WHERE store.is_facet(
                                f.id, is_loose, hour, part.facet_id, e.event_time) LIMIT 1), ''),
@@ -112,7 +105,7 @@ END;
 -- An event that turns out to belong to another run is left for that run's turn.
 CREATE FUNCTION store.update_events(events store.event_change[]) RETURNS void
 BEGIN ATOMIC
-    INSERT INTO store.outdated_events
+    INSERT INTO store.moved_events
     SELECT id FROM unnest(events) n WHERE (SELECT e.run_id IS DISTINCT FROM n.run_id FROM store.all_events e WHERE e.id = n.id)
     ON CONFLICT DO NOTHING;
     UPDATE store.events e
@@ -157,7 +150,6 @@ BEGIN
     DELETE FROM store.column_edges WHERE history_id = ANY (ids);
     DELETE FROM store.claimed_edges WHERE history_id = ANY (ids);
     DELETE FROM store.fields WHERE content_id = ANY (ARRAY(SELECT content_id FROM unnest(cleared)));
-    DELETE FROM store.outdated_history WHERE id = ANY (ARRAY(SELECT id FROM unnest(history)));
 END $$;
 
 -- Replaces the rows of these runs by what is staged. Returns false if a staged event has been pruned meanwhile.
@@ -165,7 +157,6 @@ CREATE FUNCTION store.apply_staged(run_ids uuid[]) RETURNS boolean LANGUAGE plpg
 DECLARE
     ids CONSTANT uuid[] := ARRAY(SELECT unnest(event_ids) FROM store.staged);
     named CONSTANT uuid[] := ARRAY(SELECT DISTINCT d.id FROM store.staged, unnest(datasets) d) || store.nobody();
-    old_versions store.job_versions[];
     portion store.staged;
 BEGIN
     PERFORM store.forget_pruned_events(run_ids, store.closing_until());
@@ -173,10 +164,6 @@ BEGIN
         RETURN false;
     END IF;
     run_ids := run_ids || ARRAY(SELECT DISTINCT u.run_id FROM store.staged, unnest(uses) u WHERE u.declared_at IS NOT NULL);
-    old_versions := ARRAY(
-        SELECT v FROM store.job_versions v
-        WHERE id = ANY (ARRAY(SELECT version_id FROM store.job_version_runs WHERE run_id = ANY (run_ids)))
-          AND first_seen < (SELECT store.horizon()));
     PERFORM store.forget_runs(run_ids);
     DELETE FROM store.declared_schemas WHERE event_id = ANY (ids);
     DELETE FROM store.test_results
@@ -193,9 +180,7 @@ BEGIN
         WHERE c.kind = 'h' AND c.id = n.id AND c.facet_id IS NULL;
     END LOOP;
 
-    UPDATE store.job_versions v SET first_seen = old.first_seen FROM unnest(old_versions) old
-    WHERE (v.job_id, v.digest) = (old.job_id, old.digest) AND old.first_seen < v.first_seen;
-    DELETE FROM store.outdated_events WHERE id = ANY (ids);
+    DELETE FROM store.moved_events WHERE id = ANY (ids);
     DELETE FROM store.staged;
     UPDATE store.rebuild SET events_done = events_done + cardinality(ids);
     RETURN true;
@@ -208,17 +193,14 @@ BEGIN ATOMIC
         skipped = skipped + cardinality(ids), events_done = events_done + cardinality(ids),
         spare_before = greatest(spare_before, (SELECT max(event_time) + interval '1 microsecond'
                                                FROM store.all_events WHERE id = ANY (ids)));
-    DELETE FROM store.outdated_events WHERE id = ANY (ids);
+    DELETE FROM store.moved_events WHERE id = ANY (ids);
 END;
 
 CREATE FUNCTION store.finish_rebuild(OUT events bigint, OUT left_out bigint) LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT EXISTS (SELECT FROM store.outdated_events) THEN  -- then today's rules give none of these
-        PERFORM store.forget_history(ARRAY(SELECT id FROM store.outdated_history));
-        DELETE FROM store.outdated_history;
-    END IF;
     DELETE FROM store.confirmed;
     DELETE FROM store.confirmed_tests;
     DELETE FROM store.staged;
+    PERFORM store.queue_everything();
     DELETE FROM store.rebuild RETURNING events_done, skipped INTO events, left_out;
 END $$;

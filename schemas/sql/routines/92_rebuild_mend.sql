@@ -33,44 +33,12 @@ BEGIN ATOMIC
                       ELSE first_confirmed END AS first) AS earliest;
 END;
 
--- Before the runs' turn: a version that is not what its digest says gets one that no run will ask for.
-CREATE FUNCTION store.check_versions(ids uuid[]) RETURNS void
-BEGIN ATOMIC
-    UPDATE store.job_versions v SET digest = uuid_hash_extended(id, 0)
-    WHERE id = ANY (ids) AND (
-        SELECT (v.digest, v.size, v.has_inputs, v.is_explicit, true) IS DISTINCT FROM (
-            bit_xor(store.mark(is_output, dataset_id, traits, claims)), count(*), bool_or(NOT is_output),
-            bool_or(traits & 512 <> 0),
-            bool_and(cardinality(claims) = (SELECT count(*) FROM store.job_version_claims c WHERE history_id = ANY (claims)
-                                            AND (c.dataset_id, c.version_id) = (d.dataset_id, d.version_id))))
-        FROM store.job_version_datasets d WHERE version_id = v.id);
-END;
-
 CREATE FUNCTION store.mend_runs(ids uuid[]) RETURNS void
 RETURN store.forget_runs(ARRAY(
     SELECT run FROM unnest(ids) AS run
     WHERE (SELECT true FROM store.all_events WHERE run_id = run LIMIT 1) IS NULL
       AND (SELECT true FROM store.confirmed WHERE kind = 's' AND id = run) IS NULL
-      AND (SELECT status = 'd' AND at < (SELECT spare_before FROM store.rebuild)
-           FROM store.job_version_runs WHERE run_id = run LIMIT 1) IS NOT TRUE));
-
-CREATE FUNCTION store.mend_versions(ids uuid[]) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM store.sum_up_versions(ARRAY(
-        SELECT (id, (SELECT min(first_seen) FROM store.job_version_runs WHERE version_id = v.id),
-                CASE WHEN first_seen >= (SELECT store.horizon()) THEN first_seen END)::store.version_traffic
-        FROM store.job_versions v WHERE id = ANY (ids)));
-    PERFORM store.delete_versions(ARRAY(
-        SELECT unnest(ids) EXCEPT SELECT id FROM store.job_versions WHERE id = ANY (ids) AND last_seen IS NOT NULL));
-END $$;
-
-CREATE FUNCTION store.mend_claims(ids uuid[]) RETURNS void
-BEGIN ATOMIC
-    DELETE FROM store.job_version_claims c
-    WHERE history_id = ANY (ids)
-      AND (SELECT c.history_id = ANY (claims) FROM store.job_version_datasets d
-           WHERE (d.version_id, d.is_output, d.dataset_id) = (c.version_id, true, c.dataset_id)) IS NOT TRUE;
-END;
+      AND (SELECT declared_at < (SELECT spare_before FROM store.rebuild) FROM store.run_evidence WHERE run_id = run LIMIT 1) IS NOT TRUE));
 
 CREATE FUNCTION store.mend_history(ids uuid[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -102,7 +70,7 @@ END;
 CREATE FUNCTION store.mend_fields(ids uuid[]) RETURNS void
 BEGIN ATOMIC
     DELETE FROM store.fields WHERE content_id = ANY (ARRAY(
-        SELECT c FROM unnest(ids) c WHERE (SELECT true FROM store.facet_history WHERE content_id = c LIMIT 1) IS NULL));
+        SELECT c FROM unnest(ids) c WHERE NOT store.is_content_used(c)));
 END;
 
 CREATE FUNCTION store.mend_tests(ids uuid[]) RETURNS void
@@ -110,10 +78,9 @@ BEGIN ATOMIC
     DELETE FROM store.test_results t
     WHERE dataset_id = ANY (ids)
       AND (SELECT c.stamp >= t.stamp FROM store.confirmed_tests c
-           WHERE (c.dataset_id, c.test_id) = (t.dataset_id, t.test_id)) IS NOT TRUE
+           WHERE (c.dataset_id, c.test_id, c.due_at) = (t.dataset_id, t.test_id, t.due_at)) IS NOT TRUE
       AND NOT store.is_left_over(stamp);
-    INSERT INTO store.test_results (dataset_id, test_id, run_id, stamp, result)
-    SELECT dataset_id, test_id, run_id, stamp, result FROM store.confirmed_tests WHERE dataset_id = ANY (ids)
+    INSERT INTO store.test_results SELECT * FROM store.confirmed_tests WHERE dataset_id = ANY (ids)
     ON CONFLICT DO NOTHING;
 END;
 

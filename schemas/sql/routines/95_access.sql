@@ -40,9 +40,4 @@ BEGIN
     DELETE FROM store.reader_limits WHERE role = reader OR (role <> 'public' AND to_regrole(quote_ident(role)) IS NULL);
     INSERT INTO store.reader_limits VALUES (reader, patterns, CASE WHEN patterns IS NOT NULL THEN store.namespace_regex(patterns) END);
     CALL store.set_barriers();
-    -- It has no right on these to lose. This makes every connection plan again: see `store.never_limited`.
-    EXECUTE format('REVOKE TRIGGER ON %s FROM %I', (
-        SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
-        WHERE relkind = 'v' AND (relnamespace = 'lineage'::regnamespace AND relowner = quote_ident(current_user)::regrole
-                                 OR relnamespace = 'store'::regnamespace AND relname ^@ 'visible_')), reader);
 END $$;

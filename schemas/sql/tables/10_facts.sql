@@ -21,9 +21,8 @@ CREATE FUNCTION store.won_at(winner text) RETURNS timestamptz
 CREATE FUNCTION store.name_id(namespace text, name text) RETURNS uuid STABLE PARALLEL SAFE
 RETURN left(encode(sha256(convert_to(namespace, 'UTF8') || '\x00'::bytea || convert_to(name, 'UTF8')), 'hex'), 32)::uuid;
 
--- These exist only to be locked. An advisory lock would do, but any role that can connect could take that.
+-- It exists only to be locked. An advisory lock would do, but any role that can connect could take that.
 CREATE VIEW store.write_lock AS SELECT;
-CREATE VIEW store.alias_lock AS SELECT;
 
 CREATE TABLE store.facets (
     id      uuid PRIMARY KEY,
@@ -78,7 +77,9 @@ CREATE TABLE store.runs (
     first_stamp    text COLLATE "C" NOT NULL,  -- of the event that gave `job_id`
     facets         jsonb NOT NULL,
     is_spark       boolean NOT NULL DEFAULT false,  -- it repeats START within one attempt
-    attempt_types  smallint  -- as `types`, of the last attempt, if there were several
+    has_datasets   boolean NOT NULL DEFAULT false,
+    nominal_start  timestamptz,
+    nominal_end    timestamptz
 ) WITH (fillfactor = 85);
 CREATE INDEX runs_by_job ON store.runs (job_id, first_event_at);
 CREATE INDEX runs_by_parent ON store.runs (parent_run_id, job_id, first_event_at) WHERE parent_run_id IS NOT NULL;
@@ -90,11 +91,10 @@ CREATE TABLE store.run_datasets (
     job_id     uuid NOT NULL,
     first_seen timestamptz NOT NULL,
     last_seen  timestamptz NOT NULL,
-    lifecycle  smallint NOT NULL,  -- of an output: the five lowest bits of `job_version_datasets.traits`
+    lifecycle  smallint NOT NULL,  -- of an output: the changes among `run_evidence.traits`
     is_output  boolean NOT NULL,
     facets     jsonb NOT NULL,
     -- The rest is for outputs. Of several schemas the latest counts, but one with types beats one without.
-    has_sources boolean NOT NULL DEFAULT false,  -- kept up only for a CREATE: the run has inputs, or a facet names some
     schema_rank smallint,  -- the rank of the event that carried the schema, plus 8 if it has types
     schema_at   timestamptz,
     schema_id   uuid,      -- its row of `facet_history`
@@ -102,8 +102,22 @@ CREATE TABLE store.run_datasets (
     PRIMARY KEY (run_id, is_output, dataset_id, job_id)
 ) WITH (fillfactor = 90);
 CREATE INDEX run_datasets_by_dataset ON store.run_datasets (dataset_id, is_output, first_seen);
-CREATE INDEX run_datasets_counted ON store.run_datasets (dataset_id, first_seen)
-    WHERE is_output AND facets ? 'outputStatistics';
+
+-- What `run_datasets` does not say of a run and a dataset, where there is any such thing. A job event stands in for a run
+-- under its own id, and a facet that comes with no job under a hash of its event's id and its dataset's.
+CREATE TABLE store.run_evidence (
+    run_id      uuid NOT NULL,
+    dataset_id  uuid NOT NULL,
+    job_id      uuid NOT NULL,
+    declared_at timestamptz,        -- the time of the event, if it stands in for a run
+    traits      smallint NOT NULL,  -- the bits of `ingester.model.traits`
+    is_output   boolean NOT NULL,
+    is_listed   boolean NOT NULL,   -- it had a row of `run_datasets` too, when this one was added
+    claims      uuid[] NOT NULL,    -- sorted: the rows of `facet_history` that name its sources
+    PRIMARY KEY (run_id, is_output, dataset_id, job_id)
+) WITH (fillfactor = 90);
+CREATE INDEX run_evidence_by_dataset ON store.run_evidence (dataset_id) WHERE NOT is_listed;
+CREATE INDEX run_evidence_by_time ON store.run_evidence (declared_at) WHERE declared_at IS NOT NULL;
 
 -- Rows rather than an array, so that a streaming run's millionth version costs what its first did.
 CREATE TABLE store.run_versions (
@@ -141,7 +155,7 @@ CREATE TABLE store.datasets (
     facets     jsonb NOT NULL,
     documentation_id uuid GENERATED ALWAYS AS (store.facet_id(facets ->> 'documentation')) STORED,
     schema_id        uuid GENERATED ALWAYS AS (store.facet_id(facets ->> 'schema')) STORED,
-    pruned_write_at  timestamptz,  -- the end of its last successful write among the runs that were pruned
+    pruned_write_at  timestamptz,  -- the end of its last successful write among the runs that format 2 pruned
     pruned_version   text          -- and the version that this gave it
 ) WITH (fillfactor = 50);
 CREATE INDEX datasets_by_name ON store.datasets USING hash (name);

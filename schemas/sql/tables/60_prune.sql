@@ -5,3 +5,9 @@ CREATE TABLE store.pruner (id uuid PRIMARY KEY, horizon timestamptz NOT NULL DEF
 
 -- Facets that nothing used when a prune looked.
 CREATE TABLE store.unused_facets (pruner uuid, id uuid, PRIMARY KEY (pruner, id));
+
+-- The old runs and other events that current answers rest on, and the rows of `facet_history` that name their sources.
+CREATE TABLE store.spared (id uuid PRIMARY KEY);
+
+-- When job versions of each shape were first seen, where that was in a run that has been pruned.
+CREATE TABLE store.pruned_versions (shape_id uuid PRIMARY KEY, first_seen timestamptz NOT NULL);

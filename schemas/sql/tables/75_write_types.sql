@@ -1,5 +1,4 @@
--- What a worker sends: the twins of `ingester.store.row_types`. A released one never changes, and an upgrade keeps
--- it, since running workers know it by its OID.
+-- What a worker sends: the twins of `ingester.store.row_types`.
 -- Times arrive as text, since the driver would send the years 0001 and 9999 as infinities.
 
 CREATE TYPE store.facet_change AS (id uuid, at text, deleted boolean, place text, name text, normal jsonb, body jsonb);
@@ -10,7 +9,7 @@ CREATE TYPE store.event_change AS (
 CREATE TYPE store.run_change AS (
     id uuid, job_id uuid, first_stamp text, last_event_at text, started_at text, ended_at text,
     event_count integer, types smallint, job_conflict boolean, is_spark boolean, parent_run_id uuid,
-    root_run_id uuid, facets jsonb);
+    root_run_id uuid, facets jsonb, has_datasets boolean, nominal_start text, nominal_end text);
 CREATE TYPE store.use_change AS (
     run_id uuid, is_output boolean, dataset_id uuid, job_id uuid, first_seen text, last_seen text,
     declared_at text, traits smallint, claims text, facets jsonb, schema_rank smallint, schema_at text,
@@ -20,7 +19,7 @@ CREATE TYPE store.version_change AS (
 CREATE TYPE store.history_change AS (
     id uuid, dataset_id uuid, job_id uuid, content_id uuid, first_seen text, last_seen text, facet_id uuid,
     first_read text, last_read text, is_written boolean, declarations text);
-CREATE TYPE store.test_change AS (dataset_id uuid, test_id uuid, stamp text, run_id uuid, result jsonb);
+CREATE TYPE store.test_change AS (dataset_id uuid, test_id uuid, stamp text, run_id uuid, result jsonb, due_at text);
 CREATE TYPE store.edge_change AS (
     job_id uuid, is_output boolean, dataset_id uuid, first_seen text, last_seen text);
 CREATE TYPE store.named_change AS (

@@ -3,14 +3,13 @@
 -- The last row describes the release whose routines are in place.
 ALTER TABLE store.migrations
     ADD routines text[],        -- the checksums of all that were made at this version; the last are in place
-    ADD oldest_writer integer,  -- the schema version of the oldest release whose workers may write
-    ADD rules integer;          -- the version of the rules by which rows are to be derived
+    ADD rules integer,          -- the version of the rules by which facts are to be derived
+    ADD catalog integer;        -- and of those by which the catalog is
 
--- The rebuild that is under way. With no row here or in `outdated_events`, all is derived by those rules.
+-- The rebuild that is under way. With no row here, all is derived by those rules.
 CREATE TABLE store.rebuild (
     is_only      boolean PRIMARY KEY DEFAULT true CHECK (is_only),
     from_rules   integer NOT NULL,
-    is_whole     boolean NOT NULL,  -- or else it takes only `outdated_events`
     masks        boolean NOT NULL,
     step         text,
     next_id      uuid,
@@ -23,9 +22,8 @@ CREATE TABLE store.rebuild (
     seen_at      timestamptz
 );
 
--- What workers with older rules have written, and the rows that they added to `facet_history`.
-CREATE TABLE store.outdated_events (id uuid PRIMARY KEY);
-CREATE TABLE store.outdated_history (id uuid PRIMARY KEY);
+-- Events that today's rules give to another run, which must then be derived again.
+CREATE TABLE store.moved_events (id uuid PRIMARY KEY);
 
 -- What some runs' events give, in portions, until it replaces their rows in one transaction.
 CREATE TABLE store.staged (
@@ -63,5 +61,6 @@ CREATE TABLE store.confirmed_tests (
     run_id     uuid,
     stamp      text COLLATE "C" NOT NULL,
     result     jsonb,
-    PRIMARY KEY (dataset_id, test_id)
+    due_at     timestamptz NOT NULL,
+    PRIMARY KEY (dataset_id, test_id, due_at)
 ) WITH (fillfactor = 50);

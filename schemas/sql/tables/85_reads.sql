@@ -39,7 +39,7 @@ COMMENT ON TYPE lineage.resolved IS 'What the name at `place` in the arguments s
 CREATE TYPE lineage.run_use AS (
     run_id uuid, direction text, namespace text, name text, canonical_namespace text, canonical_name text,
     written_by_run_id uuid, job_version_id uuid);
-COMMENT ON TYPE lineage.run_use IS 'An `input` or `output` of a run, and the run whose write it is: for an input, as in `provenance`, except that of overlapping writes it may be the one that began last; null if there is none. `job_version_id` is the run''s row of `job_versions`.';
+COMMENT ON TYPE lineage.run_use IS 'An `input` or `output` of a run, and the run whose write it is: for an input, as in `provenance`; null if there is none. `job_version_id` is the run''s row of `job_versions`.';
 
 CREATE TYPE lineage.link AS (
     source_namespace text, source_name text, target_namespace text, target_name text, job_namespace text, job_name text,

@@ -76,18 +76,14 @@ async def test_each_table_that_one_job_failed_to_write_is_stale(store):
     ]
 
 
-async def test_it_says_when_it_has_not_looked_at_every_failure(store):
-    def told():
-        result = invoke(store.settings.database_url.get_secret_value(), "failures", *EVER, "--json")
-        return [each["job_name"] for each in json.loads(result.stdout)], result.stderr
-
-    again = [run_event("FAIL", 2, f"2025-03-05T10:00:00.{n:04}Z", "noisy") for n in range(5000)]
-    await store.write(ran(1, "early"), *again[1:])
-    assert told() == (["noisy", "early"], "")
-    await store.write(again[0])
-    jobs, warning = told()
-    assert jobs == ["noisy"]
-    assert "up to 2025-03-04 10:01:00 UTC may be missing" in warning
+async def test_a_noisy_job_hides_no_failure_of_another(store):
+    again = [run_event("FAIL", 2, f"2025-03-05T10:00:00.{n:04}Z", "noisy") for n in range(5001)]
+    await store.write(ran(1, "early"), *again)
+    result = invoke(store.settings.database_url.get_secret_value(), "failures", *EVER, "--json")
+    assert ([each["job_name"] for each in json.loads(result.stdout)], result.stderr) == (
+        ["noisy", "early"],
+        "",
+    )
 
 
 async def test_what_is_stale_has_its_owners_until_it_is_written_again(store):

@@ -150,7 +150,7 @@ async def test_a_name_that_was_renamed_away_is_dropped_and_a_failed_drop_is_none
 
 
 @pytest.mark.parametrize("step_size", [1, 10])
-async def test_the_schema_and_version_outlive_the_run_that_wrote_them_and_a_rebuild(store, step_size):
+async def test_the_schema_and_version_outlive_a_prune_and_a_rebuild(store, step_size):
     await store.write(
         write(3, shaped("abc", change="CREATE")),
         copy("", [shaped("ab", version="7")], 1, 4),
@@ -161,7 +161,7 @@ async def test_the_schema_and_version_outlive_the_run_that_wrote_them_and_a_rebu
     )
     everything = "SELECT name, field FROM lineage.dataset_fields ORDER BY 1, 2"
     before = await ask(store, everything)
-    assert (await run_prune(store, moment(10), step_size))["runs"] == 3
+    assert (await run_prune(store, moment(10), step_size))["runs"] == 1
     if step_size > 1:
         await run_rebuild(store)
     assert (
@@ -211,16 +211,16 @@ async def pages_read(store, statement):
 VIEWS = "datasets", "dataset_fields", "schema_history", "schema_changes"
 
 
-async def test_a_tables_partitions_cost_no_more_than_as_many_tables(store):
+async def test_the_cost_of_reading_a_tables_partitions_is_linear(store):
     costs = []
-    for mark in ("_", "/day="):
+    for count in (100, 400):
         await store.clear()
         await store.connection.execute("VACUUM")  # or the second turn reads the dead rows of the first
         await store.write(
-            *[write(n, shaped("ab"[: 1 + n // 150], f"t{mark}{n}", "s3://lake")) for n in range(300)]
+            *[write(n, shaped("ab"[: 1 + 2 * n // count], f"t/day={n}", "s3://lake")) for n in range(count)]
         )
         costs.append([await pages_read(store, f"SELECT * FROM lineage.{view}") for view in VIEWS[:3]])
-    assert [partitions <= tables for tables, partitions in zip(*costs, strict=True)] == [True] * 3, costs
+    assert [many <= 4 * few for few, many in zip(*costs, strict=True)] == [True] * 3, costs
 
 
 async def test_a_look_up_costs_no_more_after_a_long_history(store):

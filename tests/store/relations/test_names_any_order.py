@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from ingester.operations import names, prune
+from ingester.operations import prune
 from tests.store.relations.build import ask
 from tests.store.relations.compare import assert_as_modelled
 from tests.store.relations.model import History
@@ -60,7 +60,8 @@ async def assert_as_if_derived_afresh(store):
         return {name: sorted(await ask(store, f"SELECT t::text FROM store.{name} t")) for name in TABLES}
 
     kept = await tables()
-    await names.rename_all(store.connection)
+    await store.connection.execute("CALL store.rename_all(); SELECT store.queue_everything()")
+    await store.catch_up()
     assert kept == await tables()
 
 

@@ -5,7 +5,7 @@ import json
 from tests.store.relations.build import ask, copy, links, mention, table
 from tests.support.events import facet
 
-HISTORY = {"events", "event_counts", "runs", "run_datasets", "job_version_runs", "migrations"}
+HISTORY = {"events", "event_counts", "runs", "run_datasets", "run_evidence", "job_version_runs", "migrations"}
 
 
 async def table_sizes(store):
@@ -68,6 +68,7 @@ async def test_a_few_edges_of_a_wide_event_are_found_without_pairing_the_rest(st
     def most_rows(node):
         return max([node["Actual Rows"] * node["Actual Loops"], *map(most_rows, node.get("Plans", ()))])
 
+    await store.connection.execute("ANALYZE")  # or the plan depends on when autovacuum last ran
     plan = await store.value("EXPLAIN (ANALYZE, FORMAT JSON) SELECT * FROM lineage.dataset_edges LIMIT 10")
     assert most_rows(json.loads(plan)[0]["Plan"]) < 2000
 

@@ -26,15 +26,13 @@ async def failures(
     """What failed and was not mended by a retry, one item a cause, with the datasets stale for it."""
     start = since or _ago(days=1)
     result = await page(
-        lambda most: failed.failures(snapshot, start, most, 0),
+        lambda most: failed.failures(snapshot, start, most),
         lambda each: place(each.failed_at, each.run_id),
         cursor,
         limit,
         _FAILURES,
     )
     await failed.add_stale(snapshot, result.items, max_stale)
-    if result.next is None and await failed.cut_at(snapshot, start):
-        result.truncated = True
     return result
 
 

@@ -11,10 +11,14 @@ from ingester.http.page.rendering import html
 from ingester.http.reading import NAMESPACES, snapshot
 from ingester.queries import activity
 from ingester.queries.changes import column_changes
-from ingester.queries.failures import cut_at, failures
-from ingester.queries.troubles import WINDOW
+from ingester.queries.failures import standing_first
 
-WINDOWS = {"day": timedelta(days=1), "week": WINDOW, "month": timedelta(days=30), "all": timedelta.max}
+WINDOWS = {
+    "day": timedelta(days=1),
+    "week": timedelta(days=7),
+    "month": timedelta(days=30),
+    "all": timedelta.max,
+}
 _FAILURES, _STALE, _CHANGES, _READERS, _WRITTEN = 20, 8, 12, 3, 8
 _QUIET = timedelta(days=1)  # with no event for this long, the page says so loudly
 
@@ -28,8 +32,7 @@ async def home(request: web.Request) -> web.Response:
                 request, "empty.html", limited=request[NAMESPACES] is not None, now=now, run_id=uuid4()
             )
         since = newest.before(WINDOWS[window])
-        failed = await failures(reading, since, _FAILURES + 1, _STALE)
-        is_cut = await cut_at(reading, since) is not None
+        failed = await standing_first(reading, since, _FAILURES + 1, _STALE)
         changes = await column_changes(reading, since, _CHANGES + 1, _READERS)
         written = await activity.lately_written(reading, _WRITTEN)
 
@@ -49,7 +52,7 @@ async def home(request: web.Request) -> web.Response:
         windows=WINDOWS,
         standing=standing,
         mended=mended,
-        more_failures=len(failed) > _FAILURES or is_cut,
+        more_failures=len(failed) > _FAILURES,
         changes=changes[:_CHANGES],
         more_changes=len(changes) > _CHANGES,
         written=written,

@@ -9,6 +9,8 @@ WITH ours AS (
 SELECT statement, wait FROM ours, LATERAL (VALUES
     -- This one keeps nobody waiting. Autovacuum gives way to it after a second.
     (format('LOCK %s IN SHARE UPDATE EXCLUSIVE MODE', tables), 30000),
+    -- The projector holds this one for a pass. Format 2 has none.
+    (format('LOCK %s IN EXCLUSIVE MODE', coalesce(to_regclass('store.catalog_lock'), 'store.write_lock')), 30000),
     -- A worker holds nothing while it waits for this one.
     ('LOCK store.write_lock IN EXCLUSIVE MODE', 5000),
     -- Readers lock in any order, so give up before one of them could be taken for part of a deadlock.

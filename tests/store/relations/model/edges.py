@@ -158,7 +158,7 @@ class Graph:
             **named(history.canonical(source), "source_canonical_"),
             **named(history.canonical(name), "target_canonical_"),
             "job_type": history.job_type(job).get("jobType"),
-            "first_seen": min(u.first_seen for each in writes for u in self.units if u.is_like(each.unit)),
+            "first_seen": min(each.unit.first_seen for each in writes),
             "last_seen": max(each.unit.last_seen for each in writes),
             "is_explicit": is_explicit,
             "is_current": any(map(self.is_current, writes)),
@@ -233,9 +233,6 @@ def walk(history, start, field, upward, since, include_tests, current):
         node = history.canonical(name)
         return *node, folded(history, node, field)
 
-    def is_twin(unit, write):
-        return unit.is_like(write.unit) if current else unit is write.unit
-
     if field is None:
         edges = [(write, source, None, None) for write, source, _ in graph.edges]
     else:
@@ -243,7 +240,7 @@ def walk(history, start, field, upward, since, include_tests, current):
     steps = [
         (end(source, source_field), end(write.name, target_field))[:: -1 if upward else 1]
         for write, source, source_field, target_field in edges
-        if any(each.last_seen >= since for each in graph.units if is_twin(each, write))
+        if write.unit.last_seen >= since
         and (include_tests or history.job_type(write.unit.job).get("jobType") != "TEST")
         and (not current or graph.is_current(write))
     ]

@@ -62,12 +62,6 @@ class Unit:
         self.status = _STATUS.get(outcome(history, run), "open") if run else "declared"
         self.at = history.ended_at(run) if self.status in ("completed", "failed") else self.last_seen
 
-    def is_like(self, other):
-        """An edge is as old as the first run that did the same, even if runs below that one spoke for it."""
-        return all(
-            getattr(self, key) == getattr(other, key) for key in ("job", "inputs", "targets", "is_explicit")
-        )
-
     def add_event(self, event):
         if body := usable(event.job_facets, "lineage"):
             self.is_explicit = True

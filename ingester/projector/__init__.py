@@ -1,0 +1,160 @@
+"""Keeps the catalog equal to what the rules make of the facts.
+
+A batch queues what it touched, in its own transaction. A *pass* takes what is queued, loads the facts around
+it, calls the rules, and replaces the catalog's rows, all in one transaction. It keeps nothing in memory, so
+any process can make the next pass, and one that is killed or frozen has done nothing.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Collection
+from typing import NamedTuple
+
+import asyncpg
+
+from ingester.projector import (
+    datasets,
+    dead_ends,
+    failures,
+    intervals,
+    names,
+    queue,
+    renames,
+    runs,
+    schemas,
+    stale,
+    tables,
+)
+from ingester.projector.queue import Work
+from ingester.projector.session import Session, raw_values, sql, use_raw_values
+from ingester.rules.basics import Id, grouped
+from ingester.settings import Settings
+from ingester.store.connection import Connection
+from ingester.store.database import Database
+from ingester.store.schema import routines_checksum
+
+log = logging.getLogger(__name__)
+
+__all__ = ["Backlog", "backlog", "catch_up", "database", "drain", "project"]
+
+
+class Stage(NamedTuple):
+    name: str
+    run: Callable[[Session, Work, list[Id]], Awaitable[None]]
+    keys: Callable[[Work], Collection[Id]]
+    at_once: int = 5000
+    find_more: Callable[[Session, Work], Awaitable[None]] | None = None  # keys that no change names
+
+
+# Each adds to the work of those after it.
+_STAGES = (
+    Stage("names", names.name_datasets, lambda work: work.names),
+    Stage("jobs", names.check_jobs, lambda work: work.jobs),
+    Stage("runs", runs.project, lambda work: work.runs | work.rechecked),
+    Stage("members", datasets.copy_members, lambda work: work.datasets),
+    Stage("edges", intervals.project, lambda work: work.edges, 1000),
+    Stage("dead ends", dead_ends.project, lambda work: work.edges),
+    Stage("creations", datasets.find_creations, lambda work: work.nodes.keys() | work.signs),
+    Stage("sent schemas", schemas.copy_members, lambda work: work.datasets),
+    Stage("writes", datasets.project, lambda work: work.nodes),
+    Stage("fields", schemas.project, lambda work: work.nodes, 1000),
+    Stage("renames", renames.project, lambda work: work.reshaped),
+    Stage("failures", failures.project, lambda work: work.trees, find_more=failures.find_waiting),
+    Stage("recoveries", failures.follow_up, lambda work: work.failures),
+)
+_OF_ONE_SUBJECT = ("21", "22", "23", "54")  # SQLSTATE classes: cardinality, data, integrity, limit
+_WAIT = 0.05  # seconds, for another projector
+
+
+class Backlog(NamedTuple):
+    """What is queued and due."""
+
+    subjects: int  # runs, jobs and datasets
+    seconds: float  # since the oldest change
+    batch_seconds: float  # the same among what workers have just stored
+    errors: int  # subjects that a stage could not handle
+
+
+def database(settings: Settings) -> Database:
+    """A connection for `project` and `drain`."""
+    return Database(settings, keeps_plans=True, prepare=use_raw_values)
+
+
+async def project(connection: Connection) -> bool:
+    """Makes one pass, unless another process is. Returns whether it took anything."""
+    try:
+        async with connection.transaction(isolation="repeatable_read"):
+            await connection.execute(sql("pass.begin"))
+            now = await connection.fetchval(sql("pass.now"), routines_checksum())
+            session = Session(connection, now)
+            if not (work := await queue.take(session)):
+                return False
+            errors = grouped(await connection.fetch(sql("pass.errors")), lambda row: row["stage"])
+            for stage in _STAGES:
+                await _run(stage, session, work, {row["id"] for row in errors.get(stage.name, ())})
+            await stale.project(session, work)
+            await _tidy(session, work)
+    except asyncpg.LockNotAvailableError:
+        return False
+    return True
+
+
+async def backlog(connection: Connection) -> Backlog:
+    return Backlog(*(await connection.fetch(sql("queue.backlog")))[0])
+
+
+async def catch_up(connection: Connection, report: Callable[[Backlog], None] | None = None) -> None:
+    """Returns once the catalog shows all that is committed now, whoever makes the passes."""
+    async with raw_values(connection):
+        await drain(connection, report)
+
+
+async def drain(connection: Connection, report: Callable[[Backlog], None] | None = None) -> None:
+    """The same, on a connection of `database`."""
+    began = await connection.fetchval("SELECT clock_timestamp()")
+    while await connection.fetchval(sql("queue.is_behind"), began):
+        if report:
+            report(await backlog(connection))
+        if not await project(connection):
+            await asyncio.sleep(_WAIT)
+
+
+async def _run(stage: Stage, session: Session, work: Work, failed_before: set[Id]) -> None:
+    if stage.find_more:
+        await stage.find_more(session, work)
+    work.start_afresh(failed_before)
+    keys = sorted(stage.keys(work))
+    await session.execute("pass.forget_errors", list(failed_before.intersection(keys)), stage.name)
+    for start in range(0, len(keys), stage.at_once):
+        await _isolating(stage, session, work, keys[start : start + stage.at_once])
+
+
+async def _isolating(stage: Stage, session: Session, work: Work, keys: list[Id]) -> None:
+    """Halves the keys until one that the stage cannot handle is alone."""
+    try:
+        async with session.connection.transaction():
+            await stage.run(session, work, keys)
+        return
+    except (OSError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
+        if not isinstance(error, ValueError):  # which is a value that the driver cannot encode
+            raise
+        reason = type(error).__name__
+    except Exception as error:
+        if isinstance(error, asyncpg.PostgresError) and not (error.sqlstate or "").startswith(
+            _OF_ONE_SUBJECT
+        ):
+            raise
+        reason = type(error).__name__
+        if len(keys) == 1:
+            log.exception("The projector cannot work out the %s of %s", stage.name, keys[0].hex())
+    if middle := len(keys) // 2:
+        await _isolating(stage, session, work, keys[:middle])
+        await _isolating(stage, session, work, keys[middle:])
+    else:
+        await session.sync(tables.ERRORS, [], [tables.Error(stage.name, keys[0], reason, session.now)])
+
+
+async def _tidy(session: Session, work: Work) -> None:
+    await session.execute("versions.delete_unused_sets", list(work.left_sets))
+    if work.sweeps:
+        await session.connection.execute(sql("pass.sweep"))

@@ -1,0 +1,100 @@
+"""Works out when the edges into each changed node were current, from the time of the change on."""
+
+from ingester.projector import tables
+from ingester.projector.queue import Since, Work
+from ingester.projector.session import Session, columns
+from ingester.projector.tables import NodeInterval, OutputInterval
+from ingester.rules import currency
+from ingester.rules.basics import NOBODY, Id, Time, grouped, spliced
+from ingester.rules.currency import Attempt
+from ingester.rules.versions import Output
+
+
+async def project(session: Session, work: Work, nodes: list[Id]) -> None:
+    since = work.edges
+    times = [since[node] for node in nodes]
+    # Jobs leave each other's edges alone, unless one replaces or drops the dataset.
+    contested = {node for (node,) in await session.fetch("intervals.contested", nodes, times)}
+    writers = columns(
+        (
+            (node, since[node], job)
+            for node in nodes
+            for job in (None if node in contested else work.writers[node]) or [None]
+        ),
+        3,
+    )
+    stored = await session.rows(OutputInterval, "intervals.stored", *writers)
+    outputs = {each[:2]: each for each in await session.rows(Output, "intervals.recent_outputs", *writers)}
+    lasting = columns({each[:2] for each in stored} - outputs.keys(), 2)
+    outputs |= {each[:2]: each for each in await session.rows(Output, "intervals.outputs", *lasting)}
+
+    attempts = await _attempts(session, outputs, stored, since)
+    declarations = await _declarations(session, attempts, since)
+    by_node = grouped(attempts, lambda each: each.output.node_id)
+
+    old = grouped(stored, lambda each: (each.node_id, each.job_node, *each[:3]))
+    new = {
+        (node, output.job_node, *output[:2], status): intervals
+        for node, own in by_node.items()
+        for (output, status), intervals in currency.lives(own, declarations).items()
+    }
+    rows = [
+        OutputInterval(*key[2:], *interval, *key[:2])
+        for key in old.keys() | new.keys()
+        if key[2:4] in outputs
+        for interval in spliced([each[3:5] for each in old.get(key, ())], new.get(key, ()), since[key[0]])
+    ]
+    await session.sync(tables.OUTPUT_INTERVALS, stored, rows)
+    await _store_drops(session, nodes, by_node, since)
+    for each in outputs.values():
+        work.judged.setdefault(each.node_id, []).append((each.version_id, each.target_id, each.source_set))
+
+
+async def _attempts(
+    session: Session, outputs: dict[tuple[Id, Id], Output], stored: list[OutputInterval], since: Since
+) -> list[Attempt]:
+    """Those from the change on, and the last before it of each output that was current then."""
+    lasted = grouped(
+        (each for each in stored if each.since < since[each.node_id] and each.status != "failed"),
+        lambda each: each[:2],
+    )
+    asked = [
+        (*key, since[output.node_id], status, output.last_seen >= since[output.node_id], status in statuses)
+        for key, output in outputs.items()
+        for statuses in [{each.status for each in lasted.get(key, ())}]
+        for status in _statuses(output)
+    ]
+    rows = await session.fetch("intervals.attempts", *columns((each for each in asked if any(each[4:])), 6))
+    return [Attempt(outputs[version, target], *rest) for version, target, *rest in rows]
+
+
+def _statuses(output: Output) -> list[str]:
+    return [
+        "open",
+        "failed",
+        *["completed"] * bool(output.completed_by),
+        *["declared"] * (output.declared_at is not None),
+    ]
+
+
+async def _declarations(session: Session, attempts: list[Attempt], since: Since) -> dict[Id, list[Time]]:
+    jobs = Since()
+    for each in attempts:
+        if each.status == "declared" and each.output.job_node != NOBODY:
+            jobs.add(each.output.job_node, since[each.output.node_id])
+    return dict(map(tuple, await session.fetch("intervals.declarations", list(jobs), list(jobs.values()))))
+
+
+async def _store_drops(
+    session: Session, nodes: list[Id], attempts: dict[Id, list[Attempt]], since: Since
+) -> None:
+    stored = await session.rows(NodeInterval, "intervals.drops", nodes, [since[node] for node in nodes])
+    by_node = grouped(stored, lambda each: each.node_id)
+    rows = []
+    for node in nodes:
+        old, own = [each[2:] for each in by_node.get(node, ())], attempts.get(node, ())
+        if old or any(each.output.is_drop for each in own):
+            was_dropped = any(began < since[node] for began, _ in old)
+            new = currency.dropped(own, since[node] if was_dropped else None)
+            rows += [NodeInterval(node, False, *each) for each in spliced(old, new, since[node])]
+    await session.sync(tables.NODE_INTERVALS, stored, rows)

@@ -1,0 +1,86 @@
+"""Takes what is queued, and coalesces it into the work of one pass."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain, repeat
+
+from ingester.projector.session import Session, sql
+from ingester.rules.basics import ALWAYS, NEVER, Id, Time
+
+_RUNS_OF_BATCHES = 5000  # in one pass, beside one row of any backlog
+_Judged = tuple[Id, Id, Id | None]  # version, target, source set
+
+
+class Since(dict[Id, Time]):
+    """For each subject, the time before which nothing about it has changed."""
+
+    def add(self, id: Id, since: Time) -> None:
+        if since <= self.get(id, NEVER):
+            self[id] = since
+
+
+@dataclass
+class Work:
+    queued_at: Time
+    repairs: bool = False  # no stored row is trusted
+    sweeps: bool = False
+    runs: set[Id] = field(default_factory=set)  # whose facts have changed
+    rechecked: set[Id] = field(default_factory=set)  # whose facts may not have
+    jobs: set[Id] = field(default_factory=set)
+    names: set[Id] = field(default_factory=set)
+    datasets: Since = field(default_factory=Since)
+
+    # What the stages find.
+    edges: Since = field(default_factory=Since)  # nodes whose writers have changed,
+    writers: dict[Id, set[Id] | None] = field(default_factory=dict)  # and which; None for all
+    judged: dict[Id, list[_Judged]] = field(default_factory=dict)  # their outputs
+    nodes: Since = field(default_factory=Since)  # whose writes or schemas may have changed
+    signs: Since = field(default_factory=Since)  # nodes that were only read or named
+    without_schema: set[Id] = field(default_factory=set)  # nodes whose schema was deleted
+    reshaped: set[Id] = field(default_factory=set)  # nodes with other fields or versions
+    trees: set[Id] = field(default_factory=set)  # runs and all above them, with or without a row
+    successes: Since = field(default_factory=Since)  # jobs with a run that has or had ended well
+    failures: set[Id] = field(default_factory=set)  # whose recovery or missed writes may have changed
+    missed: set[Id] = field(default_factory=set)  # nodes that some failure should or should not have written
+    turned_sets: set[Id] = field(default_factory=set)  # sources whose edges became or ceased to be current
+    left_sets: set[Id] = field(default_factory=set)  # that may no longer be used
+
+    def touch(self, node: Id, since: Time, writer: Id | None) -> None:
+        """A canonical job's runs into a node have changed; with no job, any may have."""
+        self.edges.add(node, since)
+        self.nodes.add(node, since)
+        writers = self.writers.setdefault(node, set())
+        if writer is None:
+            self.writers[node] = None
+        elif writers is not None:
+            writers.add(writer)
+
+    def start_afresh(self, ids: Iterable[Id]) -> None:
+        """These failed in an earlier pass, so what changed then is not known."""
+        for id in ids:
+            if id in self.nodes:
+                self.touch(id, ALWAYS, None)
+            if id in self.datasets:
+                self.datasets.add(id, ALWAYS)
+
+
+async def take(session: Session) -> Work | None:
+    rows = await session.connection.fetch(sql("queue.take"), _RUNS_OF_BATCHES)
+    due = await session.connection.fetch(sql("queue.take_deferred"), _RUNS_OF_BATCHES)
+    if not rows and not due:
+        return None
+    work = Work(min([row["queued_at"] for row in rows] + [row["due_at"] for row in due]))
+    for row in rows:
+        work.repairs |= row["urgency"] == "repair"
+        work.sweeps |= row["urgency"] == "sweep"
+        (work.rechecked if row["urgency"] == "repair" else work.runs).update(row["run_ids"])
+        work.jobs.update(row["job_ids"])
+        work.names.update(row["name_ids"])
+        for id, since in zip(row["dataset_ids"], chain(row["dataset_since"], repeat(ALWAYS)), strict=False):
+            work.datasets.add(id, since)
+    for id, is_run, due_at in due:
+        if is_run:
+            work.runs.add(id)
+        else:
+            work.datasets.add(id, due_at)
+    return work

@@ -1,0 +1,102 @@
+"""One pass's transaction: named statements, and replacing rows by difference."""
+
+import re
+from collections.abc import AsyncIterator, Iterable, Sized
+from contextlib import asynccontextmanager
+from functools import cache
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import asyncpg
+
+from ingester.rules.basics import GRACE, Time
+from ingester.store.connection import Connection
+
+R = TypeVar("R", bound=tuple[Any, ...])
+
+
+@cache
+def sql(name: str) -> str:
+    """`runs.uses` is what follows `-- name: uses` in `sql/runs.sql`."""
+    subject, statement = name.split(".")
+    text = (Path(__file__).parent / "sql" / f"{subject}.sql").read_text(encoding="utf-8")
+    parts = re.split(r"(?m)^-- name: (\w+)\n", text)
+    return parts[parts.index(statement) + 1]
+
+
+async def use_raw_values(connection: Connection) -> None:
+    """Ids as bytes and times as integers: quick, and the years 1 and 9999 do not become infinities."""
+    await connection.set_type_codec(
+        "uuid", schema="pg_catalog", encoder=bytes, decoder=bytes, format="binary"
+    )
+    await connection.set_type_codec(
+        "timestamptz", schema="pg_catalog", encoder=lambda t: (t,), decoder=itemgetter(0), format="tuple"
+    )
+
+
+@asynccontextmanager
+async def raw_values(connection: Connection) -> AsyncIterator[None]:
+    await use_raw_values(connection)
+    try:
+        yield
+    finally:
+        if not connection.is_closed():
+            for name in ("uuid", "timestamptz"):
+                await connection.reset_type_codec(name, schema="pg_catalog")
+
+
+class Table(Generic[R]):
+    """A table of schema `store`. The row's fields are its columns in order, the primary key first."""
+
+    def __init__(self, name: str, row: type[R], key: int = 1) -> None:
+        self.name, self.row, self.key = name, row, key
+        columns: tuple[str, ...] = row._fields  # type: ignore[attr-defined]
+        keys, others = ", ".join(columns[:key]), columns[key:]
+        given = f"unnest($1::store.{name}[])"
+        changes = ", ".join(f"{column} = excluded.{column}" for column in others)
+        self.upsert = (
+            f"INSERT INTO store.{name} SELECT * FROM {given} ON CONFLICT ({keys}) DO UPDATE SET {changes}"
+        )
+        same = " AND ".join(f"old.{column} = gone.{column}" for column in columns[:key])
+        self.delete = f"DELETE FROM store.{name} old USING {given} gone WHERE {same}"
+
+
+class Session:
+    """A statement whose first argument is empty is not sent."""
+
+    def __init__(self, connection: Connection, now: Time) -> None:
+        self.connection = connection
+        self.now = now
+        self.horizon = now + GRACE  # later events count for nothing yet
+
+    async def fetch(self, name: str, keys: Sized, *arguments: Any) -> list[asyncpg.Record]:
+        return await self.connection.fetch(sql(name), keys, *arguments) if keys else []
+
+    async def execute(self, name: str, keys: Sized, *arguments: Any) -> None:
+        await self.fetch(name, keys, *arguments)
+
+    async def rows(self, shape: type[R], name: str, keys: Sized, *arguments: Any) -> list[R]:
+        return [tuple.__new__(shape, row) for row in await self.fetch(name, keys, *arguments)]
+
+    async def stored(self, table: Table[R], column: str, ids: Iterable[bytes]) -> list[R]:
+        """The rows that have one of these ids in a column."""
+        if not (ids := list(ids)):
+            return []
+        rows = await self.connection.fetch(f"SELECT * FROM store.{table.name} WHERE {column} = ANY ($1)", ids)
+        return [tuple.__new__(table.row, row) for row in rows]
+
+    async def sync(self, table: Table[R], old: Iterable[R], new: Iterable[R]) -> list[R]:
+        """Puts the new rows in place of the old, writing only what differs. Returns both sides of that."""
+        was, now = ({row[: table.key]: row for row in side} for side in (old, new))
+        gone = [row for key, row in was.items() if key not in now]
+        changed = [now[key] for key in sorted(key for key, row in now.items() if was.get(key) != row)]
+        for statement, rows in ((table.delete, gone), (table.upsert, changed)):
+            if rows:
+                await self.connection.execute(statement, rows)
+        return [*gone, *changed, *(was[key] for row in changed if (key := row[: table.key]) in was)]
+
+
+def columns(rows: Iterable[tuple[Any, ...]], width: int) -> list[list[Any]]:
+    """For `unnest`."""
+    return [list(column) for column in zip(*rows, strict=True)] or [[] for _ in range(width)]

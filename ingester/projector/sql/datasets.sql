@@ -1,0 +1,84 @@
+-- name: members
+-- What was sent up to $2 counts.
+SELECT d.last_seen, d.id, coalesce(n.node_id, d.id), left(change.winner, 60),
+       (SELECT store.won_at(change.winner) FROM store.facets
+        WHERE id = store.facet_id(change.winner) AND normal #>> '{detail, change}' = 'DROP'),
+       left(schema.winner, 60), (SELECT deleted FROM store.facets WHERE id = store.facet_id(schema.winner)) IS TRUE,
+       store.won_at(metrics.stamp), (metrics.result ->> 'rows')::bigint, d.pruned_write_at, d.pruned_version
+FROM store.datasets d
+LEFT JOIN store.nodes n ON n.dataset_id = d.id
+LEFT JOIN LATERAL (SELECT d.facets ->> 'lifecycleStateChange') AS change (winner) ON store.won_at(change.winner) <= $2
+LEFT JOIN LATERAL (SELECT d.facets ->> 'schema') AS schema (winner) ON store.won_at(schema.winner) <= $2
+LEFT JOIN LATERAL (SELECT * FROM store.latest_results WHERE (dataset_id, test_id) = (d.id, store.nobody()) LIMIT 1) AS metrics ON true
+WHERE d.id = ANY ($1)
+
+-- name: creations
+SELECT c.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+JOIN store.creations c ON c.node_id = node.id AND c.began_at >= node.since
+
+-- name: bare_creates
+-- Those that did not fail, with whether any name of the dataset was seen since its last drop, whether this name is a
+-- partition or one that a site's rule rewrites, and whether it was ever seen.
+SELECT EXISTS (SELECT FROM store.members(node.id) m CROSS JOIN store.signs(m.id, coalesce(dropped.at, '-infinity'), u.first_seen)),
+       (SELECT s.key <> s.whole OR s.ruled_name <> d.name FROM store.spellings s JOIN store.datasets d ON d.id = s.dataset_id
+        WHERE s.dataset_id = o.target_id) IS TRUE,
+       EXISTS (SELECT FROM store.signs(o.target_id, '-infinity', u.first_seen)),
+       r.run_id, r.job_id, o.target_id, node.id, u.first_seen, CASE r.status WHEN 'completed' THEN r.at END, o.has_count
+FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= node.since AND o.is_bare_create
+CROSS JOIN LATERAL (
+    SELECT * FROM store.job_version_runs WHERE version_id = o.version_id AND status IN ('open', 'completed') AND at >= node.since
+    UNION
+    SELECT * FROM store.job_version_runs WHERE version_id = o.version_id AND last_seen > at AND last_seen >= node.since
+      AND status = 'completed') r
+JOIN store.run_datasets u ON (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, o.target_id, r.job_id)
+    AND u.first_seen >= node.since
+CROSS JOIN LATERAL (
+    SELECT max(latest.at) FROM store.outputs gone
+    CROSS JOIN unnest('{completed, declared}'::store.run_status[]) AS kind
+    CROSS JOIN store.latest_run(gone.version_id, kind, u.first_seen) AS latest
+    WHERE gone.node_id = node.id AND gone.is_drop) AS dropped (at)
+
+-- name: last_writes
+-- Among the successful writes are the last, and the last with a count.
+SELECT node.id, w.ended_at, w.run_id, u.version, u.first_seen,
+       CASE WHEN w.has_count THEN (SELECT (normal ->> 'rows')::bigint FROM store.run_facet(u.facets ->> 'outputStatistics')) END,
+       substr(u.version, 29)
+FROM unnest($1::uuid[]) AS node (id)
+CROSS JOIN LATERAL (
+    (SELECT completed_at, completed_by, job_id, target_id, has_count FROM store.outputs
+     WHERE node_id = node.id AND is_listed AND is_write AND completed_at IS NOT NULL
+     ORDER BY completed_at DESC, completed_by DESC FETCH FIRST ROW WITH TIES)
+    UNION
+    (SELECT completed_at, completed_by, job_id, target_id, has_count FROM store.outputs
+     WHERE node_id = node.id AND has_count AND is_write AND completed_at IS NOT NULL
+     ORDER BY completed_at DESC, completed_by DESC FETCH FIRST ROW WITH TIES)
+    UNION
+    (SELECT ended_at, run_id, job_id, dataset_id, has_count FROM store.creations WHERE node_id = node.id AND ended_at IS NOT NULL
+     ORDER BY ended_at DESC, run_id DESC FETCH FIRST ROW WITH TIES)
+    UNION
+    (SELECT ended_at, run_id, job_id, dataset_id, has_count FROM store.creations
+     WHERE node_id = node.id AND ended_at IS NOT NULL AND has_count
+     ORDER BY ended_at DESC, run_id DESC FETCH FIRST ROW WITH TIES)) AS w (ended_at, run_id, job_id, dataset_id, has_count)
+JOIN store.run_datasets u ON (u.run_id, u.is_output, u.dataset_id, u.job_id) = (w.run_id, true, w.dataset_id, w.job_id)
+
+-- name: latest_members
+-- Of each node's members, those that have the latest of something.
+SELECT (m).* FROM (
+    SELECT m, node_id, rank() OVER (PARTITION BY node_id ORDER BY change_stamp DESC NULLS LAST, dropped_at NULLS LAST, dataset_id) AS a,
+           rank() OVER (PARTITION BY node_id ORDER BY schema_stamp DESC NULLS LAST, is_schema_deleted, dataset_id) AS b,
+           rank() OVER (PARTITION BY node_id ORDER BY row_count IS NULL, counted_at DESC, row_count DESC, dataset_id) AS c,
+           rank() OVER (PARTITION BY node_id ORDER BY pruned_write_at DESC NULLS LAST, pruned_version DESC NULLS LAST, dataset_id) AS d
+    FROM store.member_facts m WHERE node_id = ANY ($1)) AS ranked
+WHERE 1 IN (a, b, c, d)
+
+-- name: drops
+SELECT node_id, max(greatest(completed_at, declared_at)),
+       (SELECT until = 'infinity' FROM store.node_intervals WHERE node_id = o.node_id AND NOT is_dead_end
+        ORDER BY since DESC LIMIT 1) IS TRUE
+FROM store.outputs o WHERE node_id = ANY ($1) AND is_drop GROUP BY node_id
+
+-- name: flags
+SELECT id, (SELECT true FROM store.temporary_nodes WHERE node_id = id) IS TRUE,
+       (SELECT true FROM store.case_sensitive_nodes WHERE node_id = id) IS TRUE
+FROM unnest($1::uuid[]) AS id

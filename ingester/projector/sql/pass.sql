@@ -1,0 +1,43 @@
+-- name: begin
+-- The lock comes before the snapshot, which so has all that the last projector wrote.
+LOCK store.catalog_lock IN EXCLUSIVE MODE NOWAIT;
+-- A projector that is frozen or cut off gives way to another.
+SET LOCAL idle_in_transaction_session_timeout = '20s';
+SET LOCAL tcp_user_timeout = '20s';
+SET LOCAL statement_timeout = 0;
+SET LOCAL lock_timeout = 0;
+-- A pass that is lost in a crash is made again.
+SET LOCAL synchronous_commit = off;
+-- Every statement goes from a few keys through indexes, in the order written, and tables outgrow their statistics.
+SET LOCAL enable_seqscan = off;
+SET LOCAL enable_bitmapscan = off;
+SET LOCAL enable_hashjoin = off;
+SET LOCAL enable_mergejoin = off;
+SET LOCAL enable_material = off;
+SET LOCAL enable_memoize = off;
+SET LOCAL join_collapse_limit = 1;
+SET LOCAL max_parallel_workers_per_gather = 0;
+SET LOCAL jit = off;
+SET LOCAL work_mem = '64MB';
+
+-- name: now
+SELECT now() FROM store.require_release($1)
+
+-- name: errors
+SELECT stage, id FROM store.projection_errors
+
+-- name: forget_errors
+DELETE FROM store.projection_errors WHERE id = ANY ($1) AND stage = $2
+
+-- name: sweep
+SET LOCAL enable_seqscan = on;
+SET LOCAL enable_hashjoin = on;
+DELETE FROM store.job_versions v WHERE NOT EXISTS (SELECT FROM store.job_version_runs WHERE version_id = v.id);
+DELETE FROM store.job_version_datasets d WHERE NOT EXISTS (SELECT FROM store.job_versions WHERE id = d.version_id);
+DELETE FROM store.outputs o WHERE NOT EXISTS (SELECT FROM store.job_versions WHERE id = o.version_id);
+DELETE FROM store.output_intervals i
+WHERE NOT EXISTS (SELECT FROM store.outputs WHERE version_id = i.version_id AND target_id = i.target_id AND node_id = i.node_id);
+DELETE FROM store.output_sources s WHERE NOT EXISTS (SELECT FROM store.outputs WHERE source_set = s.set_id);
+DELETE FROM store.output_columns c WHERE NOT EXISTS (SELECT FROM store.outputs WHERE column_set = c.set_id);
+DELETE FROM store.missed_writes m WHERE NOT EXISTS (SELECT FROM store.failed_runs WHERE run_id = m.run_id);
+DELETE FROM store.failed_descendants d WHERE NOT EXISTS (SELECT FROM store.failed_runs WHERE root_id = d.root_id);

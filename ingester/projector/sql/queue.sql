@@ -1,0 +1,26 @@
+-- name: take
+-- What batches have queued, up to about $1 runs, and the first row of any backlog.
+DELETE FROM store.queue WHERE id = ANY (ARRAY(
+    SELECT id FROM (SELECT id, sum(size) OVER (ORDER BY id) - size AS before
+                    FROM (SELECT id, cardinality(run_ids) + 1 AS size FROM store.queue WHERE (urgency = 'batch') = true
+                          ORDER BY id LIMIT $1) AS first) AS counted
+    WHERE before < $1
+    UNION ALL
+    (SELECT id FROM store.queue WHERE (urgency = 'batch') = false AND due_at <= now() ORDER BY id LIMIT 1)))
+RETURNING *
+
+-- name: take_deferred
+DELETE FROM store.deferred WHERE ctid = ANY (ARRAY(SELECT ctid FROM store.deferred WHERE due_at <= now() ORDER BY due_at LIMIT $1))
+RETURNING id, is_run, due_at
+
+-- name: is_behind
+SELECT EXISTS (SELECT FROM store.queue WHERE queued_at <= $1 AND due_at <= now())
+    OR EXISTS (SELECT FROM store.deferred WHERE due_at <= $1)
+
+-- name: backlog
+SELECT coalesce(sum(cardinality(run_ids) + cardinality(job_ids) + greatest(cardinality(name_ids), cardinality(dataset_ids), 1)), 0)
+           + (SELECT count(*) FROM store.deferred WHERE due_at <= now()),
+       coalesce(extract(epoch FROM clock_timestamp() - min(queued_at)), 0)::float8,
+       coalesce(extract(epoch FROM clock_timestamp() - min(queued_at) FILTER (WHERE urgency = 'batch')), 0)::float8,
+       (SELECT count(*) FROM store.projection_errors)
+FROM store.queue WHERE due_at <= now()

@@ -1,0 +1,84 @@
+-- name: members
+-- What was sent up to $2 counts. A name's first CREATE with no source may be no write, and still be all that is known, so
+-- it counts as a read. So does a schema of format 1, which does not say who sent it.
+SELECT h.id, h.dataset_id, coalesce(n.node_id, h.dataset_id), h.content_id,
+       EXISTS (SELECT FROM store.fields WHERE content_id = h.content_id AND type <> ''),
+       first.at, last.at, last.by_id, least(read.first, created.first), greatest(read.last, created.last)
+FROM store.facet_history h
+LEFT JOIN store.nodes n ON n.dataset_id = h.dataset_id
+LEFT JOIN LATERAL (
+    (SELECT at, by_id FROM store.schemas_of_runs WHERE schema_id = h.id AND at <= $2 ORDER BY 1, 2 LIMIT 1)
+    UNION ALL
+    (SELECT at, event_id FROM store.declared_schemas WHERE schema_id = h.id AND at <= $2 ORDER BY 1, 2 LIMIT 1)
+    ORDER BY 1, 2 LIMIT 1) AS first ON true
+LEFT JOIN LATERAL (
+    (SELECT at, by_id FROM store.schemas_of_runs WHERE schema_id = h.id AND at <= $2 AND first.at IS NOT NULL
+     ORDER BY 1 DESC, 2 DESC LIMIT 1)
+    UNION ALL
+    (SELECT at, event_id FROM store.declared_schemas WHERE schema_id = h.id AND at <= $2 ORDER BY 1 DESC, 2 DESC LIMIT 1)
+    ORDER BY 1 DESC, 2 DESC LIMIT 1) AS last ON true
+LEFT JOIN LATERAL (
+    SELECT first, CASE WHEN last <= $2 THEN last ELSE first END
+    FROM (SELECT coalesce(h.first_read, h.first_seen), coalesce(h.last_read, h.last_seen)) AS span (first, last)
+    WHERE (h.first_read IS NOT NULL OR NOT h.is_written) AND first <= $2) AS read (first, last) ON true
+LEFT JOIN LATERAL (
+    SELECT min(schema_at), max(schema_at)
+    FROM (SELECT u.schema_id, u.schema_at
+          FROM (SELECT min(first_seen) AS since, max(last_seen) AS until FROM store.outputs
+                WHERE node_id = coalesce(n.node_id, h.dataset_id) AND target_id = h.dataset_id AND is_bare_create) AS bare
+          CROSS JOIN LATERAL (
+              SELECT schema_id, schema_at FROM store.run_datasets u
+              WHERE dataset_id = h.dataset_id AND is_output AND first_seen BETWEEN bare.since AND bare.until
+                AND (SELECT r.status <> 'failed' AND o.is_bare_create
+                     FROM store.job_version_runs r JOIN store.outputs o ON (o.version_id, o.target_id) = (r.version_id, u.dataset_id)
+                     WHERE (r.run_id, r.job_id) = (u.run_id, u.job_id))
+              ORDER BY first_seen FETCH FIRST ROW WITH TIES) u) AS firsts
+    WHERE schema_id = h.id AND schema_at <= $2) AS created (first, last) ON true
+WHERE h.dataset_id = ANY ($1) AND h.facet = 'schema' AND EXISTS (SELECT FROM store.fields WHERE content_id = h.content_id)
+
+-- name: sent
+SELECT node_id, content_id, has_types, true, min(first_at), max(last_at), (array_agg(last_by ORDER BY last_at DESC, last_by DESC))[1]
+FROM store.member_schemas WHERE node_id = ANY ($1) AND first_at IS NOT NULL GROUP BY 1, 2, 3
+UNION ALL
+SELECT node_id, content_id, has_types, false, min(first_read), max(last_read), NULL
+FROM store.member_schemas WHERE node_id = ANY ($1) AND first_read IS NOT NULL GROUP BY 1, 2, 3
+
+-- name: stores
+SELECT node, coalesce((SELECT lower(split_part(namespace, ':', 1)) FROM store.datasets WHERE id = node), ''), store.ignores_case(node)
+FROM unnest($1::uuid[]) AS node
+
+-- name: delete_unused
+DELETE FROM store.fields WHERE content_id = ANY (ARRAY(
+    SELECT content FROM unnest($1::uuid[]) AS content
+    WHERE coalesce((SELECT true FROM store.facet_history WHERE content_id = content LIMIT 1),
+                   (SELECT true FROM store.node_fields WHERE content_id = content LIMIT 1)) IS NULL))
+
+-- name: turns_before
+-- From the last one that changed anything, the latest first.
+SELECT t.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+LEFT JOIN LATERAL (SELECT * FROM store.schema_turns WHERE node_id = node.id AND at < node.since AND has_changes
+                   ORDER BY at DESC, by_id DESC, content_id DESC LIMIT 1) AS change ON true
+JOIN store.schema_turns t ON t.node_id = node.id AND t.at < node.since AND t.at >= coalesce(change.at, '-infinity')
+WHERE ((t.at, t.by_id, t.content_id) < (change.at, change.by_id, change.content_id)) IS NOT TRUE
+ORDER BY t.at DESC, t.by_id DESC, t.content_id DESC
+
+-- name: writes
+SELECT node.id, w.at, w.by_id, m.content_id,
+       CASE r.status WHEN 'open' THEN greatest(r.first_seen, (SELECT first_seen FROM store.facet_history WHERE id = m.schema_id))
+            ELSE w.at END, r.run_id
+FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+JOIN store.member_schemas m ON m.node_id = node.id AND m.has_types AND m.last_at >= node.since
+CROSS JOIN LATERAL (
+    SELECT at, by_id, job_id FROM store.schemas_of_runs WHERE schema_id = m.schema_id AND at BETWEEN node.since AND $3
+    UNION ALL
+    SELECT at, event_id, NULL FROM store.declared_schemas WHERE schema_id = m.schema_id AND at BETWEEN node.since AND $3) w
+LEFT JOIN store.job_version_runs r ON (r.run_id, r.job_id) = (w.by_id, w.job_id)
+ORDER BY 5
+
+-- name: turns
+SELECT t.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+JOIN store.schema_turns t ON t.node_id = node.id AND t.at >= node.since
+
+-- name: changes
+SELECT c.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+JOIN store.field_changes c ON c.node_id = node.id AND c.at >= node.since

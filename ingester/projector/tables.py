@@ -1,0 +1,232 @@
+"""The twins of the tables in `schemas/sql/tables/95_catalog.sql`. A test holds each to its table."""
+
+from typing import NamedTuple
+
+from ingester.projector.session import Table
+from ingester.rules.basics import Id, Time
+from ingester.rules.failures import Failure
+from ingester.rules.jobs import Job
+from ingester.rules.versions import Output
+from ingester.rules.writes import Member
+
+
+class Deferred(NamedTuple):
+    id: Id
+    is_run: bool
+    due_at: Time
+
+
+class Error(NamedTuple):
+    stage: str
+    id: Id
+    error: str
+    failed_at: Time
+
+
+class RunAttempt(NamedTuple):
+    run_id: Id
+    outcome: str | None
+    last_seen: Time | None
+    ended_at: Time | None
+    cleared_at: Time | None
+
+
+class JobVersion(NamedTuple):
+    id: Id
+    job_id: Id
+    job_node: Id
+    shape_id: Id
+    listed_id: Id | None
+    has_inputs: bool
+    has_outputs: bool
+    first_seen: Time = 0
+    last_seen: Time = 0
+    latest_run_id: Id = b""
+    completed_at: Time | None = None
+    completed_by: Id | None = None
+    declared_at: Time | None = None
+
+
+class VersionDataset(NamedTuple):
+    version_id: Id
+    is_output: bool
+    dataset_id: Id
+    node_id: Id
+
+
+class VersionRun(NamedTuple):
+    run_id: Id
+    job_id: Id
+    version_id: Id
+    status: str
+    first_seen: Time
+    last_seen: Time
+    at: Time
+
+
+class OutputSource(NamedTuple):
+    set_id: Id
+    source_id: Id
+    evidence: str
+    source_node: Id
+
+
+class OutputColumn(NamedTuple):
+    set_id: Id
+    id: Id
+    source_id: Id
+    source_node: Id
+    source_field: str
+    target_field: str | None
+    type: str | None
+    subtype: str | None
+    masking: bool | None
+    is_stated: bool
+    is_carried: bool
+
+
+class OutputInterval(NamedTuple):
+    version_id: Id
+    target_id: Id
+    status: str
+    since: Time
+    until: Time
+    node_id: Id
+    job_node: Id
+
+
+class NodeInterval(NamedTuple):
+    node_id: Id
+    is_dead_end: bool
+    since: Time
+    until: Time
+
+
+class Creation(NamedTuple):
+    run_id: Id
+    job_id: Id
+    dataset_id: Id
+    node_id: Id
+    began_at: Time
+    ended_at: Time | None
+    has_count: bool
+
+
+class MemberSchema(NamedTuple):
+    schema_id: Id
+    dataset_id: Id
+    node_id: Id
+    content_id: Id
+    has_types: bool
+    first_at: Time | None
+    last_at: Time | None
+    last_by: Id | None
+    first_read: Time | None
+    last_read: Time | None
+
+
+class NodeState(NamedTuple):
+    node_id: Id
+    is_temporary: bool
+    is_case_sensitive: bool
+    written_at: Time | None
+    written_by: Id | None
+    version: str | None
+    dropped_at: Time | None
+    row_count: int | None
+    row_count_at: Time | None
+    counted_by: Id | None
+
+
+class NodeFields(NamedTuple):
+    node_id: Id
+    content_id: Id
+
+
+class ContentField(NamedTuple):
+    content_id: Id
+    position: int
+    field: str
+    type: str | None
+    description: str | None
+
+
+class NodeSchema(NamedTuple):
+    node_id: Id
+    content_id: Id
+    first_seen: Time
+    last_seen: Time
+    is_current: bool
+
+
+class SchemaTurn(NamedTuple):
+    node_id: Id
+    at: Time
+    by_id: Id
+    content_id: Id
+    has_changes: bool
+
+
+class FieldChange(NamedTuple):
+    node_id: Id
+    at: Time
+    by_id: Id
+    content_id: Id
+    position: int
+    field: str
+    change: str
+    old_type: str | None
+    new_type: str | None
+    changed_at: Time
+    run_id: Id | None
+
+
+class FailedDescendants(NamedTuple):
+    run_id: Id
+    root_id: Id
+    count: int  # type: ignore[assignment]
+
+
+class MissedWrite(NamedTuple):
+    run_id: Id
+    node_id: Id
+    began_at: Time
+    waits_until: Time | None
+
+
+class StaleRoot(NamedTuple):
+    node_id: Id
+    run_id: Id
+
+
+class StaleNode(NamedTuple):
+    node_id: Id
+    root_id: Id
+
+
+DEFERRED = Table("deferred", Deferred, key=2)
+ERRORS = Table("projection_errors", Error, key=2)
+JOB_KINDS = Table("job_kinds", Job)
+RUN_ATTEMPTS = Table("run_attempts", RunAttempt)
+JOB_VERSIONS = Table("job_versions", JobVersion)
+VERSION_DATASETS = Table("job_version_datasets", VersionDataset, key=3)
+VERSION_RUNS = Table("job_version_runs", VersionRun, key=2)
+OUTPUTS = Table("outputs", Output, key=2)
+OUTPUT_SOURCES = Table("output_sources", OutputSource, key=3)
+OUTPUT_COLUMNS = Table("output_columns", OutputColumn, key=2)
+OUTPUT_INTERVALS = Table("output_intervals", OutputInterval, key=4)
+NODE_INTERVALS = Table("node_intervals", NodeInterval, key=3)
+CREATIONS = Table("creations", Creation, key=4)
+MEMBER_FACTS = Table("member_facts", Member)
+MEMBER_SCHEMAS = Table("member_schemas", MemberSchema)
+NODE_STATES = Table("node_states", NodeState)
+NODE_FIELDS = Table("node_fields", NodeFields)
+FIELDS = Table("fields", ContentField, key=2)
+NODE_SCHEMAS = Table("node_schemas", NodeSchema, key=2)
+SCHEMA_TURNS = Table("schema_turns", SchemaTurn, key=4)
+FIELD_CHANGES = Table("field_changes", FieldChange, key=5)
+FAILED_RUNS = Table("failed_runs", Failure)
+FAILED_DESCENDANTS = Table("failed_descendants", FailedDescendants)
+MISSED_WRITES = Table("missed_writes", MissedWrite, key=2)
+STALE_ROOTS = Table("stale_roots", StaleRoot)
+STALE_NODES = Table("stale_nodes", StaleNode)

@@ -1,0 +1,182 @@
+"""What failed, told apart from what only failed because of it, and what it should have written."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ingester.rules.basics import Id, Time, id_of
+from ingester.rules.jobs import MODEL, STATEMENTS, TEST, Job
+from ingester.rules.outcomes import FAILED, Run
+
+_NUMBERS_AND_IDS = re.compile(r"[-0-9a-f]{8,}|[0-9]+")
+_GIST = 300  # characters, after which a message is mostly a stack trace
+
+
+class Failure(NamedTuple):
+    """A run that failed, or reported a failed test that is still the latest result."""
+
+    run_id: Id
+    job_id: Id
+    job_type: str | None
+    outcome: str
+    began_at: Time
+    failed_at: Time
+    has_failing_test: bool
+    failed_tests: list[str]
+    message_id: Id | None
+    gist_id: Id | None
+    work_id: Id  # runs with the same work and gist share a cause
+    # The rest depends on other runs.
+    root_id: Id = b""
+    root_namespace: str = ""
+    root_name: str = ""
+    is_cause: bool = False
+    retried_by: Id | None = None
+    succeeded_at: Time | None = None
+    succeeded_by: Id | None = None
+
+
+class Report(NamedTuple):
+    """What a failing run said."""
+
+    message: str | None
+    failed_tests: list[str]
+    inputs: list[Id]  # nodes
+    outputs: list[Id]
+
+
+class Tries(NamedTuple):
+    """Of the runs of one job under one parent, the (first event, id) of the last to begin…"""
+
+    ended: tuple[Time, Id] | None  # that has ended
+    completed: tuple[Time, Id] | None  # that has ended well
+
+
+def describe(run: Run, job: Job, report: Report, has_failing_test: bool) -> Failure:
+    """dbt names one model's or test's job in several ways, so those are known by their tables."""
+    message, inputs, outputs = report.message, sorted(report.inputs), sorted(report.outputs)
+    tells_of_tests = job.job_type == TEST or message is None or run.outcome == "COMPLETE"
+    tests = sorted(report.failed_tests) if tells_of_tests else []
+    work: tuple[object, ...] = job.job_node, outputs
+    if job.job_type == TEST and tests:
+        work = tests, inputs
+    elif job.job_type == MODEL and outputs:
+        work = (outputs,)
+    return Failure(
+        run_id=run.id,
+        job_id=run.job_id,
+        job_type=job.job_type,
+        outcome=run.outcome,
+        began_at=run.first_seen,
+        failed_at=run.last_seen if run.ended_at is None else run.ended_at,
+        has_failing_test=has_failing_test,
+        failed_tests=tests,
+        message_id=None if message is None else id_of(message),
+        gist_id=None if message is None else id_of(_NUMBERS_AND_IDS.sub("", message[:_GIST])),
+        work_id=id_of(*work),
+    )
+
+
+class Trees:
+    """Failing runs and all above them. A parent that has sent no event is not among the runs."""
+
+    def __init__(self, runs: Mapping[Id, Run], tries: Mapping[tuple[Id, Id], Tries]) -> None:
+        self._runs = runs
+        self._tries = tries  # by parent and job
+
+    def above(self, run_id: Id) -> list[Id]:
+        """Its ancestors, nearest first. Parents may form a ring."""
+        found = {run_id: None}
+        while (run := self._runs.get(run_id)) and run.parent_id and run.parent_id not in found:
+            found[run_id := run.parent_id] = None
+        return list(found)[1:]
+
+    def top(self, run_id: Id) -> Id:
+        """Of a ring, its least id."""
+        chain = [run_id, *self.above(run_id)]
+        last = self._runs.get(chain[-1])
+        return min(chain[chain.index(last.parent_id) :]) if last and last.parent_id else chain[-1]
+
+    def causes(self, failures: Iterable[Failure]) -> set[Id]:
+        """Those that were not retried, less three kinds of echo.
+
+        A statement may add nothing to its failed parent. An ABORT beside a real failure is how dbt skips,
+        unless it gives a reason and its parent does not. And a run may have failed because one below it did.
+        """
+        standing = {each.run_id: each for each in failures if not self._is_retried(each)}
+        really_failed = {self.top(id) for id, each in standing.items() if each.outcome != "ABORT"}
+
+        def is_echo(failure: Failure) -> bool:
+            parent = standing.get(self._runs[failure.run_id].parent_id or b"")
+            if failure.job_type in STATEMENTS and parent and failure.message_id in (None, parent.message_id):
+                return True
+            is_beside_another = failure.outcome == "ABORT" and self.top(failure.run_id) in really_failed
+            return is_beside_another and (failure.message_id is None or bool(parent and parent.message_id))
+
+        own = {id for id, each in standing.items() if not is_echo(each)}
+        return own - {ancestor for id in own for ancestor in self.above(id)}
+
+    def failed_descendants(self, failures: Iterable[Failure]) -> Counter[Id]:
+        """A failed run whose job later ended well under the same parent is left out, with all below it."""
+        counts: Counter[Id] = Counter()
+        for failure in (each for each in failures if each.outcome in FAILED):
+            for run, parent in self._links(failure.run_id):
+                completed = self._tries_after(run).completed
+                if completed and completed > (run.first_seen, run.id):
+                    break
+                counts[parent] += 1
+        return counts
+
+    def _is_retried(self, failure: Failure) -> bool:
+        """A run that began before the failure is no retry: Airflow's mapped tasks share job and parent."""
+        for run, parent_id in self._links(failure.run_id):
+            ended = self._tries_after(run).ended
+            if ended and ended[0] >= run.at and ended > (run.first_seen, run.id):
+                return True
+            parent = self._runs.get(parent_id)
+            cleared_at = parent.cleared_at if parent and parent.outcome == "COMPLETE" else None
+            if cleared_at is not None and cleared_at >= failure.began_at:
+                return True
+        return False
+
+    def _links(self, run_id: Id) -> Iterator[tuple[Run, Id]]:
+        for parent in self.above(run_id):
+            yield self._runs[run_id], parent
+            run_id = parent
+
+    def _tries_after(self, run: Run) -> Tries:
+        if run.has_failed and run.parent_id:
+            return self._tries.get((run.parent_id, run.job_id), Tries(None, None))
+        return Tries(None, None)
+
+
+class Success(NamedTuple):
+    began_at: Time
+    run_id: Id
+    ended_at: Time
+
+
+def first_success(failure: Failure, of_job: Success | None, of_tables: Sequence[Success]) -> Success | None:
+    """Takes the job's next run that ended well, and the next write of each of the run's outputs."""
+    if failure.outcome in FAILED and of_job:
+        return of_job
+    return min(of_tables, key=lambda each: (each.ended_at, each.run_id), default=None)
+
+
+def is_judged_by_its_tables(failure: Failure) -> bool:
+    return failure.job_type == MODEL
+
+
+def missed_writes(
+    failure: Failure, unfinished: Collection[Id], usual: Collection[Id], skipped: Collection[Id]
+) -> Collection[Id]:
+    """What it and the unfinished runs below it named; else, until it succeeds, what its job last wrote.
+
+    A test writes nothing, but has the readers of what it tested skipped.
+    """
+    if failure.job_type == TEST:
+        return skipped
+    if failure.outcome not in FAILED:
+        return ()
+    return unfinished or (usual if failure.succeeded_at is None else ())

@@ -1,0 +1,250 @@
+"""Which edges one run gives. Runs of a job that give the same are one job version."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ingester.model import traits
+from ingester.rules.basics import NOBODY, Id, Time, hashed, id_of
+from ingester.rules.jobs import TEST, Job
+
+STATED, RENAME, INPUTS, COLUMNS = "lineage", "rename", "inputs", "column_lineage"
+
+
+class Use(NamedTuple):
+    """What a run did with a dataset."""
+
+    is_output: bool
+    dataset_id: Id
+    node_id: Id
+    traits: int
+    claims: tuple[Id, ...]  # the facets that name its sources
+    has_count: bool
+
+
+class Source(NamedTuple):
+    source_id: Id
+    evidence: str
+    source_node: Id
+
+
+class Claim(NamedTuple):
+    """What one facet says of one dataset."""
+
+    id: Id
+    content_id: Id
+    is_stated: bool  # it is a `lineage` facet
+    sources: list[Source]
+
+
+Claims = Mapping[tuple[Id, Id], Claim]  # by the facet and the dataset
+
+
+class Output(NamedTuple):
+    """A dataset that a job version changes."""
+
+    version_id: Id
+    target_id: Id
+    node_id: Id
+    job_id: Id
+    job_node: Id
+    is_test: bool
+    is_listed: bool  # among the outputs, and not only named by a facet
+    is_write: bool
+    is_bare_create: bool  # it has no source, which is how CREATE TABLE IF NOT EXISTS is reported
+    is_drop: bool
+    is_alive: bool  # it shows that the dataset exists
+    replaces: bool  # the whole dataset, from some source
+    is_stated: bool  # a `lineage` facet gives its sources
+    has_claims: bool
+    is_sourced: bool  # it can speak for a run above it
+    is_delegated: bool  # a run below speaks for it
+    has_count: bool
+    source_set: Id | None
+    column_set: Id | None
+    # The rest depends on the version's runs, and on other versions.
+    first_seen: Time = 0
+    last_seen: Time = 0
+    completed_at: Time | None = None
+    completed_by: Id | None = None
+    declared_at: Time | None = None
+    is_current: bool = False
+    is_only: bool = True
+
+    @property
+    def has_edges(self) -> bool:
+        return self.source_set is not None or self.column_set is not None
+
+
+class ColumnSet(NamedTuple):
+    """The column edges that these facets give into one dataset."""
+
+    target_id: Id
+    claim_ids: list[Id]
+
+
+class Version(NamedTuple):
+    id: Id
+    job: Job
+    shape_id: Id
+    listed_id: Id | None
+    listed: list[Use]
+    outputs: list[Output]
+    source_sets: dict[Id, list[Source]]
+    column_sets: dict[Id, ColumnSet]
+
+
+def version_of(job: Job, uses: Iterable[Use], claims: Claims, delegated: Collection[Id]) -> Version:
+    """`delegated` are the nodes that some run below this one wrote from a source."""
+    uses = sorted(uses)
+    listed = [use for use in uses if use.traits & traits.LISTED]
+    edges = _Edges(uses, delegated)
+    outputs = [edges.output(job, use, _claims_on(use, claims)) for use in _targets(uses)]
+    shape_id = hashed(job.job_id + b"".join(map(_shape, uses)))
+    id = id_of(shape_id, tuple(job), [use.node_id for use in uses], [tuple(each) for each in outputs])
+    listed_id = hashed(job.job_id + b"".join(bytes([use.is_output]) + use.dataset_id for use in listed))
+    outputs = [edges.placed(each, id) for each in outputs]
+    return Version(
+        id,
+        job,
+        shape_id,
+        listed_id if listed else None,
+        listed,
+        outputs,
+        edges.source_sets,
+        edges.column_sets,
+    )
+
+
+def sourced_nodes(uses: Sequence[Use], claims: Claims) -> set[Id]:
+    """What a run wrote from some source, and so speaks for in the runs above it."""
+    has_inputs = not all(use.is_output for use in uses)
+    return {use.node_id for use in _targets(uses) if _is_sourced(use, _claims_on(use, claims), has_inputs)}
+
+
+def delegations(
+    parents: Mapping[Id, Id | None], sourced: Iterable[tuple[Id, Id]], wanted: Collection[Id]
+) -> dict[Id, set[Id]]:
+    """For each run, the wanted nodes that a run below it wrote. `sourced` has runs and their nodes."""
+    found: dict[Id, dict[Id, set[Id]]] = {}
+    for writer, node in sourced:
+        run = parents.get(writer) if node in wanted else None
+        # Two writers are enough: where parents form a ring, one may be the run itself.
+        while run and len(writers := found.setdefault(run, {}).setdefault(node, set())) < 2:
+            if writer in writers:
+                break
+            writers.add(writer)
+            run = parents.get(run)
+    return {run: {node for node, writers in nodes.items() if writers - {run}} for run, nodes in found.items()}
+
+
+class _Edges:
+    """The best evidence wins: a `lineage` facet, else the runs below, else each input with each output."""
+
+    def __init__(self, uses: Sequence[Use], delegated: Collection[Id]) -> None:
+        self._delegated = delegated
+        self._inputs = [Source(use.dataset_id, INPUTS, use.node_id) for use in uses if not use.is_output]
+        self._input_nodes = {each.source_node for each in self._inputs}
+        self._is_explicit = any(use.traits & traits.EXPLICIT for use in uses)
+        self._set_ids: dict[tuple[bool, frozenset[Source]], Id | None] = {}  # a wide run's outputs share one
+        self._renamed: dict[Id, ColumnSet] = {}
+        self.source_sets: dict[Id, list[Source]] = {}
+        self.column_sets: dict[Id, ColumnSet] = {}
+
+    def output(self, job: Job, use: Use, claims: list[Claim]) -> Output:
+        changes, is_part = use.traits & traits.CHANGES, bool(use.traits & traits.PART)
+        is_listed, is_stated = bool(use.traits & traits.LISTED), bool(use.traits & traits.STATED)
+        has_sources = bool(self._inputs or use.claims)
+        is_bare_create = changes == traits.CREATE and not has_sources
+        is_write = (is_listed or is_stated) and changes != traits.DROP and not is_bare_create
+        is_drop = (changes == traits.DROP and not is_part) or bool(
+            use.traits & traits.RENAMED_AWAY and not changes & traits.RENAME
+        )
+        is_whole = changes & traits.RENAME or (changes & (traits.CREATE | traits.OVERWRITE) and not is_part)
+        may_pair = is_listed and bool(self._inputs) and not is_stated and not self._is_explicit
+        is_delegated = may_pair and use.node_id in self._delegated
+        claims_that_stand = [each for each in claims if each.is_stated or not is_stated]
+        return Output(
+            version_id=NOBODY,
+            target_id=use.dataset_id,
+            node_id=use.node_id,
+            job_id=job.job_id,
+            job_node=job.job_node,
+            is_test=job.job_type == TEST,
+            is_listed=is_listed,
+            is_write=is_write,
+            is_bare_create=is_bare_create and is_listed,
+            is_drop=is_drop,
+            is_alive=not is_drop and (is_write or bool(changes & ~traits.DROP)),
+            replaces=is_write and has_sources and bool(is_whole or job.replaces),
+            is_stated=is_stated,
+            has_claims=bool(use.claims),
+            is_sourced=_is_sourced(use, claims, bool(self._inputs)),
+            is_delegated=is_delegated,
+            has_count=use.has_count,
+            source_set=self._source_set(claims, is_stated, pairs=may_pair and not is_delegated),
+            column_set=self._column_set(use, claims_that_stand, claims),
+        )
+
+    def placed(self, output: Output, version_id: Id) -> Output:
+        """A RENAME's columns follow its datasets' fields, so such a set is shared with no other output."""
+        if output.target_id not in self._renamed:
+            return output._replace(version_id=version_id)
+        self.column_sets[set_id := id_of(version_id, output.target_id)] = self._renamed[output.target_id]
+        return output._replace(version_id=version_id, column_set=set_id)
+
+    def _source_set(self, claims: list[Claim], is_stated: bool, *, pairs: bool) -> Id | None:
+        # Column lineage adds only the sources that nothing else names.
+        named = frozenset(
+            source
+            for claim in claims
+            for source in claim.sources
+            if source.evidence != COLUMNS or not (is_stated or source.source_node in self._input_nodes)
+        )
+        if (pairs, named) not in self._set_ids:
+            renamed = {each.source_id for each in named if each.evidence == RENAME}
+            sources = sorted(
+                each
+                for each in [*named, *(self._inputs if pairs else ())]
+                if each.evidence in (STATED, RENAME) or each.source_id not in renamed
+            )
+            set_id = self._set_ids[pairs, named] = id_of(list(map(tuple, sources))) if sources else None
+            if set_id:
+                self.source_sets[set_id] = sources
+        return self._set_ids[pairs, named]
+
+    def _column_set(self, use: Use, standing: list[Claim], claims: list[Claim]) -> Id | None:
+        standing = [each for each in standing if each.sources and not _is_rename(each)]
+        columns = ColumnSet(use.dataset_id, [each.id for each in standing])
+        # A job's `lineage` facet speaks of several datasets. Any other set is the same for each partition.
+        set_id = id_of(
+            sorted((each.content_id, sorted(map(tuple, each.sources))) for each in standing),
+            use.dataset_id if any(each.is_stated for each in standing) else None,
+        )
+        if any(map(_is_rename, claims)):
+            self._renamed[use.dataset_id] = columns
+        elif standing:
+            self.column_sets[set_id] = columns
+        else:
+            return None
+        return set_id
+
+
+def _targets(uses: Iterable[Use]) -> list[Use]:
+    return [use for use in uses if use.is_output and use.dataset_id != NOBODY]
+
+
+def _claims_on(use: Use, claims: Claims) -> list[Claim]:
+    return [claim for id in use.claims if (claim := claims.get((id, use.dataset_id)))]
+
+
+def _is_sourced(use: Use, claims: list[Claim], has_inputs: bool) -> bool:
+    return bool(use.traits & traits.LISTED and has_inputs) or any(each.sources for each in claims)
+
+
+def _is_rename(claim: Claim) -> bool:
+    return any(each.evidence == RENAME for each in claim.sources)
+
+
+def _shape(use: Use) -> bytes:
+    """Stored in `pruned_versions`, so never change it."""
+    return bytes([use.is_output]) + use.dataset_id + use.traits.to_bytes(2) + b"".join(use.claims)

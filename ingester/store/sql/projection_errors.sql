@@ -1,0 +1,1 @@
+SELECT stage, count(*) FROM store.projection_errors GROUP BY 1 ORDER BY 1

@@ -1,0 +1,40 @@
+-- Notes what current answers rest on. A dataset stays if an event since the cutoff, $1, names it, or it is currently
+-- upstream of one that does.
+WITH RECURSIVE staying (node_id) AS (
+    SELECT coalesce(n.node_id, d.id) FROM store.datasets d LEFT JOIN store.nodes n ON n.dataset_id = d.id WHERE d.last_seen >= $1
+    UNION
+    SELECT unnest(ARRAY(SELECT s.source_node FROM store.outputs o JOIN store.output_sources s ON s.set_id = o.source_set
+                        WHERE o.node_id = staying.node_id AND o.is_current
+                        UNION
+                        SELECT c.source_node FROM store.outputs o JOIN store.output_columns c ON c.set_id = o.column_set
+                        WHERE o.node_id = staying.node_id AND o.is_current))
+    FROM staying
+), standing AS (  -- the latest run of each cause
+    SELECT DISTINCT ON (work_id, gist_id) run_id, root_id, job_id FROM store.failed_runs f
+    WHERE is_cause AND (succeeded_at IS NULL OR EXISTS (
+        SELECT FROM store.missed_writes m LEFT JOIN store.node_states s USING (node_id)
+        WHERE m.run_id = f.run_id AND (s.written_at >= m.began_at) IS NOT TRUE))
+    ORDER BY work_id, gist_id, failed_at DESC, run_id DESC
+), witnesses (id) AS (
+    SELECT r.run_id FROM staying JOIN store.output_intervals i USING (node_id)
+    JOIN store.outputs o USING (version_id, target_id) CROSS JOIN store.latest_run(i.version_id, i.status, 'infinity') r
+    WHERE i.until = 'infinity' AND o.is_current
+    UNION
+    SELECT unnest(ARRAY[written_by, counted_by]) FROM staying JOIN store.node_states USING (node_id)
+    UNION  -- the last drop, which is also what makes a later CREATE a write
+    (SELECT DISTINCT ON (node_id) r.run_id FROM staying JOIN store.outputs o USING (node_id)
+     CROSS JOIN unnest('{completed, declared}'::store.run_status[]) AS kind CROSS JOIN store.latest_run(o.version_id, kind, 'infinity') r
+     WHERE o.is_drop ORDER BY node_id, r.at DESC)
+    UNION
+    (SELECT DISTINCT ON (node_id, content_id) m.last_by FROM staying JOIN store.member_schemas m USING (node_id)
+     LEFT JOIN store.node_schemas s USING (node_id, content_id)
+     WHERE m.last_by IS NOT NULL AND (s.is_current OR NOT m.has_types) ORDER BY node_id, content_id, m.last_at DESC, m.last_by DESC)
+    UNION
+    SELECT run_id FROM standing
+    UNION  -- all that a failure is judged by: its tree, and its job's last success
+    SELECT below.id FROM (SELECT DISTINCT root_id FROM standing) AS tree CROSS JOIN store.family(root_id) AS below
+    UNION
+    (SELECT DISTINCT ON (job_id) completed_by FROM standing JOIN store.job_versions USING (job_id)
+     WHERE completed_at IS NOT NULL ORDER BY job_id, completed_at DESC, completed_by DESC)
+)
+INSERT INTO store.spared SELECT id FROM witnesses WHERE id IS NOT NULL ON CONFLICT DO NOTHING

@@ -1,0 +1,40 @@
+-- Notes what keeps the old runs that stay from being judged otherwise. Repeat it until it adds nothing. $1 is the cutoff.
+WITH old AS MATERIALIZED (
+    SELECT id FROM store.spared
+    UNION
+    SELECT id FROM store.runs WHERE first_event_at < $1 AND last_event_at >= $1
+), written AS MATERIALIZED (
+    SELECT r.run_id, r.status, o.node_id, o.job_node, o.is_delegated, o.is_drop, o.is_stated
+    FROM old JOIN store.job_version_runs r ON r.run_id = old.id AND r.first_seen < $1 JOIN store.outputs o USING (version_id)
+), writers AS MATERIALIZED (
+    SELECT DISTINCT node_id, job_node FROM written
+), needed (id) AS (
+    -- What ended their edges: the job's last success or job event, or another job that replaced the dataset.
+    SELECT (SELECT completed_by FROM store.outputs o WHERE (o.node_id, o.job_node) = (w.node_id, w.job_node) AND is_write
+              AND completed_at IS NOT NULL ORDER BY completed_at DESC, completed_by DESC LIMIT 1) FROM writers w
+    UNION
+    SELECT (SELECT completed_by FROM store.outputs o WHERE o.node_id = w.node_id AND o.job_node <> w.job_node AND replaces
+              AND completed_at IS NOT NULL ORDER BY completed_at DESC, completed_by DESC LIMIT 1) FROM writers w
+    UNION
+    SELECT (SELECT latest_run_id FROM store.job_versions v WHERE v.job_node = w.job_node AND declared_at IS NOT NULL
+            ORDER BY declared_at DESC LIMIT 1) FROM written w WHERE status = 'declared' AND job_node <> store.nobody()
+    UNION
+    SELECT (SELECT r.run_id FROM store.outputs o CROSS JOIN store.latest_run(o.version_id, 'declared', 'infinity') r
+            WHERE (o.node_id, o.job_node, o.is_stated) = (w.node_id, w.job_node, w.is_stated) AND (o.is_stated OR o.has_claims)
+            ORDER BY r.at DESC LIMIT 1) FROM written w WHERE job_node = store.nobody()
+    UNION  -- what brought back a dataset that they dropped
+    SELECT (SELECT r.run_id FROM store.outputs o CROSS JOIN unnest('{open, completed, declared}'::store.run_status[]) AS kind
+            CROSS JOIN store.latest_run(o.version_id, kind, 'infinity') r
+            WHERE o.node_id = w.node_id AND o.is_alive ORDER BY r.at DESC LIMIT 1) FROM written w WHERE is_drop
+    UNION  -- the runs that speak for them
+    SELECT below.id FROM (SELECT DISTINCT run_id FROM written WHERE is_delegated) AS task CROSS JOIN store.family(run_id) AS below
+    UNION  -- what mended their failures: the next success, and the later tries in their tree
+    SELECT f.succeeded_by FROM old JOIN store.failed_runs f ON f.run_id = old.id
+    UNION
+    SELECT below.id FROM (SELECT DISTINCT root_id FROM old JOIN store.failed_runs f ON f.run_id = old.id) AS tree
+    CROSS JOIN store.family(root_id) AS below
+    UNION  -- the events of stand-ins, the runs of those events, and the facets that name sources
+    SELECT unnest(ARRAY[event.id, event.run_id]) FROM old JOIN store.run_evidence e ON e.run_id = old.id AND e.declared_at < $1
+    CROSS JOIN store.declaring_event(e) AS event
+)
+INSERT INTO store.spared SELECT id FROM needed WHERE id IS NOT NULL ON CONFLICT DO NOTHING

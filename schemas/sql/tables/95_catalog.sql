@@ -1,0 +1,369 @@
+-- The catalog: what the rules in `ingester/rules` conclude from the facts. Only the projector writes it, and each table
+-- has a twin in `ingester.projector.tables`. A node is a canonical name: see `40_names.sql`.
+
+CREATE TYPE store.urgency AS ENUM (
+    'batch',    -- a worker has just stored it
+    'backlog',  -- history that must be looked at again
+    'repair',   -- the same, trusting no row of the catalog
+    'sweep');   -- ends a repair, and removes what nothing refers to
+
+-- What has changed, and the catalog does not show yet. Transactions commit out of order, so there is no cursor: the
+-- projector deletes the rows that it takes.
+CREATE TABLE store.queue (
+    id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    urgency       store.urgency NOT NULL,
+    queued_at     timestamptz NOT NULL DEFAULT clock_timestamp(),  -- of the change that it follows from
+    due_at        timestamptz NOT NULL DEFAULT '-infinity',
+    run_ids       uuid[] NOT NULL DEFAULT '{}',
+    job_ids       uuid[] NOT NULL DEFAULT '{}',
+    name_ids      uuid[] NOT NULL DEFAULT '{}',  -- datasets whose canonical name may have changed
+    dataset_ids   uuid[] NOT NULL DEFAULT '{}',  -- datasets whose own facts have
+    dataset_since timestamptz[] NOT NULL DEFAULT '{}'  -- and from when, for each; missing for ever
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
+ALTER TABLE store.queue ALTER run_ids SET STORAGE EXTERNAL, ALTER job_ids SET STORAGE EXTERNAL,
+    ALTER name_ids SET STORAGE EXTERNAL, ALTER dataset_ids SET STORAGE EXTERNAL;  -- hashes do not compress
+CREATE INDEX queue_in_order ON store.queue ((urgency = 'batch'), id);
+
+-- Runs and datasets with an event that is dated too far ahead to count yet.
+CREATE TABLE store.deferred (
+    id     uuid NOT NULL,
+    is_run boolean NOT NULL,
+    due_at timestamptz NOT NULL,
+    PRIMARY KEY (id, is_run)
+);
+CREATE INDEX deferred_by_time ON store.deferred (due_at);
+
+-- What a stage of the projector could not handle. It is tried again when it next changes.
+CREATE TABLE store.projection_errors (
+    stage     text NOT NULL,
+    id        uuid NOT NULL,
+    error     text NOT NULL,  -- its kind, never its text
+    failed_at timestamptz NOT NULL,
+    PRIMARY KEY (stage, id)
+);
+
+-- What the rules take from a job. When it changes, all the job's runs are projected again.
+CREATE TABLE store.job_kinds (
+    job_id   uuid PRIMARY KEY,
+    job_node uuid NOT NULL,
+    job_type text,              -- null unless a rule tells it from the others
+    replaces boolean NOT NULL   -- each of its writes replaces the whole dataset
+);
+
+-- The runs that `runs` does not describe: those that were tried again, and those with an event that counts for nothing yet.
+CREATE TABLE store.run_attempts (
+    run_id     uuid PRIMARY KEY,
+    outcome    text,         -- null if no event counts
+    last_seen  timestamptz,
+    ended_at   timestamptz,
+    cleared_at timestamptz   -- the last failure of an earlier attempt
+);
+
+-- A job version is one distinct thing that runs of a job have done: which datasets they read and wrote, and how. It
+-- stands for all their edges, so a run of 1,000 inputs and 1,000 outputs costs 4,000 rows, and each repetition one.
+-- Its id is a hash of all that the rules take from such a run. The job nobody has what came with no job.
+CREATE TABLE store.job_versions (
+    id            uuid PRIMARY KEY,
+    job_id        uuid NOT NULL,
+    job_node      uuid NOT NULL,
+    shape_id      uuid NOT NULL,  -- a hash of the facts alone
+    listed_id     uuid,           -- a hash of its inputs and outputs alone: `version_id` in schema `lineage`
+    has_inputs    boolean NOT NULL,
+    has_outputs   boolean NOT NULL,
+    first_seen    timestamptz NOT NULL,
+    last_seen     timestamptz NOT NULL,
+    latest_run_id uuid NOT NULL,
+    completed_at  timestamptz,
+    completed_by  uuid,
+    declared_at   timestamptz
+) WITH (fillfactor = 70);
+CREATE INDEX job_versions_by_job ON store.job_versions (job_id);
+CREATE INDEX job_versions_declared ON store.job_versions (job_node, declared_at) WHERE declared_at IS NOT NULL;
+
+CREATE TABLE store.job_version_datasets (
+    version_id uuid NOT NULL,
+    is_output  boolean NOT NULL,
+    dataset_id uuid NOT NULL,
+    node_id    uuid NOT NULL,
+    PRIMARY KEY (version_id, is_output, dataset_id)
+);
+CREATE INDEX job_version_datasets_by_dataset ON store.job_version_datasets (dataset_id);
+
+CREATE TYPE store.run_status AS ENUM ('open', 'completed', 'failed', 'declared');  -- the last is an event with no run
+
+-- The version of each run that has datasets, for each job that it names.
+CREATE TABLE store.job_version_runs (
+    run_id     uuid NOT NULL,
+    job_id     uuid NOT NULL,
+    version_id uuid NOT NULL,
+    status     store.run_status NOT NULL,
+    first_seen timestamptz NOT NULL,
+    last_seen  timestamptz NOT NULL,
+    at         timestamptz NOT NULL,  -- its end, or else `last_seen`
+    PRIMARY KEY (run_id, job_id)
+);
+CREATE INDEX job_version_runs_by_time ON store.job_version_runs (version_id, status, at, run_id);
+CREATE INDEX job_version_runs_trailing ON store.job_version_runs (version_id, last_seen, run_id) WHERE last_seen > at;
+
+-- Each dataset that a job version changes. `ingester.rules.versions.Output` says what the flags mean.
+CREATE TABLE store.outputs (
+    version_id     uuid NOT NULL,
+    target_id      uuid NOT NULL,
+    node_id        uuid NOT NULL,
+    job_id         uuid NOT NULL,
+    job_node       uuid NOT NULL,
+    is_test        boolean NOT NULL,
+    is_listed      boolean NOT NULL,
+    is_write       boolean NOT NULL,
+    is_bare_create boolean NOT NULL,
+    is_drop        boolean NOT NULL,
+    is_alive       boolean NOT NULL,
+    replaces       boolean NOT NULL,
+    is_stated      boolean NOT NULL,
+    has_claims     boolean NOT NULL,
+    is_sourced     boolean NOT NULL,
+    is_delegated   boolean NOT NULL,
+    has_count      boolean NOT NULL,
+    source_set     uuid,
+    column_set     uuid,
+    first_seen     timestamptz NOT NULL,  -- these five are the version's
+    last_seen      timestamptz NOT NULL,
+    completed_at   timestamptz,
+    completed_by   uuid,
+    declared_at    timestamptz,
+    is_current     boolean NOT NULL,
+    is_only        boolean NOT NULL,      -- no other version of the job has this output, so its edges need no grouping
+    PRIMARY KEY (version_id, target_id)
+);
+CREATE INDEX outputs_by_node ON store.outputs (node_id, last_seen);
+CREATE INDEX outputs_by_target ON store.outputs (target_id, job_id, is_only);
+CREATE INDEX outputs_by_source_set ON store.outputs (source_set) WHERE source_set IS NOT NULL;
+CREATE INDEX outputs_by_column_set ON store.outputs (column_set) WHERE column_set IS NOT NULL;
+CREATE INDEX outputs_written ON store.outputs (node_id, completed_at, completed_by)
+    WHERE is_listed AND is_write AND completed_at IS NOT NULL;
+CREATE INDEX outputs_counted ON store.outputs (node_id, completed_at, completed_by)
+    WHERE has_count AND is_write AND completed_at IS NOT NULL;
+CREATE INDEX outputs_that_create ON store.outputs (node_id, last_seen) WHERE is_bare_create;
+CREATE INDEX outputs_that_drop ON store.outputs (node_id, last_seen) WHERE is_drop;
+
+-- An output has an edge from each member of its source set, and one for each member of its column set.
+CREATE TABLE store.output_sources (
+    set_id      uuid NOT NULL,
+    source_id   uuid NOT NULL,
+    evidence    text NOT NULL,  -- lineage, rename, inputs or column_lineage
+    source_node uuid NOT NULL,
+    PRIMARY KEY (set_id, source_id, evidence)
+);
+CREATE INDEX output_sources_by_node ON store.output_sources (source_node);
+CREATE INDEX output_sources_by_dataset ON store.output_sources (source_id);
+CREATE INDEX output_sources_renamed ON store.output_sources (source_node) WHERE evidence = 'rename';
+
+CREATE TABLE store.output_columns (
+    set_id       uuid NOT NULL,
+    id           uuid NOT NULL,     -- a hash of the rest
+    source_id    uuid NOT NULL,
+    source_node  uuid NOT NULL,
+    source_field text NOT NULL,
+    target_field text,
+    type         text,
+    subtype      text,
+    masking      boolean,
+    is_stated    boolean NOT NULL,  -- from `lineage` rather than `columnLineage`
+    is_carried   boolean NOT NULL,  -- over a RENAME
+    PRIMARY KEY (set_id, id)
+);
+CREATE INDEX output_columns_by_target ON store.output_columns (set_id, store.field_key(target_field));
+CREATE INDEX output_columns_by_node ON store.output_columns (source_node, store.field_key(source_field));
+CREATE INDEX output_columns_by_dataset ON store.output_columns (source_id);
+
+-- When an output's edges were current because of its runs of one status, unless its node was a dead end.
+CREATE TABLE store.output_intervals (
+    version_id uuid NOT NULL,
+    target_id  uuid NOT NULL,
+    status     store.run_status NOT NULL,
+    since      timestamptz NOT NULL,
+    until      timestamptz NOT NULL,  -- infinity while it lasts
+    node_id    uuid NOT NULL,
+    job_node   uuid NOT NULL,
+    PRIMARY KEY (version_id, target_id, status, since)
+);
+CREATE INDEX output_intervals_by_node ON store.output_intervals (node_id, until);
+CREATE INDEX output_intervals_declared ON store.output_intervals (job_node, until) WHERE status = 'declared';
+
+-- When a node was dropped. And when it was a dead end: dropped or temporary, with no current edge that led on.
+CREATE TABLE store.node_intervals (
+    node_id     uuid NOT NULL,
+    is_dead_end boolean NOT NULL,
+    since       timestamptz NOT NULL,
+    until       timestamptz NOT NULL,
+    PRIMARY KEY (node_id, is_dead_end, since)
+);
+
+-- The CREATEs with no source that did create their dataset, and so are writes.
+CREATE TABLE store.creations (
+    run_id     uuid NOT NULL,
+    job_id     uuid NOT NULL,
+    dataset_id uuid NOT NULL,
+    node_id    uuid NOT NULL,
+    began_at   timestamptz NOT NULL,
+    ended_at   timestamptz,  -- if the run has completed
+    has_count  boolean NOT NULL,
+    PRIMARY KEY (run_id, job_id, dataset_id, node_id)
+);
+CREATE INDEX creations_by_start ON store.creations (node_id, began_at);
+CREATE INDEX creations_by_end ON store.creations (node_id, ended_at, run_id) WHERE ended_at IS NOT NULL;
+
+-- What each name of a node has last said of it, where it has said anything. A copy, so that a node with 20,000
+-- partitions is read in one scan.
+CREATE TABLE store.member_facts (
+    dataset_id        uuid PRIMARY KEY,
+    node_id           uuid NOT NULL,
+    change_stamp      text COLLATE "C",  -- of its `lifecycleStateChange` facet
+    dropped_at        timestamptz,       -- if that is a DROP
+    schema_stamp      text COLLATE "C",
+    is_schema_deleted boolean NOT NULL,
+    counted_at        timestamptz,       -- by its `dataQualityMetrics` facet
+    row_count         bigint,
+    pruned_write_at   timestamptz,
+    pruned_version    text
+) WITH (fillfactor = 70);
+CREATE INDEX member_facts_by_node ON store.member_facts (node_id);
+
+-- Likewise, when each schema of each name was first and last written, and read. `_by` is a run or another event.
+CREATE TABLE store.member_schemas (
+    schema_id  uuid PRIMARY KEY,  -- its row of `facet_history`
+    dataset_id uuid NOT NULL,
+    node_id    uuid NOT NULL,
+    content_id uuid NOT NULL,
+    has_types  boolean NOT NULL,
+    first_at   timestamptz,
+    last_at    timestamptz,
+    last_by    uuid,
+    first_read timestamptz,
+    last_read  timestamptz
+) WITH (fillfactor = 70);
+CREATE INDEX member_schemas_by_node ON store.member_schemas (node_id);
+CREATE INDEX member_schemas_by_dataset ON store.member_schemas (dataset_id);
+
+CREATE TABLE store.node_states (
+    node_id           uuid PRIMARY KEY,
+    is_temporary      boolean NOT NULL,  -- these two are as they were when its rows were made
+    is_case_sensitive boolean NOT NULL,
+    written_at        timestamptz,
+    written_by        uuid,
+    version           text,
+    dropped_at        timestamptz,
+    row_count         bigint,
+    row_count_at      timestamptz,
+    counted_by        uuid
+) WITH (fillfactor = 70);
+
+-- The current fields are the rows of `fields` with this content. One that merges several schemas is the projector's.
+CREATE TABLE store.node_fields (
+    node_id    uuid PRIMARY KEY,
+    content_id uuid NOT NULL
+);
+CREATE INDEX node_fields_by_content ON store.node_fields (content_id);
+
+CREATE TABLE store.node_schemas (
+    node_id    uuid NOT NULL,
+    content_id uuid NOT NULL,
+    first_seen timestamptz NOT NULL,
+    last_seen  timestamptz NOT NULL,
+    is_current boolean NOT NULL,
+    PRIMARY KEY (node_id, content_id)
+) WITH (fillfactor = 70);
+
+-- Each write of a schema that had not been met since the last change. A new write is compared from here on.
+CREATE TABLE store.schema_turns (
+    node_id     uuid NOT NULL,
+    at          timestamptz NOT NULL,
+    by_id       uuid NOT NULL,
+    content_id  uuid NOT NULL,
+    has_changes boolean NOT NULL,
+    PRIMARY KEY (node_id, at, by_id, content_id)
+);
+
+CREATE TABLE store.field_changes (
+    node_id    uuid NOT NULL,
+    at         timestamptz NOT NULL,  -- these three are the turn's
+    by_id      uuid NOT NULL,
+    content_id uuid NOT NULL,
+    position   integer NOT NULL,
+    field      text NOT NULL,
+    change     text NOT NULL,
+    old_type   text,
+    new_type   text,
+    changed_at timestamptz NOT NULL,
+    run_id     uuid,
+    PRIMARY KEY (node_id, at, by_id, content_id, position)
+);
+CREATE INDEX field_changes_by_time ON store.field_changes (changed_at);
+
+-- Each run that failed, or reported a failed test that is still the latest result.
+CREATE TABLE store.failed_runs (
+    run_id           uuid PRIMARY KEY,
+    job_id           uuid NOT NULL,
+    job_type         text,
+    outcome          text NOT NULL,
+    began_at         timestamptz NOT NULL,
+    failed_at        timestamptz NOT NULL,
+    has_failing_test boolean NOT NULL,
+    failed_tests     text[] NOT NULL,
+    message_id       uuid,           -- a hash of its error message
+    gist_id          uuid,           -- the same without numbers and ids
+    work_id          uuid NOT NULL,  -- a hash of what it set out to do
+    root_id          uuid NOT NULL,  -- the top of its tree
+    root_namespace   text NOT NULL,
+    root_name        text NOT NULL,
+    is_cause         boolean NOT NULL,  -- it was not retried, and does not only echo another failure
+    retried_by       uuid,
+    succeeded_at     timestamptz,
+    succeeded_by     uuid
+);
+CREATE INDEX failed_runs_by_root ON store.failed_runs (root_id);
+CREATE INDEX failed_runs_by_job ON store.failed_runs (job_id, (coalesce(succeeded_at, 'infinity')));
+CREATE INDEX failed_runs_by_success ON store.failed_runs (succeeded_by) WHERE succeeded_by IS NOT NULL;
+CREATE INDEX failed_runs_by_time ON store.failed_runs (failed_at) WHERE is_cause;
+CREATE INDEX failed_runs_by_test ON store.failed_runs (run_id) WHERE has_failing_test;
+
+CREATE TABLE store.failed_descendants (
+    run_id  uuid PRIMARY KEY,
+    root_id uuid NOT NULL,
+    count   bigint NOT NULL
+);
+CREATE INDEX failed_descendants_by_root ON store.failed_descendants (root_id);
+
+-- What each failed run should have written.
+CREATE TABLE store.missed_writes (
+    run_id      uuid NOT NULL,
+    node_id     uuid NOT NULL,
+    began_at    timestamptz NOT NULL,
+    waits_until timestamptz,  -- where a write of the node counts as the run's success: its time, or infinity
+    PRIMARY KEY (run_id, node_id)
+);
+CREATE INDEX missed_writes_by_node ON store.missed_writes (node_id, began_at, run_id);
+CREATE INDEX missed_writes_waiting ON store.missed_writes (node_id, waits_until) WHERE waits_until IS NOT NULL;
+
+-- The nodes that a cause should have written and nothing has since, each with the latest such run.
+CREATE TABLE store.stale_roots (
+    node_id uuid PRIMARY KEY,
+    run_id  uuid NOT NULL
+);
+
+-- Those and all that is currently downstream, each with the nearest of them.
+CREATE TABLE store.stale_nodes (
+    node_id uuid PRIMARY KEY,
+    root_id uuid NOT NULL
+);
+
+-- A run's old parent no longer has it below. Only the row knows which that was, when two workers change it at once.
+CREATE FUNCTION store.queue_old_parent() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO store.queue (urgency, run_ids) VALUES ('batch', ARRAY[OLD.parent_run_id]);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER reparented AFTER UPDATE ON store.runs FOR EACH ROW
+WHEN (OLD.parent_run_id IS DISTINCT FROM NEW.parent_run_id AND OLD.parent_run_id IS NOT NULL) EXECUTE FUNCTION store.queue_old_parent();
+
+CREATE VIEW store.catalog_lock AS SELECT;  -- whoever holds it is the projector
