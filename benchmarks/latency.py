@@ -45,7 +45,7 @@ def latency(
     if not any(event.run_id for event in events):
         raise Failed("latency is timed on run events, and there are none")
 
-    rows, p99s, turns = [], [], []
+    rows, p99s, turns, to_catalog = [], [], [], []
     for number in range(1, rounds + 1):
         topic = Topic(rig, partitions)
         with start_product(rig, topic, python=python) as product:
@@ -56,6 +56,7 @@ def latency(
             turns.append(Turn.of(product.consumers.meter.read() - began, len(events)))
             topic.mark()
             product.wait_for(topic.markers, 0)
+            to_catalog += product.catalog_delays()[:1] if product.has_catalog else []
         p50, p99, most = (percentile(delays, share) * 1000 for share in (0.5, 0.99, 1))
         p99s.append(p99)
         rows.append(
@@ -66,9 +67,11 @@ def latency(
     report.paragraph(f"{topic.describe()} Sent at {rate:,.0f} events/s, {basis}.")
     report.table(_HEADER, rows)
     p99 = statistics.median(p99s)
-    report.targets(
-        [(f"Kafka to visible row: p99 under 500 ms (median of {rounds})", f"{p99:,.0f} ms", p99 < 500)]
-    )
+    targets = [(f"Kafka to visible row: p99 under 500 ms (median of {rounds})", f"{p99:,.0f} ms", p99 < 500)]
+    if to_catalog:
+        p99 = 1000 * statistics.median(to_catalog)
+        targets.append(("From commit to catalog: p99 under 1 s", f"{p99:,.0f} ms", p99 < 1000))
+    report.targets(targets)
     report.paragraph(noise(turns))
 
 

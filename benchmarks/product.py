@@ -1,4 +1,4 @@
-"""This ingester as a contender: `ingester run`, seen only through Kafka and schema `lineage`."""
+"""This ingester as a contender: `ingester run`, seen through Kafka, schema `lineage` and its queue."""
 
 import sys
 import uuid
@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.consumers import Consumers, Launch, start_consumers
-from benchmarks.database import Database
+from benchmarks.database import Database, sql
 from benchmarks.events import Tally
 from benchmarks.meter import Turn
-from benchmarks.report import Failed
+from benchmarks.report import Failed, progress
 from benchmarks.rig import Rig, wait
 from benchmarks.topic import Topic
 from ingester.local.server import HOST, free_port
@@ -25,6 +25,7 @@ class Product:
     database: Database
     consumers: Consumers
     prefix: str
+    has_catalog: bool  # another revision may have none
     deadlocks: int = 0  # known once the workers have stopped
 
     def visible(self, run_ids: Sequence[uuid.UUID]) -> list[uuid.UUID]:
@@ -34,6 +35,12 @@ class Product:
         """Until the markers, which have about this many unread events before them, are stored."""
         patience = 60 + events / 100
         self.consumers.wait(lambda: len(self.visible(markers)) == len(markers), "the last event", patience)
+        if self.has_catalog:
+            self.consumers.wait(lambda: not self.database.value("queued"), "the catalog", patience)
+
+    def catalog_delays(self) -> list[float]:
+        """The p99 of the seconds from a batch to the catalog: over the whole turn, and over each half."""
+        return [each or 0.0 for each in self.database.rows("catalog_delays")[0]]
 
     def drain(self, rig: Rig, topic: Topic, *, streams: bool) -> Turn:
         """From the workers' start until the whole topic is stored and, with `streams`, published."""
@@ -77,7 +84,9 @@ def start_product(
             for _ in range(workers)
         ]
         with start_consumers(rig, database, prefix, launches, processes) as consumers:
-            product = Product(database, consumers, prefix)
+            product = Product(database, consumers, prefix, has_catalog=database.value("has_catalog"))
+            if product.has_catalog:
+                database.execute(sql("watch_catalog"))
             yield product
         check_rows(database, topic.tally)
         wait(lambda: database.value("deadlocks") is not None, "the workers' connections to close", 60)
@@ -91,6 +100,12 @@ def drain(
     """One turn at a full topic, and the deadlocks that Postgres counted."""
     with start_product(rig, topic, topology, workers, python) as product:
         turn = product.drain(rig, topic, streams=topology == "default")
+        if product.has_catalog:
+            progress(
+                "From commit to catalog, p99: {:.1f} s; by half, {:.1f} and {:.1f}".format(
+                    *product.catalog_delays()
+                )
+            )
     return turn, product.deadlocks
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import report
+from ingester import projector
 from ingester.facets import parser_for
 from ingester.local.postgres import Postgres
 from ingester.model.events import Arrival, Event, Message
@@ -27,7 +28,7 @@ _BATCH = 500
 _MOST_GROWTH = 2  # of the cost for each part, from a quarter to the whole; a square would give 4
 
 
-def _event(job: str, second: int = 0, **more: object) -> Json:
+def event(job: str, second: int = 0, **more: object) -> Json:
     return {
         "eventTime": f"2025-01-01T{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}Z",
         "eventType": "RUNNING",
@@ -37,34 +38,34 @@ def _event(job: str, second: int = 0, **more: object) -> Json:
     }
 
 
-def _table(name: str, **facets: Json) -> Json:
+def table(name: str, **facets: Json) -> Json:
     return {"namespace": "shapes", "name": name, "facets": facets}
 
 
 def _long_run(size: int) -> list[Json]:
     return [
-        _event(f"long{size}", n, outputs=[_table(f"stream{size}", version={"datasetVersion": str(n)})])
+        event(f"long{size}", n, outputs=[table(f"stream{size}", version={"datasetVersion": str(n)})])
         for n in range(size)
     ]
 
 
 def _wide_event(size: int) -> list[Json]:
-    sides = {side: [_table(f"{side}{size}.{n}") for n in range(size)] for side in ("inputs", "outputs")}
-    return [_event(f"wide{size}") | sides]
+    sides = {side: [table(f"{side}{size}.{n}") for n in range(size)] for side in ("inputs", "outputs")}
+    return [event(f"wide{size}") | sides]
 
 
 def _many_columns(size: int) -> list[Json]:
-    names, source = [f"c{n}" for n in range(size)], _table(f"source{size}")
+    names, source = [f"c{n}" for n in range(size)], table(f"source{size}")
     facets = {
         "schema": {"fields": [{"name": name, "type": "int"} for name in names]},
         "columnLineage": {"fields": {name: {"inputFields": [source | {"field": name}]} for name in names}},
     }
-    return [_event(f"columns{size}", inputs=[source], outputs=[_table(f"columns{size}", **facets)])]
+    return [event(f"columns{size}", inputs=[source], outputs=[table(f"columns{size}", **facets)])]
 
 
 def _hub(size: int) -> list[Json]:
     return [
-        _event(f"reader{size}.{n}", inputs=[_table(f"hub{size}")], outputs=[_table(f"read{size}.{n}")])
+        event(f"reader{size}.{n}", inputs=[table(f"hub{size}")], outputs=[table(f"read{size}.{n}")])
         for n in range(size)
     ]
 
@@ -77,38 +78,55 @@ _SHAPES: dict[str, tuple[Callable[[int], list[Json]], int]] = {
 }
 
 
-async def measure(url: str) -> None:
-    settings = Settings(database_url=url)
-    parser = parser_for(settings)
+class Loader:
+    """Writes and projects as a worker does, with no Kafka. Each method returns the seconds that it took."""
 
-    async def write(events: list[Json]) -> float:
+    def __init__(self, settings: Settings) -> None:
+        self._parser = parser_for(settings)
+        self._writing, self._projecting = Database(settings), projector.database(settings)
+        self._writer = Writer(self._writing)
+
+    def close(self) -> None:
+        self._writing.close()
+        self._projecting.close()
+
+    async def write(self, events: list[Json]) -> float:
         values = [json.dumps(each).encode() for each in events]
         began = time.perf_counter()
-        for start in range(0, len(values), _BATCH):
+        for batch in (values[start : start + _BATCH] for start in range(0, len(values), _BATCH)):
             arrivals = [
                 Arrival(event, Message("events", 0, 0, None, value))
-                for value in values[start : start + _BATCH]
-                for event in parser.parse(value)
+                for value in batch
+                for event in self._parser.parse(value)
                 if isinstance(event, Event)
             ]
-            if len((await writer.write(arrivals, Changes(arrivals))).stored) < len(
-                values[start : start + _BATCH]
-            ):
+            if len((await self._writer.write(arrivals, Changes(arrivals))).stored) < len(batch):
                 raise report.Failed("a generated event was not stored")
         return time.perf_counter() - began
+
+    async def project(self) -> float:
+        began = time.perf_counter()
+        await self._projecting.call(projector.drain)
+        return time.perf_counter() - began
+
+
+async def measure(url: str) -> None:
+    settings = Settings(database_url=url)
+
+    async def write(events: list[Json]) -> float:
+        return await loader.write(events) + await loader.project()
 
     async with connected(settings) as connection:
         await migrate(connection)
         rows, targets = [], []
-        with closing(Database(settings)) as database:
-            writer = Writer(database)
+        with closing(Loader(settings)) as loader:
             await write(_hub(10) + _many_columns(10))  # so that no figure holds the planning
             for title, (make, size) in _SHAPES.items():
                 quarter, whole = await write(make(size // 4)), await write(make(size))
                 rows.append((title.format(size), f"{quarter:.2f}", f"{whole:.2f}"))
                 growth = whole / quarter / 4
                 targets.append((f"{title.format(size)}: linear", f"{growth:.2f}", growth < _MOST_GROWTH))
-        report.table(("Seconds to parse and write", "A quarter of it", "All"), rows)
+        report.table(("Seconds to parse, write and project", "A quarter of it", "All"), rows)
 
         await connection.execute("ANALYZE")
         began = time.perf_counter()

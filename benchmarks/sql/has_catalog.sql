@@ -1,0 +1,1 @@
+SELECT to_regclass('store.queue') IS NOT NULL

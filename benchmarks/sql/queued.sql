@@ -1,0 +1,1 @@
+SELECT count(*) FROM store.queue WHERE due_at <= now()
