@@ -82,6 +82,8 @@ def database(settings: Settings) -> Database:
 
 async def project(connection: Connection) -> bool:
     """Makes one pass, unless another process is. Returns whether it took anything."""
+    if await connection.fetchval(sql("pass.is_under_way")):
+        return False
     try:
         async with connection.transaction(isolation="repeatable_read"):
             await connection.execute(sql("pass.begin"))

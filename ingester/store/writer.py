@@ -16,6 +16,7 @@ from ingester.store.facets import StoredFacets, by_span
 from ingester.store.periods import Periods
 from ingester.store.positions import Checkpoint
 from ingester.store.rows import Arguments, batch_rows, letter_rows
+from ingester.store.schema import routines_checksum
 
 _FACETS_ARE_GONE = "LI001"
 _BROKEN_ROWS = ("21", "23")  # SQLSTATE classes: cardinality, integrity. Our bug, but met by one event
@@ -99,7 +100,9 @@ class Writer:
             size += len(letter.value) + letter.message.bytes_beside_value
             if size >= _MOST_LETTER_BYTES or end == len(letters):
                 rows = letter_rows(letters[start:end])
-                await self._run(sql("write_letters"), [rows], checkpoint, end == len(letters))
+                await self._run(
+                    sql("write_letters"), [rows, routines_checksum()], checkpoint, end == len(letters)
+                )
                 start, size = end, 0
         if checkpoint:
             await checkpoint.close(self._database)

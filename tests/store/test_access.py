@@ -80,7 +80,7 @@ async def test_a_reader_can_use_all_of_lineage_and_nothing_else(store, database_
             )
         for statement in (
             "SELECT value FROM store.dead_letters",
-            "SELECT store.write_letters('{}')",
+            "SELECT store.write_letters('{}', '')",
             "DELETE FROM lineage.dead_letters",
             "DO 'BEGIN LOCK store.write_lock; END'",
             "CREATE TABLE lineage.mine ()",

@@ -14,6 +14,7 @@ from tests.support.servers import query
 from tests.support.store import fingerprints
 
 RELEASED_VERSION = 14
+LONG_AGO, CUTOFF = "1990-01-01T00:00:00Z", "1991-01-01T00:00:00Z"
 WALKS = """
     SELECT count(*), sum(hashtextextended((d.namespace, d.name, w)::text, 0))
     FROM lineage.datasets d, lineage.{}(d.namespace, d.name, current => {}) w"""

@@ -16,11 +16,10 @@ from tests.support.servers import fresh_database, query
 from tests.support.store import open_store
 from tests.support.waiting import wait_until
 from tests.upgrade.releases import Release
-from tests.upgrade.support import answers, login, on
+from tests.upgrade.support import CUTOFF, LONG_AGO, answers, login, on
 
 pytestmark = pytest.mark.slow
 
-LONG_AGO, CUTOFF = "1990-01-01T00:00:00Z", "1991-01-01T00:00:00Z"
 EVENTS = "SELECT event_id, received_at, kafka_partition, kafka_offset, md5(payload::text) FROM lineage.events"
 LETTERS = "SELECT id, reason, received_at, kafka_offset, value FROM store.dead_letters"
 BLANK_PARENT = {"parent": facet(run={"runId": ""}, job={"namespace": "bakery", "name": "night"})}

@@ -4,10 +4,13 @@ import asyncpg
 import pytest
 
 from tests import platform
+from tests.store.platform import schema
+from tests.support.events import dataset, facet, run_event
 from tests.support.rig import run_command
 from tests.support.servers import query
+from tests.support.waiting import wait_until
 from tests.upgrade.releases import Release
-from tests.upgrade.support import answers, login
+from tests.upgrade.support import CUTOFF, LONG_AGO, answers, login
 
 pytestmark = pytest.mark.slow
 
@@ -65,3 +68,34 @@ def test_a_grant_to_public_and_a_shared_view_go_on_working(released, database_ur
         assert query(as_guest, NAMESPACES) == []
         query(database_url, "REVOKE USAGE ON SCHEMA lineage FROM PUBLIC")
         assert query(as_guest, "TABLE shared")[0]["count"] == 0
+
+
+def test_its_worker_stops_and_what_its_prune_left_outlives_a_rebuild(released, rig):
+    written = dataset("loaves", facets={"schema": schema("weight"), "version": facet(datasetVersion="7")})
+    events = [run_event(run=n, inputs=[dataset("rye")], outputs=[dataset("buns")]) for n in range(1, 41)]
+    rig.produce(
+        run_event(run=98, time=LONG_AGO, inputs=[dataset("rye")], outputs=[dataset("buns")]),
+        run_event(run=99, time=LONG_AGO, job="gone", outputs=[written]),
+        run_event(run=100, job="slice", inputs=[dataset("loaves")]),
+        *events[:20],
+    )
+    old = released.start("run", **rig.defaults)
+    try:
+        wait_until(lambda: rig.count("events") == 23 and not rig.lag(), "the old worker to catch up")
+        released.run("prune", "--older-than", CUTOFF, **rig.defaults)
+        before = answers(rig.database_url)
+        assert rig.query("SELECT version FROM lineage.datasets WHERE name = 'loaves'") == [{"version": "7"}]
+
+        for command in ("migrate", "rebuild"):
+            assert rig.command(command).returncode == 0
+            assert answers(rig.database_url) == before, command
+
+        rig.produce(*events[20:], b"not json")
+        assert old.popen.wait(120) != 0
+    finally:
+        old.kill()
+    assert (rig.lag(), rig.count("events"), rig.count("dead_letters")) == (21, 21, 0)
+
+    rig.ingest()
+
+    assert (rig.count("events"), rig.count("dead_letters")) == (41, 1)

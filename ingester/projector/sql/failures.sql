@@ -33,7 +33,7 @@ SELECT * FROM store.failed_runs
 WHERE root_id = ANY ($1::uuid[] || ARRAY(SELECT root_id FROM store.failed_runs WHERE run_id = ANY ($1)))
 
 -- name: reports
-SELECT r.id, r.error_message,
+SELECT r.id, store.error_of(r.facets),
        ARRAY(SELECT DISTINCT coalesce(result ->> 'name', result ->> 'assertion')
              FROM (SELECT DISTINCT ON (facet_id) facet_id, event_time FROM store.all_events, unnest(facet_ids) AS facet_id
                    WHERE run_id = r.id AND event_time BETWEEN r.first_event_at AND least(r.last_event_at, $2)) AS sent
@@ -43,7 +43,7 @@ SELECT r.id, r.error_message,
              WHERE result @> '{"success": false}'),
        ARRAY(SELECT DISTINCT node_id FROM store.run_nodes WHERE run_id = r.id AND NOT is_output),
        ARRAY(SELECT DISTINCT node_id FROM store.run_nodes WHERE run_id = r.id AND is_output)
-FROM store.runs_with_errors r WHERE r.id = ANY ($1)
+FROM store.runs r WHERE r.id = ANY ($1)
 
 -- name: tries
 SELECT work.parent_id, work.job_id, ended.*, completed.*

@@ -1,3 +1,8 @@
+-- name: is_under_way
+-- To be refused the lock would put an error in Postgres's log each time.
+SELECT true FROM pg_locks WHERE relation = 'store.catalog_lock'::regclass AND mode = 'ExclusiveLock'
+  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+
 -- name: begin
 -- The lock comes before the snapshot, which so has all that the last projector wrote.
 LOCK store.catalog_lock IN EXCLUSIVE MODE NOWAIT;

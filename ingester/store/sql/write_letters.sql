@@ -1,1 +1,1 @@
-SELECT store.write_letters($1)
+SELECT store.write_letters($1, $2)

@@ -23,13 +23,13 @@ BEGIN ATOMIC
     SELECT normal, body FROM store.all_facets WHERE latest IS NOT NULL AND store.is_named(id, is_loose, hour, latest) LIMIT 1;
 END;
 
--- Spark sends no `errorMessage`.
-CREATE VIEW store.runs_with_errors AS
-SELECT r.*, CASE WHEN r.facets ?| '{errorMessage, spark.exception}' THEN coalesce(
-    (SELECT normal ->> 'message' FROM store.all_facets WHERE store.is_named(id, is_loose, hour, r.facets ->> 'errorMessage') LIMIT 1),
-    (SELECT normal ->> 'message' FROM store.all_facets WHERE store.is_named(id, is_loose, hour, r.facets ->> 'spark.exception') LIMIT 1))
-    END AS error_message
-FROM store.runs r;
+-- Takes a run's `facets`. Spark sends no `errorMessage`.
+CREATE FUNCTION store.error_of(facets jsonb) RETURNS text LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    RETURN coalesce((SELECT normal ->> 'message' FROM store.run_facet(facets ->> 'errorMessage')),
+                    (SELECT normal ->> 'message' FROM store.run_facet(facets ->> 'spark.exception')));
+END $$;
+CALL store.expose('store.error_of');
 
 -- The end of the last period that a prune is about to drop. All earlier ones are closing too.
 CREATE FUNCTION store.closing_until() RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$

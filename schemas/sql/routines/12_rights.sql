@@ -90,11 +90,15 @@ BEGIN
             FROM store.runs r JOIN store.jobs j ON j.id = r.job_id WHERE r.id = run) IS TRUE;
 END $$;
 
--- A run that has sent no event is known only by the namespace that another gives for it.
-CREATE FUNCTION store.may_see_parent(run uuid, namespace text, limits text[]) RETURNS boolean
+-- A run that has sent no event is known only by the namespace that its child's `facets` give for it.
+CREATE FUNCTION store.may_see_parent(run uuid, facets jsonb, limits text[]) RETURNS boolean
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
-    RETURN store.may_read(namespace, limits) AND (store.may_see_run(run, limits) OR NOT EXISTS (SELECT FROM store.runs WHERE id = run));
+    IF EXISTS (SELECT FROM store.runs WHERE id = run) THEN
+        RETURN store.may_see_run(run, limits);
+    END IF;
+    RETURN (SELECT store.may_read(normal ->> 'namespace', limits)
+            FROM store.run_facet(coalesce(facets ->> 'parent', facets ->> 'parentRun')));
 END $$;
 
 -- A dataset is visible if any of its names is. Where its canonical name is hidden, one of the others stands in.

@@ -7,13 +7,9 @@ CREATE VIEW store.visible_jobs AS SELECT * FROM store.jobs WHERE store.may_read(
 
 CREATE VIEW store.visible_runs AS
 SELECT r.*, j.namespace AS job_namespace, j.name AS job_name, j.facets AS job_facets,
-       CASE WHEN (SELECT store.is_unlimited()) OR r.parent_run_id IS NULL OR store.may_see_parent(
-                r.parent_run_id,
-                (SELECT normal ->> 'namespace' FROM store.all_facets
-                 WHERE store.is_named(id, is_loose, hour, coalesce(r.facets ->> 'parent', r.facets ->> 'parentRun')) LIMIT 1),
-                (SELECT store.limits()))
+       CASE WHEN (SELECT store.is_unlimited()) OR r.parent_run_id IS NULL OR store.may_see_parent(r.parent_run_id, r.facets, (SELECT store.limits()))
             THEN r.parent_run_id END AS visible_parent_id
-FROM store.runs_with_errors r JOIN store.visible_jobs j ON j.id = r.job_id
+FROM store.runs r JOIN store.visible_jobs j ON j.id = r.job_id
 WHERE CASE WHEN r.job_conflict THEN (SELECT store.is_unlimited()) OR store.may_see_run(r.id, (SELECT store.limits())) END IS NOT FALSE;
 
 CREATE VIEW store.latest_results AS

@@ -23,9 +23,11 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION store.write_letters(letters store.letter_change[]) RETURNS void LANGUAGE plpgsql AS $$
+-- It checks the release too, since a worker whose rows no longer fit `write_batch` takes its events for bad ones.
+CREATE FUNCTION store.write_letters(letters store.letter_change[], release text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM store.begin_write();
+    PERFORM store.require_release(release);
     INSERT INTO store.dead_letters (id, kafka_topic, kafka_partition, kafka_offset, element, reason, detail,
                                     target, key, value, header_names, header_values)
     SELECT id, kafka_topic, kafka_partition, kafka_offset, element, reason, detail, target, key, value,

@@ -7,7 +7,8 @@ SELECT r.id AS run_id, r.job_namespace, r.job_name,
        r.nominal_start, r.nominal_end, r.visible_parent_id AS parent_run_id,
        CASE WHEN (SELECT store.is_unlimited()) OR store.may_see_run(r.root_run_id, (SELECT store.limits())) THEN r.root_run_id END
            AS root_run_id,
-       CASE WHEN (SELECT store.is_unlimited()) THEN r.error_message END AS error_message,
+       CASE WHEN (SELECT store.is_unlimited()) AND r.facets ?| '{errorMessage, spark.exception}' THEN store.error_of(r.facets) END
+           AS error_message,
        r.first_event_at, r.last_event_at, r.event_count,
        array_remove(ARRAY[CASE WHEN r.job_conflict THEN 'job' END,
                           CASE WHEN r.types >> 3 NOT IN (0, 1, 2, 4) THEN 'outcome' END], NULL) AS conflicts,
@@ -18,7 +19,7 @@ SELECT r.id AS run_id, r.job_namespace, r.job_name,
             THEN failure.retried_by END AS retried_by_run_id,
        coalesce(below.count, 0) AS failed_descendants
 FROM store.visible_runs r
-LEFT JOIN store.facets type ON type.id = store.facet_id(r.job_facets ->> 'jobType')
+LEFT JOIN store.facets type ON type.id = store.facet_id(r.job_facets ->> 'jobType') AND type.name = 'jobType'
 LEFT JOIN store.runs parent ON parent.id = r.parent_run_id
 LEFT JOIN store.run_attempts attempt ON attempt.run_id = r.id
 LEFT JOIN store.failed_runs failure ON failure.run_id = r.id

@@ -24,14 +24,15 @@ BEGIN
         GROUP BY work_id, coalesce(gist_id, usual) ORDER BY 3 DESC, 4 DESC LIMIT max_failures
     )
     SELECT f.run_id, j.namespace, j.name, f.outcome, f.failed_at,
-           (SELECT r.error_message FROM store.runs_with_errors r WHERE r.id = c.told_by AND limits = '{}'),
+           (SELECT store.error_of(r.facets) FROM store.runs r WHERE r.id = c.told_by AND limits = '{}'),
            CASE WHEN limits = '{}' OR f.failed_tests = '{}' THEN f.failed_tests ELSE ARRAY(
                SELECT DISTINCT coalesce(t.result ->> 'name', t.result ->> 'assertion') FROM store.visible_test_results t
                WHERE t.result @> '{"success": false}' AND t.run_id = f.run_id) END,
            CASE WHEN root.is_shown THEN f.root_id ELSE f.run_id END, CASE WHEN root.is_shown THEN f.root_namespace ELSE j.namespace END,
            CASE WHEN root.is_shown THEN f.root_name ELSE j.name END, c.times, c.first_at, f.succeeded_at
     FROM causes c JOIN store.failed_runs f USING (run_id) JOIN store.jobs j ON j.id = f.job_id
-    CROSS JOIN LATERAL (SELECT limits = '{}' OR store.may_see_parent(f.root_id, f.root_namespace, limits)) AS root (is_shown)
+    CROSS JOIN LATERAL (SELECT limits = '{}' OR store.may_see_run(f.root_id, limits) OR (
+        store.may_read(f.root_namespace, limits) AND NOT EXISTS (SELECT FROM store.runs WHERE id = f.root_id))) AS root (is_shown)
     ORDER BY f.failed_at DESC, f.run_id DESC;
 END $$;
 COMMENT ON FUNCTION lineage.failures IS 'What has failed since a time and was not mended by a retry, the latest first: one row for each cause, with its latest run, and that run''s DAG or application (`root_`). A run that failed because one below it did is left out, and so is one that was skipped. A failed test counts even if its run ended well, unless it only warns. `times` counts the runs with this cause, and `succeeded_at` is when the same work next ended well, if it has.';
