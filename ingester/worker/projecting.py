@@ -1,9 +1,15 @@
-"""Every worker that stores events offers to be the projector. Whichever gets the lock makes the next pass."""
+"""Every worker that stores events offers to be the projector. Whichever gets the lock makes the next pass.
+
+Passes have an event loop of their own. On the agents', each of their many statements would wait for a batch.
+"""
 
 import asyncio
 import logging
+import threading
 import time
-from contextlib import closing, suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TypeVar
 
 from ingester import projector
 from ingester.observability import metrics
@@ -12,56 +18,81 @@ from ingester.store.connection import Connection, describe
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _BETWEEN_PASSES = 0.2  # seconds, in which changes to one dataset come together
 _WHEN_IDLE = 1.0  # for what commands have queued, and workers that have since stopped
 _AFTER_AN_ERROR = 10.0
-_MOST_LAG = 2.0  # seconds, past which batches give way to the projector
-_MOST_WAIT = 2.0  # for each batch, so that a projector that is stuck slows ingestion and never stops it
+_MOST_LAG = 1.5  # seconds, past which batches give way to the projector
+_MOST_WAIT = 10.0  # for each batch, so that a projector that is stuck slows ingestion and never stops it
 
 
 class Projecting:
     def __init__(self, settings: Settings) -> None:
         self._database = projector.database(settings)
-        self._has_work, self._keeps_up = asyncio.Event(), asyncio.Event()
-        self._keeps_up.set()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._has_work, self._has_looked = asyncio.Event(), asyncio.Event()
+        self._oldest_batch: float | None = None  # when it was queued, by `time.monotonic`
 
     async def run(self) -> None:
         """Until it is cancelled."""
-        with closing(self._database):
+        with self._own_loop():
             while True:
-                began = time.monotonic()
-                self._has_work.clear()
                 try:
-                    took, left = await self._database.call(_one_pass)
+                    await self._take_a_turn()
                 except Exception as error:  # ingestion matters more, and goes on
                     log.warning("The projector stopped, and will try again: %s", describe(error))
-                    self._keeps_up.set()
+                    self._note(None)
                     await asyncio.sleep(_AFTER_AN_ERROR)
-                    continue
-                (self._keeps_up.set if left.batch_seconds < _MOST_LAG else self._keeps_up.clear)()
-                if not (took and left.seconds > _BETWEEN_PASSES):
-                    await asyncio.sleep(began + _BETWEEN_PASSES - time.monotonic())
-                if not left.subjects:
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(self._has_work.wait(), _WHEN_IDLE)
 
     async def after_a_batch(self) -> None:
+        """Backpressure."""
         self._has_work.set()
-        if not self._keeps_up.is_set():
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._keeps_up.wait(), _MOST_WAIT)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_MOST_WAIT):
+                while self._oldest_batch and time.monotonic() - self._oldest_batch > _MOST_LAG:
+                    self._has_looked.clear()
+                    await self._has_looked.wait()
 
     async def catch_up(self) -> None:
-        await self._database.call(projector.drain)
+        await self._call(projector.drain)
 
+    async def _take_a_turn(self) -> None:
+        began = time.monotonic()
+        self._has_work.clear()
+        left = await self._call(projector.backlog)
+        self._note(began - left.batch_seconds if left.batch_seconds else None)
+        metrics.CATALOG_LAG.set_function(lambda: left.seconds and left.seconds + time.monotonic() - began)
+        metrics.CATALOG_BACKLOG.set(left.subjects)
+        metrics.PROJECTION_ERRORS.set(left.errors)
+        if not left.subjects:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._has_work.wait(), _WHEN_IDLE)
+            return
+        if await self._call(projector.project):
+            metrics.STAGE_SECONDS.labels("project").observe(time.monotonic() - began)
+        await asyncio.sleep(began + _BETWEEN_PASSES - time.monotonic())
 
-async def _one_pass(connection: Connection) -> tuple[bool, projector.Backlog]:
-    left, took = await projector.backlog(connection), False
-    if left.subjects:
-        with metrics.STAGE_SECONDS.labels("project").time():
-            took = await projector.project(connection)
-        left = await projector.backlog(connection)
-    metrics.CATALOG_LAG.set(left.seconds)
-    metrics.CATALOG_BACKLOG.set(left.subjects)
-    metrics.PROJECTION_ERRORS.set(left.errors)
-    return took, left
+    def _note(self, oldest_batch: float | None) -> None:
+        self._oldest_batch = oldest_batch
+        self._has_looked.set()
+
+    async def _call(self, work: Callable[[Connection], Awaitable[T]]) -> T:
+        assert self._loop, "only while it runs"
+        calling = asyncio.run_coroutine_threadsafe(self._database.call(work), self._loop)
+        return await asyncio.wrap_future(calling)
+
+    @contextmanager
+    def _own_loop(self) -> Iterator[None]:
+        runner, stopped = asyncio.Runner(loop_factory=asyncio.new_event_loop), asyncio.Event()
+
+        def serve() -> None:
+            with runner, closing(self._database):
+                runner.run(stopped.wait())
+
+        self._loop = runner.get_loop()
+        threading.Thread(target=serve, name="projector", daemon=True).start()
+        try:
+            yield
+        finally:
+            self._loop.call_soon_threadsafe(stopped.set)
