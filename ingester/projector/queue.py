@@ -7,7 +7,7 @@ from itertools import chain, repeat
 from ingester.projector.session import Session, sql
 from ingester.rules.basics import ALWAYS, NEVER, Id, Time
 
-_RUNS_OF_BATCHES = 5000  # in one pass, beside one row of any backlog
+_RUNS_A_PASS = 2000
 _Judged = tuple[Id, Id, Id | None]  # version, target, source set
 
 
@@ -21,7 +21,7 @@ class Since(dict[Id, Time]):
 
 @dataclass
 class Work:
-    queued_at: Time
+    queued_at: Time  # of the oldest change to a job or name, for the history that this queues in turn
     repairs: bool = False  # no stored row is trusted
     sweeps: bool = False
     runs: set[Id] = field(default_factory=set)  # whose facts have changed
@@ -65,11 +65,13 @@ class Work:
 
 
 async def take(session: Session) -> Work | None:
-    rows = await session.connection.fetch(sql("queue.take"), _RUNS_OF_BATCHES)
-    due = await session.connection.fetch(sql("queue.take_deferred"), _RUNS_OF_BATCHES)
+    rows = await session.connection.fetch(sql("queue.take"), _RUNS_A_PASS)
+    due = await session.connection.fetch(sql("queue.take_deferred"), _RUNS_A_PASS)
     if not rows and not due:
         return None
-    work = Work(min([row["queued_at"] for row in rows] + [row["due_at"] for row in due]))
+    work = Work(
+        min((row["queued_at"] for row in rows if row["job_ids"] or row["name_ids"]), default=session.now)
+    )
     for row in rows:
         work.repairs |= row["urgency"] == "repair"
         work.sweeps |= row["urgency"] == "sweep"

@@ -1,12 +1,12 @@
 -- name: take
--- What batches have queued, up to about $1 runs, and the first row of any backlog.
+-- The oldest of what batches have queued, and as much of any backlog: about $1 runs, or their worth, of each.
 DELETE FROM store.queue WHERE id = ANY (ARRAY(
-    SELECT id FROM (SELECT id, sum(size) OVER (ORDER BY id) - size AS before
-                    FROM (SELECT id, cardinality(run_ids) + 1 AS size FROM store.queue WHERE (urgency = 'batch') = true
-                          ORDER BY id LIMIT $1) AS first) AS counted
-    WHERE before < $1
-    UNION ALL
-    (SELECT id FROM store.queue WHERE (urgency = 'batch') = false AND due_at <= now() ORDER BY id LIMIT 1)))
+    SELECT id FROM unnest('{true, false}'::boolean[]) AS is_batch CROSS JOIN LATERAL (
+        SELECT id, sum(size) OVER (ORDER BY id) - size AS before
+        FROM (SELECT id, greatest(cardinality(run_ids), cardinality(name_ids), 4 * cardinality(dataset_ids) * (NOT is_batch)::integer,
+                                  cardinality(job_ids), 10) AS size
+              FROM store.queue WHERE (urgency = 'batch') = is_batch AND due_at <= now() ORDER BY id LIMIT $1 / 10) AS first) AS counted
+    WHERE before < $1))
 RETURNING *
 
 -- name: take_deferred
