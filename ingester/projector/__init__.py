@@ -25,9 +25,9 @@ from ingester.projector import (
     stale,
     tables,
 )
-from ingester.projector.queue import Work
+from ingester.projector.queue import Subject, Work
 from ingester.projector.session import Session, raw_values, sql, use_raw_values
-from ingester.rules.basics import Id, grouped
+from ingester.rules.basics import HOUR, Id, grouped
 from ingester.settings import Settings
 from ingester.store.connection import Connection
 from ingester.store.database import Database
@@ -40,6 +40,7 @@ __all__ = ["Backlog", "backlog", "catch_up", "database", "drain", "project"]
 
 class Stage(NamedTuple):
     name: str
+    subject: Subject
     run: Callable[[Session, Work, list[Id]], Awaitable[None]]
     keys: Callable[[Work], Collection[Id]]
     at_once: int = 5000
@@ -48,21 +49,22 @@ class Stage(NamedTuple):
 
 # Each adds to the work of those after it.
 _STAGES = (
-    Stage("names", names.name_datasets, lambda work: work.names),
-    Stage("jobs", names.check_jobs, lambda work: work.jobs),
-    Stage("runs", runs.project, lambda work: work.runs | work.rechecked),
-    Stage("members", datasets.copy_members, lambda work: work.datasets),
-    Stage("edges", intervals.project, lambda work: work.edges, 1000),
-    Stage("dead ends", dead_ends.project, lambda work: work.edges),
-    Stage("creations", datasets.find_creations, lambda work: work.nodes.keys() | work.signs),
-    Stage("sent schemas", schemas.copy_members, lambda work: work.datasets),
-    Stage("writes", datasets.project, lambda work: work.nodes),
-    Stage("fields", schemas.project, lambda work: work.nodes, 1000),
-    Stage("renames", renames.project, lambda work: work.reshaped),
-    Stage("failures", failures.project, lambda work: work.trees, find_more=failures.find_waiting),
-    Stage("recoveries", failures.follow_up, lambda work: work.failures),
+    Stage("names", "name", names.name_datasets, lambda work: work.names),
+    Stage("jobs", "job", names.check_jobs, lambda work: work.jobs),
+    Stage("runs", "run", runs.project, lambda work: work.runs | work.rechecked),
+    Stage("members", "dataset", datasets.copy_members, lambda work: work.datasets),
+    Stage("edges", "node", intervals.project, lambda work: work.edges, 1000),
+    Stage("dead ends", "node", dead_ends.project, lambda work: work.edges),
+    Stage("creations", "node", datasets.find_creations, lambda work: work.nodes.keys() | work.signs),
+    Stage("sent schemas", "dataset", schemas.copy_members, lambda work: work.datasets),
+    Stage("writes", "node", datasets.project, lambda work: work.nodes),
+    Stage("fields", "node", schemas.project, lambda work: work.nodes, 1000),
+    Stage("renames", "node", renames.project, lambda work: work.reshaped),
+    Stage("failures", "run", failures.project, lambda work: work.trees, find_more=failures.find_waiting),
+    Stage("recoveries", "run", failures.follow_up, lambda work: work.failures),
 )
 _OF_ONE_SUBJECT = ("21", "22", "23", "54")  # SQLSTATE classes: cardinality, data, integrity, limit
+_TRY_AGAIN_AFTER = HOUR // 6  # so that a subject that never changes again gains from a mended rule
 _WAIT = 0.05  # seconds, for another projector
 
 
@@ -92,6 +94,10 @@ async def project(connection: Connection) -> bool:
             if not (work := await queue.take(session)):
                 return False
             errors = grouped(await connection.fetch(sql("pass.errors")), lambda row: row["stage"])
+            for stage in _STAGES:
+                for row in errors.get(stage.name, ()):
+                    if row["failed_at"] <= now - _TRY_AGAIN_AFTER:
+                        work.start_afresh(stage.subject, row["id"])
             for stage in _STAGES:
                 await _run(stage, session, work, {row["id"] for row in errors.get(stage.name, ())})
             await stale.project(session, work)
@@ -124,9 +130,10 @@ async def drain(connection: Connection, report: Callable[[Backlog], None] | None
 async def _run(stage: Stage, session: Session, work: Work, failed_before: set[Id]) -> None:
     if stage.find_more:
         await stage.find_more(session, work)
-    work.start_afresh(failed_before)
     keys = sorted(stage.keys(work))
-    await session.execute("pass.forget_errors", list(failed_before.intersection(keys)), stage.name)
+    for id in (again := failed_before.intersection(keys)):
+        work.start_afresh(stage.subject, id)
+    await session.execute("pass.forget_errors", list(again), stage.name)
     for start in range(0, len(keys), stage.at_once):
         await _isolating(stage, session, work, keys[start : start + stage.at_once])
 
@@ -154,6 +161,7 @@ async def _isolating(stage: Stage, session: Session, work: Work, keys: list[Id])
         await _isolating(stage, session, work, keys[middle:])
     else:
         await session.sync(tables.ERRORS, [], [tables.Error(stage.name, keys[0], reason, session.now)])
+        work.start_afresh(stage.subject, keys[0])  # the later stages cannot tell what it would have changed
 
 
 async def _tidy(session: Session, work: Work) -> None:

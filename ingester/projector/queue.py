@@ -1,13 +1,14 @@
 """Takes what is queued, and coalesces it into the work of one pass."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain, repeat
+from typing import Literal
 
 from ingester.projector.session import Session, sql
 from ingester.rules.basics import ALWAYS, NEVER, Id, Time
 
 _RUNS_A_PASS = 2000
+Subject = Literal["name", "job", "run", "dataset", "node"]
 _Judged = tuple[Id, Id, Id | None]  # version, target, source set
 
 
@@ -55,13 +56,20 @@ class Work:
         elif writers is not None:
             writers.add(writer)
 
-    def start_afresh(self, ids: Iterable[Id]) -> None:
-        """These failed in an earlier pass, so what changed then is not known."""
-        for id in ids:
-            if id in self.nodes:
-                self.touch(id, ALWAYS, None)
-            if id in self.datasets:
+    def start_afresh(self, subject: Subject, id: Id) -> None:
+        """For one that a stage could not handle, so that what changed then is not known."""
+        match subject:
+            case "name":
+                self.names.add(id)
+            case "job":
+                self.jobs.add(id)
+            case "run":
+                self.runs.add(id)
+            case "dataset":
                 self.datasets.add(id, ALWAYS)
+            case "node":
+                self.touch(id, ALWAYS, None)
+                self.reshaped.add(id)
 
 
 async def take(session: Session) -> Work | None:

@@ -22,11 +22,16 @@ async def project(
     since = Since()
     for row in changed:
         since.add(row.version_id, row.first_seen)
-    ids = list(since.keys() | versions.keys() if work.repairs else since)
+    # A version that was pruned leaves its first sight to the others of its shape.
+    staying = {row[:2] for row in now}
+    left = {row.version_id for row in was if row[:2] not in staying}
+    heirs = {id for (id,) in await session.fetch("versions.heirs", list(left))}
+    ids = list(heirs.union(since, versions if work.repairs else ()))
     stored = {each.id: each for each in await session.stored(tables.JOB_VERSIONS, "id", ids)}
     fresh = [versions[id] for id in ids if id in versions and (work.repairs or id not in stored)]
     rows = stored | {each.id: _row(each) for each in fresh}
-    rows = await _summed_up(session, rows, {} if work.repairs else stored, was, now)
+    trusted = {} if work.repairs else {id: each for id, each in stored.items() if id not in heirs}
+    rows = await _summed_up(session, rows, trusted, was, now)
     await session.sync(tables.JOB_VERSIONS, stored.values(), rows.values())
 
     for node, at in await session.fetch("versions.read_before_creation", list(since), list(since.values())):

@@ -56,11 +56,13 @@ LEFT JOIN LATERAL (SELECT first_seen, id FROM store.judged_runs
                    ORDER BY first_seen DESC, id DESC LIMIT 1) AS completed ON true
 
 -- name: retries
--- The next run of the same job under the same parent.
+-- The next run of the same job under the same parent. Ties come apart, since the index has no id and all later runs would be sorted.
 SELECT r.id, next.id FROM store.runs r CROSS JOIN LATERAL (
-    SELECT id FROM store.judged_runs
-    WHERE parent_id = r.parent_run_id AND job_id = r.job_id AND first_seen >= r.first_event_at AND outcome IS NOT NULL
-      AND (first_seen, id) > (r.first_event_at, r.id) ORDER BY first_seen, id LIMIT 1) AS next
+    SELECT id FROM (
+        SELECT id FROM store.judged_runs
+        WHERE parent_id = r.parent_run_id AND job_id = r.job_id AND first_seen >= r.first_event_at AND outcome IS NOT NULL
+          AND (first_seen, id) > (r.first_event_at, r.id) ORDER BY first_seen FETCH FIRST ROW WITH TIES) AS tied
+    ORDER BY id LIMIT 1) AS next
 WHERE r.id = ANY ($1)
 
 -- name: labels
@@ -79,7 +81,7 @@ CROSS JOIN LATERAL (
     WHERE job_id = job.id AND first_seen >= since AND first_seen < until AND outcome = 'COMPLETE'
     UNION ALL
     (SELECT first_seen, id, ended_at FROM store.judged_runs WHERE job_id = job.id AND first_seen >= until AND outcome = 'COMPLETE'
-     ORDER BY first_seen, id LIMIT 2)) r
+     ORDER BY first_seen FETCH FIRST 2 ROWS WITH TIES)) r
 
 -- name: next_writes
 SELECT f.run_id, w.*

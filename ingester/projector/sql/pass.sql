@@ -1,6 +1,6 @@
 -- name: is_under_way
 -- To be refused the lock would put an error in Postgres's log each time.
-SELECT true FROM pg_locks WHERE relation = 'store.catalog_lock'::regclass AND mode = 'ExclusiveLock'
+SELECT true FROM pg_locks WHERE relation = 'store.catalog_lock'::regclass AND mode = 'ExclusiveLock' AND pid <> pg_backend_pid()
   AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 
 -- name: begin
@@ -29,7 +29,7 @@ SET LOCAL work_mem = '64MB';
 SELECT now() FROM store.require_release($1)
 
 -- name: errors
-SELECT stage, id FROM store.projection_errors
+SELECT stage, id, failed_at FROM store.projection_errors
 
 -- name: forget_errors
 DELETE FROM store.projection_errors WHERE id = ANY ($1) AND stage = $2

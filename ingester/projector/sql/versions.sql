@@ -16,6 +16,12 @@ CROSS JOIN LATERAL (
            ORDER BY last_seen DESC, run_id DESC LIMIT 1)) r) AS summed
 WHERE summed.last_seen IS NOT NULL
 
+-- name: heirs
+-- The versions of these versions' jobs that have the shape of one that was seen earlier, in a pruned run.
+SELECT v.id FROM (SELECT DISTINCT job_id FROM store.job_versions WHERE id = ANY ($1)) AS job
+JOIN store.job_versions v USING (job_id)
+WHERE v.first_seen > (SELECT first_seen FROM store.pruned_versions WHERE shape_id = v.shape_id)
+
 -- name: read_before_creation
 -- The inputs of these versions that have a CREATE with no source from then on.
 SELECT d.node_id, v.since
