@@ -36,6 +36,10 @@ class Write:
             target.is_renamed_away and "RENAME" not in target.changes
         )
 
+    @property
+    def is_alive(self):
+        return not self.is_drop and bool(self.is_write or self.target.changes - {"DROP"})
+
 
 class Graph:
     def __init__(self, history):
@@ -109,7 +113,7 @@ class Graph:
         """Dropped or temporary."""
         done = [each for each in self.into.get(node, []) if each.unit.status != "failed"]
         drops = [each.unit.at for each in done if each.is_drop and each.unit.status != "open"]
-        lives = [e.unit.at for e in done if not e.is_drop and (e.is_write or e.target.changes - {"DROP"})]
+        lives = [e.unit.at for e in done if e.is_alive]
         return self.history.is_temporary(node) or bool(drops and all(at < max(drops) for at in lives))
 
     def is_live(self, node, passed=()):
@@ -225,9 +229,9 @@ def job_version_datasets(history):
             yield named(job, "job_") | named(name) | {"version_id": version_id, "direction": direction}
 
 
-def walk(history, start, field, upward, since, include_tests, current):
+def walk(history, start, field, upward, since, include_tests, current, graph=None):
     """Each (namespace, name, field) in reach, with its least depth. Between datasets, fields are null."""
-    graph = graph_of(history)
+    graph = graph or graph_of(history)
 
     def end(name, field):
         node = history.canonical(name)

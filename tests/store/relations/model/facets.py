@@ -50,15 +50,19 @@ def run_tags(history):
             yield {"run_id": run} | _pick(tag, **_same("key", "value", "source"))
 
 
-@relation
-def quality_assertions(history):
+def sent_results(history):
     """Each result is (event, dataset, what tells the test apart, the result as sent)."""
     sent = [
         (use.event, use.name, None if "name" in result else use.event.job, result)
         for use, facets in _quality(history)
         for result in usable(facets, "dataQualityAssertions").get("assertions", [])
     ]
-    sent += [each for event in history.events for each in _run_tests(event, sent)]
+    return sent + [each for event in history.events for each in _run_tests(event, sent)]
+
+
+@relation
+def quality_assertions(history):
+    sent = sent_results(history)
     tests = grouped(sent, lambda each: (*each[1:3], *map(each[3].get, ("name", "assertion", "column"))))
     for results in tests.values():
         event, name, _, result = max(reversed(results), key=lambda e: (e[0].order, not e[3]["success"]))

@@ -121,13 +121,7 @@ def _dropped_at(graph, node, reported):
     into = graph.into.get(node, [])
     if not any(each.is_drop for each in into):
         return reported
-    lives = [
-        each.unit.at
-        for each in into
-        if each.unit.status != "failed"
-        and not each.is_drop
-        and (each.is_write or each.target.changes - {"DROP"})
-    ]
+    lives = [each.unit.at for each in into if each.unit.status != "failed" and each.is_alive]
     drop = max(_drops(graph, node), default=None)
     return min(drop, reported or drop) if drop and all(at < drop for at in lives) else None
 

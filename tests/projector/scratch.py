@@ -1,0 +1,59 @@
+"""Holds the catalog against the one that the same facts give from scratch."""
+
+from json import loads
+from operator import ne
+
+from ingester import projector
+from ingester.projector import tables
+from ingester.projector.session import Table
+
+TWINS = [each for each in vars(tables).values() if isinstance(each, Table)]
+_OWN = [each.name for each in TWINS if each is not tables.FIELDS]
+_NAMES = ["nodes", "temporary_nodes", "case_sensitive_nodes", "job_nodes"]
+_ROWS = " UNION ALL ".join(  # when to look at a deferred one again depends on the clock
+    f"SELECT '{name}', row_to_json(t)::text FROM store.{name} t"
+    for name in [*_NAMES, *(each.name for each in TWINS if each is not tables.DEFERRED)]
+)
+_START_AFRESH = (
+    "".join(f"DELETE FROM store.{name};" for name in _OWN)
+    + """DELETE FROM store.fields WHERE content_id NOT IN (SELECT content_id FROM store.facet_history);
+         CALL store.rename_all();
+         DELETE FROM store.queue;
+         SELECT store.queue_everything()"""
+)
+
+
+async def assert_as_from_scratch(store):
+    kept, fresh = await store.projecting.call(_both)
+    assert kept == fresh, "\n".join(_differences(kept - fresh, fresh - kept))
+
+
+def _differences(extra, missing):
+    """A row that is on both sides is shown by its key and the columns that differ."""
+    widths = {each.name: each.key for each in TWINS}
+    kept, fresh = (
+        {
+            (name, *list(row.values())[: widths.get(name, 1)]): row
+            for name, text in side
+            for row in [loads(text)]
+        }
+        for side in (extra, missing)
+    )
+    for key in sorted(kept.keys() | fresh.keys(), key=str):
+        if key in kept and key in fresh:
+            pairs = {column: (value, fresh[key][column]) for column, value in kept[key].items()}
+            yield f"kept, fresh {key}: {[(column, *each) for column, each in pairs.items() if ne(*each)]}"
+        else:
+            yield f"extra {key[0]}: {kept[key]}" if key in kept else f"missing {key[0]}: {fresh[key]}"
+
+
+async def _both(connection):
+    trial = connection.transaction(isolation="repeatable_read")
+    await trial.start()
+    try:
+        kept = set(map(tuple, await connection.fetch(_ROWS)))
+        await connection.execute(_START_AFRESH)
+        await projector.drain(connection)
+        return kept, set(map(tuple, await connection.fetch(_ROWS)))
+    finally:
+        await trial.rollback()

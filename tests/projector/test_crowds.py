@@ -1,0 +1,83 @@
+"""No number of other runs, events or failures hides an answer."""
+
+from random import Random
+
+import pytest
+
+from tests.http.support import served
+from tests.operations.test_prune import run_prune
+from tests.store.relations.build import ask, child_of, copy, moment, table
+from tests.support.events import at, dataset, facet, job_event, run_event
+
+CURRENT = "SELECT name FROM lineage.upstream('warehouse', $1, current => true) ORDER BY 1"
+
+
+async def test_one_long_write_outlasts_eleven_short_ones(store):
+    await store.write(copy("a", "t", 1, 0, "START"), *(copy("a", "t", n, n) for n in range(2, 13)))
+    await store.write(copy("", "", 1, 30))
+    written = "SELECT last_written_at FROM lineage.datasets WHERE name = 't'"
+    assert await ask(store, written) == [moment(30)]
+
+
+async def test_a_task_keeps_its_edges_after_eleven_later_runs_with_children(store):
+    await store.write(copy("ab", "t", 1, 0))
+    for n in range(2, 13):
+        child = copy("a", "t", 100 + n, n, job="query", run_facets={"parent": child_of(n)})
+        await store.write(copy("ab", "t", n, n), child)
+    edges = "SELECT job_name, source_name, last_seen, is_current FROM lineage.dataset_edges ORDER BY 1, 2"
+    assert await ask(store, edges) == [
+        ("bake", "a", moment(0), False),
+        ("bake", "b", moment(0), False),
+        ("query", "a", moment(12), True),
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_every_failed_test_of_a_run_of_26_events_is_named(store, seed):
+    def event(n):
+        results = facet(assertions=[{"assertion": "unique", "name": f"test {n:02}", "success": n % 5 > 0}])
+        tested = table(f"t{n}") | {"inputFacets": {"dataQualityAssertions": results}}
+        return copy([tested], "", 1, n, "COMPLETE" if n == 25 else "RUNNING")
+
+    events = Random(seed).sample(list(map(event, range(26))), 26)
+    for start in range(0, 26, 5):
+        await store.write(*events[start : start + 5])
+    assert await ask(store, "SELECT failed_tests FROM lineage.failures('-infinity')") == [
+        [f"test {n:02}" for n in range(0, 26, 5)]
+    ]
+
+
+async def test_5001_retried_failures_hide_no_other_jobs_failure(store):
+    below = {"job": "flaky", "run_facets": {"parent": child_of(2)}}
+    tries = [copy("", "", 10 + n, 1 + n // 20, "FAIL", **below) for n in range(5001)]
+    await store.write(copy("a", "t", 1, 0, "FAIL"), *tries, copy("", "", 3, 300, **below))
+    assert await ask(store, "SELECT job_name FROM lineage.failures('-infinity', 1)") == ["bake"]
+    assert await ask(store, "SELECT name FROM lineage.stale_datasets('-infinity')") == ["t"]
+
+
+async def test_the_home_page_shows_the_failure_that_stands_behind_twenty_mended_ones(store, shared_url):
+    await store.write(
+        copy("a", "t", 1, 0, "FAIL", job="neglected"),
+        *(copy("", "", 100 + n, 1 + n, "FAIL", job=f"job {n}") for n in range(60)),
+        *(copy("", "", 200 + n, 2 + n, job=f"job {n}") for n in range(60)),
+    )
+    async with served(shared_url) as client:
+        page = await (await client.get("/?since=all")).text()
+    failed = page[page.index("What failed") :]
+    assert "No failure stands" not in page
+    assert "neglected" in failed[: failed.index("job ")]
+
+
+async def test_a_prune_keeps_the_view_declared_once_the_yearly_job_and_the_streams_start(store):
+    stream = {"job": "stream", "job_facets": {"jobType": facet(processingType="STREAMING")}}
+    await store.write(
+        job_event("view", at(0), inputs=[dataset("a")], outputs=[dataset("v")]),
+        copy("z", "y", 1, 0, job="yearly"),
+        copy("b", "y", 2, 1, job="yearly"),
+        copy("c", "s", 3, 0, "START", **stream),
+        run_event("RUNNING", 3, at(90), **stream),
+        copy("vys", "t", 4, 90),
+    )
+    assert (await run_prune(store, moment(60)))["runs"] == 1
+    assert await ask(store, CURRENT, "t") == list("abcsvy")
+    assert await store.value("SELECT count(*) FROM lineage.events") == 5

@@ -1,0 +1,88 @@
+"""Walks in the past, changed edges, failures and stale datasets, against the reference model."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+
+from tests.projector.generate import MINUTES, NAMES, RULES, seeds, shuffled_batches, site
+from tests.store.relations.build import ask, moment
+from tests.store.relations.compare import assert_as_modelled
+from tests.store.relations.model import History, edges
+from tests.store.relations.model.failures import Failures
+from tests.store.relations.model.past import GraphAt, edge_changes
+from tests.store.relations.respell import apply
+
+SEEDS = seeds(1, 2, 14)
+
+
+async def written(store, seed):
+    events, rules = site(seed), RULES[seed % len(RULES)]
+    await apply(store, rules)
+    for batch in shuffled_batches(events, Random(seed), sizes=(5, 30)):
+        await store.write(*batch)
+    return History(events, rules)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_relations(store, seed):
+    await assert_as_modelled(store, await written(store, seed))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_walks_as_of_a_time(store, seed):
+    history = await written(store, seed)
+    for minute in range(seed % 3, MINUTES, 3):
+        graph = GraphAt(history, moment(minute))
+        for way, upward in (("upstream", True), ("downstream", False)):
+            found = await ask(
+                store,
+                f"""SELECT start, namespace, name, NULL, depth
+                    FROM unnest($1::text[]) AS start, lineage.{way}('warehouse', start, as_of => $2)""",
+                list(NAMES),
+                moment(minute),
+            )
+            assert Counter(found) == Counter(
+                (name, *each)
+                for name in NAMES
+                for each in edges.walk(
+                    history, ("warehouse", name), None, upward, moment(0), False, True, graph
+                )
+            ), (way, minute)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_edge_changes(store, seed):
+    history = await written(store, seed)
+    for minute in range(seed % 10, MINUTES, 10):
+        found = await ask(
+            store, "SELECT change, source_name, target_name FROM lineage.edge_changes($1)", moment(minute)
+        )
+        modelled = edge_changes(history, moment(minute))
+        assert sorted(found) == sorted((change, a[1], b[1]) for change, a, b in modelled), minute
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_failures_and_what_they_leave_stale(store, seed):
+    history = await written(store, seed)
+    model = Failures(history)
+    for since in (moment(0), moment(MINUTES // 3)):
+        found = {row["run_id"]: row for row in await store.rows("SELECT * FROM lineage.failures($1)", since)}
+        modelled = {row["run_id"]: row for row in model.rows(since)}
+        assert found.keys() == modelled.keys()
+        for run, row in modelled.items():
+            assert {column: found[run][column] for column in row} == row
+
+    for run in model.failing:
+        missed = await ask(store, "SELECT namespace, name FROM lineage.stale_after($1) WHERE depth = 0", run)
+        assert set(missed) == {node for node in model.missed(run) if not history.is_temporary(node)}, run
+
+    nodes, stale = (
+        sorted(set(map(history.canonical, [*history.datasets, *history.mentioned()]))),
+        model.stale(),
+    )
+    found = await ask(
+        store, "SELECT place, failed_run_id FROM lineage.staleness($1, $2)", *zip(*nodes, strict=True)
+    )
+    assert {nodes[place - 1] for place, _ in found} == stale.keys()
+    assert all(run in stale[nodes[place - 1]] for place, run in found)
