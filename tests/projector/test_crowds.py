@@ -68,6 +68,14 @@ async def test_the_home_page_shows_the_failure_that_stands_behind_twenty_mended_
     assert "neglected" in failed[: failed.index("job ")]
 
 
+async def test_a_crash_that_was_mended_hides_no_failed_test_of_the_same_job(store):
+    results = facet(assertions=[{"assertion": "unique", "success": False}])
+    tested = table("a") | {"inputFacets": {"dataQualityAssertions": results}}
+    await store.write(copy([tested], "t", 1, 0), copy("a", "t", 2, 1, "FAIL"), copy("a", "t", 3, 2))
+    standing = "SELECT failed_tests FROM lineage.failures('-infinity') WHERE succeeded_at IS NULL"
+    assert await ask(store, standing) == [["unique"]]
+
+
 async def test_a_prune_keeps_the_view_declared_once_the_yearly_job_and_the_streams_start(store):
     stream = {"job": "stream", "job_facets": {"jobType": facet(processingType="STREAMING")}}
     await store.write(

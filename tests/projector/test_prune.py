@@ -20,7 +20,7 @@ STAYING = """
 STANDING = "SELECT run_id, message FROM lineage.failures('-infinity') WHERE succeeded_at IS NULL"
 
 
-@pytest.mark.parametrize("seed", seeds(0, 3))
+@pytest.mark.parametrize("seed", seeds(3, 22, 32))
 async def test_current_answers_outlast_a_prune_and_a_rebuild(store, seed):
     dice = Random(seed)
     await apply(store, dice.choice(RULES))
@@ -34,8 +34,8 @@ async def test_current_answers_outlast_a_prune_and_a_rebuild(store, seed):
     before = await current()
 
     await run_prune(store, cutoff, step_size=100)
-    assert await current() ^ before == set(), "after the prune"
+    assert await current() ^ before == set()
     await assert_as_from_scratch(store)
 
     await run_rebuild(store)
-    assert await current() ^ before == set(), "after the rebuild"
+    assert await current() ^ before == set()

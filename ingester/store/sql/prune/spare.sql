@@ -10,7 +10,7 @@ WITH RECURSIVE staying (node_id) AS (
                         WHERE o.node_id = staying.node_id AND o.is_current))
     FROM staying
 ), standing AS (  -- the latest run of each cause
-    SELECT DISTINCT ON (work_id, gist_id) run_id, root_id, job_id FROM store.failed_runs f
+    SELECT DISTINCT ON (work_id, gist_id) run_id, root_id, job_id, work_id, gist_id FROM store.failed_runs f
     WHERE is_cause AND (succeeded_at IS NULL OR EXISTS (
         SELECT FROM store.missed_writes m LEFT JOIN store.node_states s USING (node_id)
         WHERE m.run_id = f.run_id AND (s.written_at >= m.began_at) IS NOT TRUE))
@@ -31,6 +31,13 @@ WITH RECURSIVE staying (node_id) AS (
      WHERE m.last_by IS NOT NULL AND (s.is_current OR NOT m.has_types) ORDER BY node_id, content_id, m.last_at DESC, m.last_by DESC)
     UNION
     SELECT run_id FROM standing
+    UNION  -- one with no message shows that of the same work's latest failure
+    (SELECT DISTINCT ON (work_id) run_id FROM store.failed_runs
+     WHERE is_cause AND gist_id IS NOT NULL AND work_id IN (SELECT work_id FROM standing WHERE gist_id IS NULL)
+     ORDER BY work_id, failed_at DESC, run_id)
+    UNION  -- a parent that sent only its end is judged by runs that came before it
+    SELECT below.id FROM store.runs r JOIN store.runs parent ON parent.id = r.parent_run_id CROSS JOIN store.family(r.id) AS below
+    WHERE r.first_event_at < $1 AND parent.first_event_at >= $1
     UNION  -- all that a failure is judged by: its tree, and its job's last success
     SELECT below.id FROM (SELECT DISTINCT root_id FROM standing) AS tree CROSS JOIN store.family(root_id) AS below
     UNION

@@ -98,9 +98,9 @@ class Failures:
         kind, outputs = self.runs[run]["job_type"], self.nodes(run, "output")
         if kind == "TEST" and (tests := self.failed_tests(run)):
             return "test", tuple(tests), self.nodes(run, "input")
-        return (
-            "model" if kind == "MODEL" and outputs else self.history.canonical_job(self.job(run))
-        ), outputs
+        if kind == "MODEL" and outputs:
+            return "model", outputs
+        return self.history.canonical_job(self.job(run)), outputs, has_failed(self.history, run)
 
     def succeeded_at(self, run):
         """When its job's next run ended well; for a model, else when one of its tables was next written."""
