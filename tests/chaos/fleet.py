@@ -14,7 +14,7 @@ from confluent_kafka import ConsumerGroupState, KafkaException
 
 from ingester.kafka.admin import Admin
 from ingester.local.process import Child
-from tests.support.rig import environment_with
+from tests.support.rig import COMMAND, environment_with
 from tests.support.waiting import wait_until
 
 _PROJECT = Path(__file__).parents[2]
@@ -27,7 +27,8 @@ class Worker:
         folder.mkdir()
         (folder / "in_flight").write_text("0")
         command = [sys.executable, "-m", "tests.chaos.watched", folder, *arguments]
-        environment = environment_with(**settings, kafka_client_id=self.name)
+        url = f"{settings['database_url']}?application_name={self.name}"
+        environment = environment_with(**settings | {"database_url": url}, kafka_client_id=self.name)
         self.child = Child(command, folder / "log", env=environment, cwd=_PROJECT)
 
     @property
@@ -72,6 +73,11 @@ class Fleet:
         self.live.append(worker)
         self.ever.append(worker)
         return worker
+
+    def start_unwatched(self, *arguments):
+        """`ingester run`, as the member `guest`."""
+        environment = environment_with(**self._settings, kafka_client_id="guest")
+        return Child([*COMMAND, "run", *arguments], self._folder / "guest.log", env=environment)
 
     def end(self, worker, how):
         """Returns the exit status."""

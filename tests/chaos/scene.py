@@ -34,6 +34,7 @@ _WORKER_SETTINGS = {
     "kafka_auto_commit_interval_ms": 100,
 }
 _COMPACTED = {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"}
+QUEUED = "SELECT count(*) FROM store.queue WHERE due_at <= now()"
 _BLOCKED_WRITERS = """
     SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%write_batch%'"""
 

@@ -10,20 +10,20 @@ import time
 import pytest
 
 from tests.chaos.audit import Audit
-from tests.chaos.faults import kafka, operations, postgres, workers
-from tests.chaos.scene import open_scene
+from tests.chaos.faults import kafka, operations, postgres, projector, workers
+from tests.chaos.scene import QUEUED, open_scene
 
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
 EVENTS = int(os.environ.get("CHAOS_EVENTS", "20000"))
 FAULTS = int(os.environ.get("CHAOS_FAULTS", "0"))  # each kind comes once, however few are asked for
 ONLY = os.environ.get("CHAOS_ONLY")
 _MOST_FOR_A_CLEAN_RUN = 100_000
-QUEUED = "SELECT count(*) FROM store.queue WHERE due_at <= now()"
 
 QUICK = [
     workers.kill_before_the_commit,
     workers.kill_between_commit_and_publish,
     workers.kill_between_publish_and_offset,
+    projector.kill_the_projector,
     postgres.stop_postgres_hard,
     postgres.cut_connections_after_the_commit,
     postgres.promote_a_replica_that_lags,
@@ -38,6 +38,9 @@ WEIGHTS = {
     workers.kill_between_publish_and_offset: 6,
     workers.a_worker_joins_and_another_leaves: 6,
     workers.freeze_past_the_session_timeout: 6,
+    workers.kill_one_of_several_processes: 2,
+    projector.kill_the_projector: 6,
+    projector.freeze_the_projector: 2,
     postgres.stop_postgres_hard: 4,
     postgres.cut_connections_before_the_commit: 6,
     postgres.cut_connections_after_the_commit: 6,

@@ -94,10 +94,12 @@ def test_two_workers_migrate_and_write_the_same_rows_as_without_it(rig, pooled_u
     rig.produce(*events[::2], b"not JSON", partition=0)
     rig.produce(*events[1::2], partition=1)
     wait_until(lambda: rig.lag() == 0, "every event")
+    wait_until(lambda: not rig.query("SELECT FROM store.queue"), "the catalog")
 
     assert [each.metric("ingester_retries_total", dependency="postgres") for each in workers] == [0, 0], (
         workers[0].log
     )
+    assert not any("The projector" in each.log for each in workers)
     with fresh_database(postgres) as direct:
         assert asyncio.run(rows_of(rig.database_url)) == asyncio.run(rows_of(direct, *events))
     assert "not_json" in rig.command("status", "--interval=0.1", database_url=pooled_url).stdout

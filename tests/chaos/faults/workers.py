@@ -3,6 +3,8 @@
 import signal
 import time
 
+import psutil
+
 _EVENTS = "SELECT count(*) FROM lineage.events"
 
 
@@ -57,6 +59,25 @@ def freeze_past_the_session_timeout(scene):
     scene.feeder.feed(300)
     victim.signal(signal.SIGCONT)
     return f"it woke with {unfinished} batches that others had finished"
+
+
+def kill_one_of_several_processes(scene):
+    parent = scene.fleet.start_unwatched("--processes", "2")
+    try:
+
+        def have_joined():
+            members = getattr(scene.fleet.group(), "members", ())
+            return sum(each.client_id == "guest" for each in members) == 2 and scene.fleet.members()
+
+        scene.feed_until(have_joined, "both processes to join")
+        children = psutil.Process(parent.pid).children()
+        victim = max(children, key=lambda each: each.memory_info().rss)  # not multiprocessing's helper
+        scene.feeder.feed(600)
+        victim.kill()
+        assert parent.wait(120) == 1
+    finally:
+        parent.end()
+    return "the other drained, and their parent ended"
 
 
 def _choose_a_victim(scene):
