@@ -23,7 +23,7 @@ _STILL_GROWING = 100  # of the latest sites; the workload shuffles about 20 toge
 
 class Expected:
     def __init__(self, folder, *, with_rows):
-        self.relations = sorted(RELATIONS.keys() - {"dead_letters"}) if with_rows else []
+        self.relations = sorted(RELATIONS.keys() - {"dead_letters", "gaps"}) if with_rows else []
         self._folder = folder
         # Forks of one server agree on `hash`, which differs between other processes.
         self._pool = multiprocessing.get_context("forkserver").Pool(2, os.nice, [19])

@@ -1,6 +1,6 @@
 -- A field may be known from a schema sent under any of the dataset's names, or only from an edge.
 -- Where letter case makes no difference, the schema's spelling stands for the others.
-WITH names AS MATERIALIZED (SELECT namespace, name FROM lineage.spellings($1, $2) LIMIT 100)
+WITH names AS MATERIALIZED (SELECT namespace, name FROM lineage.spellings($1, $2))
 SELECT field
 FROM (SELECT DISTINCT ON (key) field
       FROM names AS n

@@ -1,4 +1,4 @@
-"""`search` where a text has more matches than it considers."""
+"""`search` where a text has many more matches than are asked for."""
 
 from ingester.http.tokens import add_token
 from tests.http.support import served
@@ -8,7 +8,7 @@ from tests.support.events import at, dataset_event, facet
 from tests.support.store import open_store
 
 BEST = "SELECT coalesce(field, name), rank FROM lineage.search($1, 2, $2)"
-CROWD = 200  # ten times what is considered for two results
+CROWD = 200
 
 
 async def test_a_crowd_hides_neither_a_whole_name_nor_a_last_part(store):
@@ -41,7 +41,7 @@ async def test_minor_jobs_and_former_schemas_and_descriptions_do_not_crowd_out_t
     assert await ask(store, BEST, "spelt", None) == [("t", 4)]
 
 
-async def test_the_sample_does_not_depend_on_the_order_of_events(store):
+async def test_the_answer_does_not_depend_on_the_order_of_events(store):
     events = [
         copy([table(f"rye{n}", schema={"fields": [{"name": f"rye_{n}"}]})], "", n, job=f"rye{n}")
         for n in range(60)
@@ -54,6 +54,16 @@ async def test_the_sample_does_not_depend_on_the_order_of_events(store):
         answers.append([await ask(store, BEST, "ry", kind) for kind in ("dataset", "column", "job")])
     assert answers[0] == answers[1]
     assert list(map(len, answers[0])) == [2, 2, 2]
+
+
+async def test_the_shortest_of_a_crowd_are_given(store):
+    names = [*(f"rye_{n:05}" for n in range(CROWD)), "ryes", "a_rye"]
+    fields = table("t", schema={"fields": [{"name": name} for name in names]})
+    await store.write(
+        dataset_event(fields), *(copy([name], "", run, job=name) for run, name in enumerate(names))
+    )
+    for kind in ("dataset", "column", "job"):
+        assert await ask(store, BEST, "rye", kind) == [("ryes", 3), ("a_rye", 3)]
 
 
 async def test_temporary_columns_come_last_and_the_page_shows_them_to_nobody(database_url, tmp_path):

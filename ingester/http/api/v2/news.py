@@ -64,7 +64,6 @@ async def edge_changes(
     cursor: Cursor,
 ) -> Page[EdgeChange]:
     """The edges between datasets that appeared or went."""
-    # Under a limit this query gives a sample, so every page must ask with the same one.
     found = await changes.edge_changes(snapshot, since or _ago(days=7), _EDGES)
     result = page_of([each for each in found if each.is_first == first], _edge_place, cursor, limit, _EDGES)
     if result.next is None and sum(not each.is_first for each in found) >= _EDGES:
