@@ -14,6 +14,7 @@ from ingester.store.schema import (
     CATALOG_VERSION,
     LATEST,
     MIGRATIONS,
+    OLDEST,
     ROUTINES,
     RULES_VERSION,
     TABLES,
@@ -164,6 +165,8 @@ async def _installed(connection: Connection) -> _Installed:
 
 async def _usable(connection: Connection) -> _Installed:
     installed = await _installed(connection)
+    if 0 < installed.version < OLDEST:
+        raise UserError(f"the database's schema is at version {installed.version}, which no release has made")
     if installed.version > LATEST:
         raise UserError(
             f"the database's schema is at version {installed.version}, newer than this release's {LATEST}; "

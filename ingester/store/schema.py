@@ -16,7 +16,7 @@ CATALOG_VERSION = 1
 MIGRATIONS: dict[int, Path] = {
     int(path.name.partition("_")[0]): path for path in sorted((SCHEMAS / "migrations").glob("*.sql"))
 }
-LATEST = max(MIGRATIONS)
+OLDEST, LATEST = min(MIGRATIONS) - 1, max(MIGRATIONS)  # the first release's version, and ours
 TABLES = sorted((SCHEMAS / "sql" / "tables").glob("*.sql"))
 ROUTINES = sorted((SCHEMAS / "sql" / "routines").glob("*.sql"))
 

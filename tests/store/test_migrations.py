@@ -13,7 +13,7 @@ from tests.upgrade.support import on
 
 
 def test_migrations_are_numbered_without_gaps():
-    assert list(MIGRATIONS) == list(range(1, LATEST + 1))
+    assert list(MIGRATIONS) == list(range(15, LATEST + 1))
 
 
 async def test_of_many_workers_that_start_at_once_one_migrates(database_url):
@@ -43,6 +43,15 @@ async def test_a_newer_database_is_refused(store, database_url, work):
 
     with pytest.raises(UserError, match="newer than this release"):
         await on(database_url, work)
+
+
+async def test_a_database_from_before_the_first_release_is_refused(store, database_url):
+    await store.connection.execute(
+        "DELETE FROM store.migrations; INSERT INTO store.migrations VALUES (13, 'early')"
+    )
+
+    with pytest.raises(UserError, match="no release has made"):
+        await on(database_url, migrate)
 
 
 async def test_a_database_that_cannot_hold_all_text_is_refused(postgres, database_url, prefix):

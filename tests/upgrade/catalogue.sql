@@ -36,4 +36,4 @@ SELECT format('policy %s on %s', policyname, tablename), concat_ws(' | ', cmd, r
 UNION ALL
 SELECT 'statistics ' || stxname, pg_get_statisticsobjdef(oid) FROM pg_statistic_ext
 UNION ALL
-SELECT 'migration ' || version, concat_ws(' | ', name, catalog, rules) FROM store.migrations
+SELECT 'migration ' || version, concat_ws(' | ', name, catalog, rules) FROM store.migrations WHERE version > 14

@@ -7,13 +7,10 @@ from urllib.parse import urlsplit
 import asyncpg
 
 from ingester.settings import Settings
-from ingester.store import sql
 from ingester.store.connection import connected
-from ingester.store.schema import MIGRATIONS, read
 from tests.support.servers import query
 from tests.support.store import fingerprints
 
-RELEASED_VERSION = 14
 LONG_AGO, CUTOFF = "1990-01-01T00:00:00Z", "1991-01-01T00:00:00Z"
 WALKS = """
     SELECT count(*), sum(hashtextextended((d.namespace, d.name, w)::text, 0))
@@ -27,16 +24,6 @@ async def on(database_url, work):
 
 async def execute(database_url, statements):
     await on(database_url, lambda connection: connection.execute(statements))
-
-
-async def make_released_schema(database_url):
-    """An empty database as commit 399f707 makes it."""
-    connection = await asyncpg.connect(database_url)
-    await connection.execute(sql("migrate/create"))
-    for number in range(1, RELEASED_VERSION + 1):
-        await connection.execute(read([MIGRATIONS[number]]))
-        await connection.execute(sql("migrate/record"), number, MIGRATIONS[number].stem)
-    await connection.close()
 
 
 def answers(url):

@@ -12,19 +12,25 @@ from ingester.observability.errors import UserError
 from ingester.operations import rebuild
 from ingester.store import migrations, rows
 from ingester.store.migrations import migrate, require_current, schema_version
-from ingester.store.schema import LATEST, MIGRATIONS
+from ingester.store.schema import LATEST, MIGRATIONS, OLDEST
 from tests.support.events import dataset, run_event
 from tests.support.servers import fresh_database, query
 from tests.support.store import open_store
 from tests.support.waiting import eventually
-from tests.upgrade.support import RELEASED_VERSION, catalogue, execute, login, make_released_schema, on
+from tests.upgrade.releases import Release
+from tests.upgrade.support import catalogue, execute, login, on
 
 BAKE = run_event(inputs=[dataset("flour")], outputs=[dataset("loaves")])
 
 
+@pytest.fixture(scope="module")
+def first_release(tmp_path_factory):
+    return Release.from_git("399f707", tmp_path_factory.mktemp("released"))
+
+
 @pytest.fixture
-async def released(database_url):
-    await make_released_schema(database_url)
+def released(first_release, database_url):
+    first_release.run("migrate", database_url=database_url)
     return database_url
 
 
@@ -34,9 +40,9 @@ def other_routines(monkeypatch):
 
 
 def test_released_migrations_never_change():
-    listed = (MIGRATIONS[1].parent / "released.sha256").read_text().splitlines()
+    listed = (MIGRATIONS[LATEST].parent / "released.sha256").read_text().splitlines()
 
-    assert len(listed) == 22
+    assert OLDEST + len(listed) == 22
     found = [f"{sha256(path.read_bytes()).hexdigest()}  {path.name}" for path in MIGRATIONS.values()]
     assert found[: len(listed)] == listed
 
@@ -49,7 +55,7 @@ async def test_a_migrated_database_equals_a_fresh_one(postgres, released, monkey
 
     applied = await asyncio.gather(*(on(released, migrate) for _ in range(3)))
 
-    assert sorted(map(len, applied)) == [0, 0, len(MIGRATIONS) - RELEASED_VERSION]
+    assert sorted(map(len, applied)) == [0, 0, len(MIGRATIONS)]
     assert catalogue(released) == expected
 
     other_routines(monkeypatch)
@@ -128,7 +134,7 @@ async def test_a_view_on_an_internal_one_is_named_and_not_dropped(released):
     with pytest.raises(UserError, match=r"view peek depends on view store\.uses"):
         await on(released, migrate)
 
-    assert await on(released, schema_version) == RELEASED_VERSION
+    assert await on(released, schema_version) == OLDEST
     assert query(released, "SELECT FROM peek") == []
 
 

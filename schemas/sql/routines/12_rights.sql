@@ -83,11 +83,16 @@ RETURN nullif(namespace ~ ALL (limits), false) IS NOT NULL;
 
 -- A run that names several jobs merges what they all said, so it needs them all.
 CREATE FUNCTION store.may_see_run(run uuid, limits text[]) RETURNS boolean LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    own record;
 BEGIN
-    RETURN (SELECT store.may_read(j.namespace, limits) AND (NOT r.job_conflict OR NOT EXISTS (
-                       SELECT FROM store.all_events e JOIN store.jobs other ON other.id = e.job_id
-                       WHERE e.run_id = run AND NOT store.may_read(other.namespace, limits)))
-            FROM store.runs r JOIN store.jobs j ON j.id = r.job_id WHERE r.id = run) IS TRUE;
+    SELECT store.may_read(j.namespace, limits) AS is_visible, r.job_conflict INTO own
+    FROM store.runs r JOIN store.jobs j ON j.id = r.job_id WHERE r.id = run;
+    IF own.is_visible AND own.job_conflict THEN  -- apart, since a plan that reads events opens every period
+        RETURN NOT EXISTS (SELECT FROM store.all_events e JOIN store.jobs j ON j.id = e.job_id
+                           WHERE e.run_id = run AND NOT store.may_read(j.namespace, limits));
+    END IF;
+    RETURN own.is_visible IS TRUE;
 END $$;
 
 -- A run that has sent no event is known only by the namespace that its child's `facets` give for it.
@@ -104,9 +109,11 @@ END $$;
 -- A dataset is visible if any of its names is. Where its canonical name is hidden, one of the others stands in.
 CREATE FUNCTION store.shown_as(node uuid, limits text[]) RETURNS uuid LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 BEGIN
-    RETURN coalesce((SELECT id FROM store.datasets WHERE id = node AND store.may_read(namespace, limits)),
-                    (SELECT n.dataset_id FROM store.nodes n JOIN store.datasets d ON d.id = n.dataset_id
-                     WHERE n.node_id = node AND store.may_read(d.namespace, limits) ORDER BY 1 LIMIT 1));
+    IF (SELECT store.may_read(namespace, limits) FROM store.datasets WHERE id = node) THEN
+        RETURN node;
+    END IF;
+    RETURN (SELECT n.dataset_id FROM store.nodes n JOIN store.datasets d ON d.id = n.dataset_id
+            WHERE n.node_id = node AND store.may_read(d.namespace, limits) ORDER BY 1 LIMIT 1);
 END $$;
 
 CALL store.expose('store.reader_regexes', 'store.has_rights', 'store.may_see_run', 'store.may_see_parent', 'store.shown_as');

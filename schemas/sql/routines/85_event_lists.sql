@@ -1,13 +1,20 @@
--- Events by time. A limited reader may see few of them, or none, so these check each job once, not each event.
+-- Events by time.
 
--- `ids` is null for a reader with no limit. No visible event lies outside the two times.
-CREATE FUNCTION store.readable_jobs(OUT ids uuid[], OUT since timestamptz, OUT until timestamptz) LANGUAGE plpgsql STABLE AS $$
+-- A reader who sees few jobs may see few events, or none. Such a reader's jobs are listed, with the times between
+-- which their events lie. For any other, `ids` is null, and each event's job is looked up.
+CREATE FUNCTION store.readable_jobs(OUT limits text[], OUT ids uuid[], OUT since timestamptz, OUT until timestamptz)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    few CONSTANT integer := 5000;
 BEGIN
-    IF store.is_unlimited() THEN
-        SELECT '-infinity', 'infinity' INTO since, until;
-    ELSE
+    limits := store.limits();
+    IF limits <> '{}' THEN
         SELECT coalesce(array_agg(id), '{}'), coalesce(min(first_seen), 'infinity'), coalesce(max(last_seen), '-infinity')
-        INTO ids, since, until FROM store.visible_jobs;
+        INTO ids, since, until
+        FROM (SELECT * FROM store.visible_jobs WHERE namespace_key = ANY (ARRAY(TABLE store.namespace_keys)) LIMIT few) AS j;
+    END IF;
+    IF limits = '{}' OR cardinality(ids) = few THEN
+        SELECT NULL, '-infinity', 'infinity' INTO ids, since, until;
     END IF;
 END $$;
 
@@ -18,7 +25,9 @@ DECLARE
     jobs CONSTANT record := store.readable_jobs();
 BEGIN
     RETURN QUERY SELECT event_time, received_at FROM store.all_events
-    WHERE event_time <= least(at_or_before, jobs.until) AND (jobs.ids IS NULL OR job_id IN (SELECT unnest(jobs.ids)))
+    WHERE event_time <= least(at_or_before, jobs.until)
+      AND CASE WHEN jobs.ids IS NOT NULL THEN job_id IN (SELECT unnest(jobs.ids))
+               ELSE jobs.limits = '{}' OR (SELECT store.may_read(namespace, jobs.limits) FROM store.jobs j WHERE j.id = job_id) END
     ORDER BY event_time DESC LIMIT 1;
 END $$;
 COMMENT ON FUNCTION lineage.newest_event IS 'The times of the latest row of `events`, if there is one. For a reader who sees few events or none, it is quicker than the view.';
@@ -36,13 +45,17 @@ BEGIN
         FROM (SELECT id, event_time, job_id FROM store.all_events
               WHERE run_id IS NOT NULL AND event_time >= since AND event_time < until AND event_time BETWEEN jobs.since AND jobs.until
               ORDER BY event_time, id OFFSET 0) e
-        WHERE jobs.ids IS NULL OR job_id IN (SELECT unnest(jobs.ids)) LIMIT max_rows OFFSET skip;
+        WHERE CASE WHEN jobs.ids IS NOT NULL THEN job_id IN (SELECT unnest(jobs.ids))
+                   ELSE jobs.limits = '{}' OR (SELECT store.may_read(namespace, jobs.limits) FROM store.jobs j WHERE j.id = job_id) END
+        LIMIT max_rows OFFSET skip;
     ELSE
         RETURN QUERY SELECT id, event_time
         FROM (SELECT id, event_time, job_id FROM store.all_events
               WHERE run_id IS NOT NULL AND event_time >= since AND event_time < until AND event_time BETWEEN jobs.since AND jobs.until
               ORDER BY event_time DESC, id DESC OFFSET 0) e
-        WHERE jobs.ids IS NULL OR job_id IN (SELECT unnest(jobs.ids)) LIMIT max_rows OFFSET skip;
+        WHERE CASE WHEN jobs.ids IS NOT NULL THEN job_id IN (SELECT unnest(jobs.ids))
+                   ELSE jobs.limits = '{}' OR (SELECT store.may_read(namespace, jobs.limits) FROM store.jobs j WHERE j.id = job_id) END
+        LIMIT max_rows OFFSET skip;
     END IF;
 END $$;
 COMMENT ON FUNCTION lineage.list_run_events IS 'The run events from `since` to just before `until`, by time. Look one up in `events` by both columns: the time says which period holds it.';

@@ -143,13 +143,14 @@ COMMENT ON FUNCTION lineage.list_writes IS 'The runs that have a dataset as an o
 
 CREATE OR REPLACE FUNCTION lineage.count_new(kind text, bounds timestamptz[] DEFAULT '{}')
 RETURNS TABLE (bounds_passed integer, count bigint) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    keys CONSTANT bigint[] := ARRAY(TABLE store.namespace_keys);
 BEGIN
     RETURN QUERY
     SELECT width_bucket(first_seen, bounds), count(*)
-    FROM (SELECT first_seen FROM store.visible_jobs WHERE kind = 'job' AND namespace_key IS NOT NULL
+    FROM (SELECT first_seen FROM store.jobs WHERE kind = 'job' AND namespace_key = ANY (keys)
           UNION ALL
-          SELECT first_seen FROM store.visible_datasets
-          WHERE kind = 'dataset' AND namespace_key IS NOT NULL AND first_seen IS NOT NULL) AS each
+          SELECT first_seen FROM store.datasets WHERE kind = 'dataset' AND namespace_key = ANY (keys) AND first_seen IS NOT NULL) AS each
     GROUP BY 1;
 END $$;
 COMMENT ON FUNCTION lineage.count_new IS 'How many of a `kind`, job or dataset, were first seen between each of these sorted times and the next. `bounds_passed` is 0 before the first.';
