@@ -52,9 +52,10 @@ BEGIN
        AND EXISTS (SELECT FROM store.fields WHERE content_id = content AND type <> '');
 END $$;
 
--- What bears on a whole dataset no longer bears on a field that has left it.
+-- What bears on a whole dataset no longer bears on a field that has left it. With Postgres's usual guess of 1,000 rows, the
+-- recursion below would begin by clearing a hash table as large as `work_mem`.
 CREATE FUNCTION store.direct_column_steps(nodes store.column_node[], o store.walk_options)
-RETURNS SETOF store.column_step LANGUAGE plpgsql STABLE AS $$
+RETURNS SETOF store.column_step LANGUAGE plpgsql STABLE ROWS 5 AS $$
 BEGIN
     RETURN QUERY
     WITH here AS MATERIALIZED (SELECT node, store.ignores_case(node), array_agg(field) AS fields FROM unnest(nodes) GROUP BY node)
