@@ -81,6 +81,16 @@ class Graph:
             if other.unit.run != write.unit.run and is_below(other.unit.run)
         )
 
+    def alike(self, unit):
+        """A current edge is as recent as the latest run that did the same, however that one ended."""
+
+        def deeds(of):
+            delegated = {w.name for w in self.writes if w.unit is of and self.is_delegated(w)}
+            return of.inputs, of.targets, of.is_explicit, delegated
+
+        own = deeds(unit)
+        return [each for each in self.units if each.job == unit.job and deeds(each) == own]
+
     def replaces(self, write):
         kind, target = self.history.job_type(write.unit.job), write.target
         is_whole = (
@@ -244,7 +254,7 @@ def walk(history, start, field, upward, since, include_tests, current, graph=Non
     steps = [
         (end(source, source_field), end(write.name, target_field))[:: -1 if upward else 1]
         for write, source, source_field, target_field in edges
-        if write.unit.last_seen >= since
+        if any(each.last_seen >= since for each in (graph.alike(write.unit) if current else [write.unit]))
         and (include_tests or history.job_type(write.unit.job).get("jobType") != "TEST")
         and (not current or graph.is_current(write))
     ]
