@@ -88,8 +88,10 @@ async def test_runs_with_a_wrong_clock_change_no_answer(store, seed):
     names = await ask(store, "SELECT name FROM lineage.datasets")
     before = await answers(store, names), await store.rows("SELECT * FROM lineage.failures('-infinity')")
 
-    for each in wrong:
-        each.get("job", {}).pop("facets", None)  # a job's type is a fact, which the latest event gives
+    for each in wrong:  # job types and symlinks count at once
+        each.get("job", {}).pop("facets", None)
+        for output in each.get("outputs", ()):
+            output["facets"] = {name: body for name, body in output["facets"].items() if name != "symlinks"}
     await store.write(*map(in_2062, wrong))
 
     assert await answers(store, names) ^ before[0] == set()

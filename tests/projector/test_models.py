@@ -13,7 +13,7 @@ from tests.store.relations.model.failures import Failures
 from tests.store.relations.model.past import GraphAt, edge_changes
 from tests.store.relations.respell import apply
 
-SEEDS = seeds(1, 2, 14)
+SEEDS = seeds(2, 14, 37)
 
 
 async def written(store, seed):
@@ -77,10 +77,8 @@ async def test_failures_and_what_they_leave_stale(store, seed):
         missed = await ask(store, "SELECT namespace, name FROM lineage.stale_after($1) WHERE depth = 0", run)
         assert set(missed) == {node for node in model.missed(run) if not history.is_temporary(node)}, run
 
-    nodes, stale = (
-        sorted(set(map(history.canonical, [*history.datasets, *history.mentioned()]))),
-        model.stale(),
-    )
+    stale = model.stale()
+    nodes = sorted({*map(history.canonical, history.datasets), *stale})
     found = await ask(
         store, "SELECT place, failed_run_id FROM lineage.staleness($1, $2)", *zip(*nodes, strict=True)
     )

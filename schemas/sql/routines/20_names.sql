@@ -96,7 +96,8 @@ BEGIN ATOMIC
     SELECT coalesce((SELECT d.id FROM store.datasets d
                      WHERE d.id = store.name_id(node_named.namespace, node_named.name) AND d.first_seen IS NOT NULL
                        AND store.may_read(d.namespace, limits) AND (SELECT true FROM store.nodes WHERE dataset_id = d.id) IS NULL),
-                    (store.nodes_named(namespace, name))[1]) LIMIT 1;
+                    (SELECT node FROM unnest(store.nodes_named(namespace, name)) AS node  -- a canonical name may be another's alias
+                     ORDER BY node IN (store.name_id(namespace, name), store.coined_id(namespace, name)) DESC, node LIMIT 1)) LIMIT 1;
 END;
 
 -- Whether letter case makes no difference to the names of this node's fields.

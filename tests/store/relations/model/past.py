@@ -26,6 +26,9 @@ class GraphAt(Graph):
         self.edges = [(then[id(write)], *rest) for write, *rest in whole.edges if id(write) in then]
         self._columns = [(then[id(write)], *rest) for write, *rest in whole.columns() if id(write) in then]
 
+    def alike(self, unit):
+        return [unit]
+
     def columns(self):
         return self._columns
 
