@@ -33,7 +33,7 @@ CREATE TABLE store.deferred (
 );
 CREATE INDEX deferred_by_time ON store.deferred (due_at);
 
--- What a stage of the projector could not handle. It is tried again when it next changes.
+-- What a stage of the projector could not handle. It is tried again when it changes, and now and then.
 CREATE TABLE store.projection_errors (
     stage     text NOT NULL,
     id        uuid NOT NULL,
