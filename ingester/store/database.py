@@ -139,6 +139,8 @@ class Database:
 
     async def _start_over(self, error: Exception) -> None:
         self.close()  # after a failover the same address leads to another server
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError  # what failed was the rollback of a call that was cancelled
         await self._outage.back_off(describe(error))
 
 

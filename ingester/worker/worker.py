@@ -17,6 +17,7 @@ from ingester.kafka.publisher import Publisher
 from ingester.kafka.source import Source
 from ingester.observability import metrics
 from ingester.settings import Settings
+from ingester.store.connection import describe
 from ingester.worker import health
 from ingester.worker.app import App
 from ingester.worker.monitor import Monitor
@@ -134,8 +135,11 @@ class Worker:
         if self._projecting:
             catching_up = asyncio.ensure_future(self._projecting.catch_up())
             try:
-                await _first_of(catching_up, stopped)
-                await _first_of(catching_up, timeout=_LAST_PASSES)
+                if not stopped.done():
+                    await _first_of(catching_up, stopped)
+                await asyncio.wait([catching_up], timeout=_LAST_PASSES)
+                if catching_up.done() and (error := catching_up.exception()):
+                    log.warning("The catalog is left to the next worker: %s", describe(error))
             finally:
                 catching_up.cancel()
 

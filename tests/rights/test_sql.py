@@ -12,7 +12,7 @@ from ingester.queries.pool import Pool
 from tests import platform
 from tests.rights.planted import DECOY, MARKER, READABLE, subjects
 from tests.rights.support import NAMES, VIEWS, connected, plant
-from tests.store.relations.build import copy
+from tests.store.relations.build import child_of, copy
 from tests.support.events import dataset, facet
 from tests.support.store import fingerprints
 
@@ -210,3 +210,19 @@ async def test_hidden_columns_do_not_crowd_a_visible_one_out_of_a_search(store, 
     await store.write(copy(hidden, [dataset("loaves", facets=described("weight"))]))
     found = await limited.fetch("SELECT name, field FROM lineage.search('rye', 1)")
     assert list(map(tuple, found)) == [("loaves", "weight")]
+
+
+async def test_a_visible_table_is_as_stale_for_everyone_and_its_cause_stays_hidden(store, limited):
+    def under_one_parent(inputs, outputs, run, type, job_type, **fields):
+        facets = {"run_facets": {"parent": child_of(9)}, "job_facets": {"jobType": facet(jobType=job_type)}}
+        return copy(inputs, outputs, run, run, type, **facets, **fields)
+
+    failed = facet(assertions=[{"assertion": "unique", "success": False}])
+    tested = dataset("a", facets={"dataQualityAssertions": failed})
+    await store.write(
+        under_one_parent([tested], "", 1, "FAIL", "TEST", namespace="vault"),
+        under_one_parent("a", "b", 2, "ABORT", "MODEL"),
+    )
+    stale = "SELECT was_missed, failed_run_id IS NOT NULL FROM lineage.staleness('{warehouse}', '{b}')"
+    answers = [tuple(await each.fetchrow(stale)) for each in (store.connection, limited)]
+    assert answers == [(False, True), (False, False)]

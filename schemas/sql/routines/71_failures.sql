@@ -98,12 +98,13 @@ DECLARE
     limits CONSTANT text[] := store.limits();
 BEGIN
     RETURN QUERY
-    SELECT asked.place::integer, s.root_id = s.node_id AND (f.failed_tests = '{}') IS NOT FALSE, f.run_id, f.failed_at
+    SELECT asked.place::integer, s.root_id = s.node_id AND f.failed_tests = '{}', shown.*
     FROM unnest(namespaces, names) WITH ORDINALITY AS asked (namespace, name, place)
     CROSS JOIN store.node_named(asked.namespace, asked.name, limits) AS node
     JOIN store.stale_nodes s ON s.node_id = node.id
     JOIN store.stale_roots root ON root.node_id = s.root_id
-    LEFT JOIN store.failed_runs f ON f.run_id = root.run_id AND (limits = '{}' OR store.may_see_run(f.run_id, limits))
+    JOIN store.failed_runs f ON f.run_id = root.run_id
+    LEFT JOIN LATERAL (SELECT f.run_id, f.failed_at WHERE limits = '{}' OR store.may_see_run(f.run_id, limits)) AS shown ON true
     WHERE EXISTS (SELECT FROM store.stale_nodes) AND NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node.id);
 END $$;
 COMMENT ON FUNCTION lineage.staleness IS 'Those of several datasets that a failure has left stale, however long ago. `place` is the name''s position, from 1. `was_missed` says that the failed run should itself have written it. The run is the latest to miss the nearest such dataset upstream, and is null if the reader may not see it.';
