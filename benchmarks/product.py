@@ -26,6 +26,7 @@ class Product:
     consumers: Consumers
     prefix: str
     has_catalog: bool  # another revision may have none
+    has_spared: bool = False  # a prune has kept older events than the topic's tally counts
     deadlocks: int = 0  # known once the workers have stopped
 
     def visible(self, run_ids: Sequence[uuid.UUID]) -> list[uuid.UUID]:
@@ -88,7 +89,7 @@ def start_product(
             if product.has_catalog:
                 database.execute(sql("watch_catalog"))
             yield product
-        check_rows(database, topic.tally)
+        check_rows(database, topic.tally, at_least=product.has_spared)
         wait(lambda: database.value("deadlocks") is not None, "the workers' connections to close", 60)
         product.deadlocks = database.value("deadlocks")
     rig.broker.delete_topics(prefix)
@@ -109,12 +110,13 @@ def drain(
     return turn, product.deadlocks
 
 
-def check_rows(database: Database, tally: Tally) -> None:
+def check_rows(database: Database, tally: Tally, *, at_least: bool = False) -> None:
     database.execute("SET enable_seqscan = on")
     wrong = [
         f"{name} has {found:,}, not {tally.expected(name):,}"
         for name, found in database.rows("counts")[0].items()
-        if found < tally.expected(name) or (found > tally.expected(name) and name not in _MAY_BE_MORE)
+        if found < tally.expected(name)
+        or (found > tally.expected(name) and not at_least and name not in _MAY_BE_MORE)
     ]
     if wrong:
         raise Failed(f"wrong row counts: {'; '.join(wrong)}")

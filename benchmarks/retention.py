@@ -54,7 +54,13 @@ def retention(rig: Rig, *, count: int) -> None:
             targets.append((f"{title}: at most 0.02 of the time to ingest", f"{ratio:.3f}", ratio <= 0.02))
         topic.mark()
         product.wait_for(topic.markers, count)
-    report.paragraph(f"Each day has {count:,} events.")
+        product.has_spared = True
+        old, recent_events = product.database.rows("events_around", today - _DAY)[0]
+        if recent_events != topic.tally.expected("events"):
+            raise report.Failed(
+                f"{recent_events:,} recent events are left, of {topic.tally.expected('events'):,}"
+            )
+    report.paragraph(f"Each day has {count:,} events. Current answers rest on {old:,} old ones, which stay.")
     report.table(_HEADER, rows)
     report.targets([*targets, ("No batch waits a second", f"{waits.longest:.2f} s", waits.longest < 1)])
 

@@ -100,7 +100,7 @@ async def test_a_server_that_stops_before_wraparound_is_waited_for(tmp_path):
     with Postgres(tmp_path, settings=settings) as server:
         async with open_store(server.url) as store:
             use_up_transaction_ids(server)
-            writing = asyncio.create_task(store.write(*(run_event(run=number) for number in range(10))))
+            writing = asyncio.create_task(store.write_facts(*(run_event(run=number) for number in range(10))))
             await eventually(lambda: writing.done() or "wraparound" in str(outage.problems()), "the refusal")
             assert not writing.done()
 

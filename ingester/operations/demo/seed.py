@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from confluent_kafka.admin import AdminClient
 from pydantic import SecretStr
 
 from ingester.files import Fault, Place
-from ingester.kafka.admin import TIMEOUT, Admin
+from ingester.kafka.admin import TIMEOUT
+from ingester.kafka.clients import create
 from ingester.local.servers import LocalServers
 from ingester.model.events import Rejected
 from ingester.observability.errors import UserError
@@ -28,7 +30,7 @@ def prepare(rules: ParsingSettings, servers: LocalServers) -> Settings:
         listen="127.0.0.1:0",
     )
     if servers.fallback_reason:  # the built-in broker creates no topic on request, but any that is mentioned
-        client = Admin(settings).client
+        client = create(AdminClient, settings)  # ours forbids that
         for suffix in ("events", "dead-letters", *settings.streams):
             client.list_topics(settings.topic(suffix), timeout=TIMEOUT)
     return settings

@@ -34,12 +34,13 @@ CREATE FUNCTION store.reached_datasets(starts uuid[], max_depth integer, o store
 RETURNS SETOF lineage.reached_dataset LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
-    SELECT d.namespace, d.name, r.depth, via.namespace, via.name, j.namespace, j.name
-    FROM store.reached(starts, max_depth, NULL, o) r
-    CROSS JOIN store.node_name(r.node, o.limits) d
-    CROSS JOIN store.node_name(r.via, o.limits) via
-    LEFT JOIN store.job_name(r.job, o.limits) j ON true
-    ORDER BY r.depth, d.namespace COLLATE "C", d.name COLLATE "C";
+    WITH named AS MATERIALIZED (
+        SELECT * FROM (SELECT * FROM store.reached(starts, max_depth, NULL, o) UNION ALL SELECT DISTINCT unnest(starts), 0, NULL::uuid, NULL::uuid) r
+        CROSS JOIN store.node_name(r.node, o.limits)
+    )
+    SELECT d.namespace, d.name, d.depth, via.namespace, via.name, j.namespace, j.name
+    FROM named d JOIN named via ON via.node = d.via LEFT JOIN store.job_name(d.job, o.limits) j ON true
+    ORDER BY d.depth, d.namespace COLLATE "C", d.name COLLATE "C";
 END $$;
 
 CREATE FUNCTION store.followed(starts uuid[], max_depth integer, max_edges integer, o store.walk_options)
