@@ -5,11 +5,12 @@ CREATE VIEW store.visible_datasets AS SELECT * FROM store.datasets WHERE store.m
 
 CREATE VIEW store.visible_jobs AS SELECT * FROM store.jobs WHERE store.may_read(namespace, (SELECT store.limits()));
 
+-- The parent comes through a join, since no index would serve a search by an expression.
 CREATE VIEW store.visible_runs AS
-SELECT r.*, j.namespace AS job_namespace, j.name AS job_name, j.facets AS job_facets,
-       CASE WHEN (SELECT store.is_unlimited()) OR r.parent_run_id IS NULL OR store.may_see_parent(r.parent_run_id, r.facets, (SELECT store.limits()))
-            THEN r.parent_run_id END AS visible_parent_id
+SELECT r.*, j.namespace AS job_namespace, j.name AS job_name, j.facets AS job_facets, link.parent_run_id AS visible_parent_id
 FROM store.runs r JOIN store.visible_jobs j ON j.id = r.job_id
+LEFT JOIN store.runs link ON link.id = r.id AND link.parent_run_id IS NOT NULL
+    AND ((SELECT store.is_unlimited()) OR store.may_see_parent(link.parent_run_id, link.facets, (SELECT store.limits())))
 WHERE CASE WHEN r.job_conflict THEN (SELECT store.is_unlimited()) OR store.may_see_run(r.id, (SELECT store.limits())) END IS NOT FALSE;
 
 CREATE VIEW store.latest_results AS

@@ -2,8 +2,8 @@
 
 import json
 
-from tests.store.relations.build import ask, copy, links, mention, table
-from tests.support.events import facet
+from tests.store.relations.build import ask, child_of, copy, links, mention, table
+from tests.support.events import facet, run_id
 
 HISTORY = {"events", "event_counts", "runs", "run_datasets", "run_evidence", "job_version_runs", "migrations"}
 
@@ -81,3 +81,12 @@ async def test_wide_versions_of_a_job_give_each_edge_once(store):
         SELECT target_name, count(*), count(*) FILTER (WHERE is_current) AS current
         FROM lineage.dataset_edges GROUP BY 1 ORDER BY 1""")
     assert [tuple(row.values()) for row in found] == [("a", 60, 60), ("b", 60, 59), ("c", 59, 59)]
+
+
+async def test_a_runs_children_are_found_without_reading_other_runs(store):
+    await store.write(*[copy("", "", n, run_facets={"parent": child_of(n // 2)}) for n in range(2, 3000)])
+    await store.connection.execute("ANALYZE")
+
+    plan = f"EXPLAIN (ANALYZE, FORMAT JSON) SELECT * FROM lineage.runs WHERE parent_run_id = '{run_id(7)}'"
+    assert "runs_by_parent" in (found := await store.value(plan))
+    assert json.loads(found)[0]["Plan"]["Actual Rows"] == 2
