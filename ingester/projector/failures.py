@@ -47,7 +47,8 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     found = [each for each in others if each.run_id in runs] + await _described(session, work, failing, runs)
 
     trees = Trees(runs, await _tries(session, runs.values()))
-    causes = trees.causes(sorted(found, key=lambda each: each[:2]))
+    found.sort(key=lambda each: each[:2])
+    causes, origins = trees.causes(found), trees.origins(found)
     tops = {each.run_id: trees.top(each.run_id) for each in found}
     labels = {id: rest for id, *rest in await session.fetch("failures.labels", *_labelled(trees, tops, runs))}
     failed = [(id, runs[id].until) for id in tops if runs[id].has_failed and runs[id].parent_id]
@@ -58,6 +59,7 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
             root_namespace=labels[each.run_id][0],
             root_name=labels[each.run_id][1],
             is_cause=each.run_id in causes,
+            was_cause=each.run_id in causes or each.run_id in origins,
             retried_by=retries.get(each.run_id),
             succeeded_at=stored.get(each[:2], each).succeeded_at,
             succeeded_by=stored.get(each[:2], each).succeeded_by,
@@ -71,6 +73,7 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
             changed.append(each)
     for each in changed:
         work.failures.add(each.run_id, ALWAYS)
+    work.note_failures(changed)
 
     roots = {*ids, *tops.values(), *(each.root_id for each in stored.values())}
     counts = [FailedDescendants(id, trees.top(id), n) for id, n in trees.failed_descendants(rows).items()]

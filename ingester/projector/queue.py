@@ -1,6 +1,6 @@
 """Takes what is queued, and coalesces it into the work of one pass."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ from asyncpg import Record
 from ingester.model.shared import History, Shared, decode, encode
 from ingester.projector.session import Session, sql
 from ingester.rules.basics import ALWAYS, NEVER, Id, Time
+from ingester.rules.failures import Failure
 
 _RUNS_A_PASS = 2000
 Subject = Literal["change", "copy", "name", "job", "run", "dataset", "node"]
@@ -88,6 +89,13 @@ class Work:
     # By node and source set, the outputs that became or ceased to be current.
     rewired: dict[tuple[Id, Id], set[tuple[Id, Id]]] = field(default_factory=dict)
     left_sets: set[Id] = field(default_factory=set)  # that may no longer be used
+    # By subject, the successes that end or ended its changed failures; NEVER for those that stand.
+    episodes: dict[Id, set[Time]] = field(default_factory=dict)
+
+    def note_failures(self, failures: Iterable[Failure]) -> None:
+        for each in failures:
+            until = NEVER if each.succeeded_at is None else each.succeeded_at
+            self.episodes.setdefault(each.subject_id, set()).add(until)
 
     def touch(self, node: Id, since: Time, writer: Id | None, until: Time = NEVER) -> None:
         """A canonical job's runs into a node have changed; with no job, any may have."""

@@ -54,6 +54,7 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
             for node in own["tested"]
         ]
     await session.sync(tables.FAILED_RUNS, stored, rows)
+    work.note_failures([*stored, *rows])
     old = await session.stored(tables.MISSED_WRITES, "run_id", ids)
     await session.sync(tables.MISSED_WRITES, old, missed)
     work.missed.update(each.node_id for each in [*old, *missed])

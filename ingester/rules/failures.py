@@ -30,11 +30,13 @@ class Failure(NamedTuple):
     message_id: Id | None
     gist_id: Id | None
     work_id: Id  # runs with the same work and gist share a cause
+    subject_id: Id  # the same, whichever outputs a run came as far as naming
     # The rest depends on other runs.
     root_id: Id = b""
     root_namespace: str = ""
     root_name: str = ""
     is_cause: bool = False
+    was_cause: bool = False  # it is one, or would be but for a retry
     retried_by: Id | None = None
     succeeded_at: Time | None = None
     succeeded_by: Id | None = None
@@ -61,13 +63,13 @@ def describe(run: Run, job: Job, report: Report, has_failing_test: bool) -> Fail
     message, inputs, outputs = report.message, sorted(report.inputs), sorted(report.outputs)
     tells_of_tests = job.job_type == TEST or message is None or run.outcome == "COMPLETE"
     tests = sorted(report.failed_tests) if tells_of_tests else []
-    work: tuple[object, ...] = job.job_node, outputs
+    subject: tuple[object, ...] = (job.job_node,)
     if job.job_type == TEST and tests:
-        work = tests, inputs
+        subject, outputs = (tests, inputs), []
     elif job.job_type == MODEL and outputs:
-        work = (outputs,)
+        subject = (outputs,)
     elif not run.has_failed:  # the job's next success fixes a crash, and must not hide this with it
-        work = *work, TEST
+        subject = *subject, TEST
     failed_at = run.last_seen if run.ended_at is None else run.ended_at
     return Failure(
         run_id=run.id,
@@ -83,7 +85,8 @@ def describe(run: Run, job: Job, report: Report, has_failing_test: bool) -> Fail
         failed_tests=tests,
         message_id=None if message is None else id_of(message),
         gist_id=None if message is None else id_of(_NUMBERS_AND_IDS.sub("", message[:_GIST])),
-        work_id=id_of(*work, run.map_index),
+        work_id=id_of(*subject, run.map_index, outputs),
+        subject_id=id_of(*subject, run.map_index),
     )
 
 
@@ -115,12 +118,16 @@ class Trees:
         return min(chain[chain.index(last.parent_id) :]) if last and last.parent_id else chain[-1]
 
     def causes(self, failures: Iterable[Failure]) -> set[Id]:
-        """Those that were not retried, less three kinds of echo.
+        """Those that were not retried, and are no echo of another."""
+        return self.origins(each for each in failures if not self._is_retried(each))
+
+    def origins(self, failures: Iterable[Failure]) -> set[Id]:
+        """Leaves out three kinds of echo.
 
         A statement may add nothing to its failed parent. An ABORT beside a real failure is how dbt skips,
         unless it gives a reason and its parent does not. And a run may have failed because one below it did.
         """
-        standing = {each.run_id: each for each in failures if not self._is_retried(each)}
+        standing = {each.run_id: each for each in failures}
         really_failed = {self.top(id) for id, each in standing.items() if each.outcome != "ABORT"}
 
         def is_echo(failure: Failure) -> bool:

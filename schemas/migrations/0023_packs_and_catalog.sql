@@ -681,10 +681,12 @@ CREATE TABLE store.failed_runs (
     message_id       uuid,
     gist_id          uuid,
     work_id          uuid NOT NULL,
+    subject_id       uuid NOT NULL,
     root_id          uuid NOT NULL,
     root_namespace   text NOT NULL,
     root_name        text NOT NULL,
     is_cause         boolean NOT NULL,
+    was_cause        boolean NOT NULL,
     retried_by       uuid,
     succeeded_at     timestamptz,
     succeeded_by     uuid,
@@ -692,6 +694,7 @@ CREATE TABLE store.failed_runs (
 );
 CREATE INDEX failed_runs_by_root ON store.failed_runs (root_id);
 CREATE INDEX failed_runs_by_job ON store.failed_runs (job_id, (coalesce(succeeded_at, 'infinity')));
+CREATE INDEX failed_runs_by_subject ON store.failed_runs (subject_id, (coalesce(succeeded_at, 'infinity')));
 CREATE INDEX failed_runs_by_success ON store.failed_runs (succeeded_by) WHERE succeeded_by IS NOT NULL;
 CREATE INDEX failed_runs_by_time ON store.failed_runs (failed_at) WHERE is_cause;
 CREATE INDEX failed_runs_by_test ON store.failed_runs (run_id) WHERE has_failing_test;

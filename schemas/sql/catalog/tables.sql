@@ -385,10 +385,12 @@ CREATE TABLE store.failed_runs (
     message_id       uuid,           -- a hash of its error message
     gist_id          uuid,           -- the same without numbers and ids
     work_id          uuid NOT NULL,  -- a hash of what it set out to do
+    subject_id       uuid NOT NULL,  -- the same, whichever outputs it named
     root_id          uuid NOT NULL,  -- the top of its tree
     root_namespace   text NOT NULL,
     root_name        text NOT NULL,
     is_cause         boolean NOT NULL,  -- it was not retried, and does not only echo another failure
+    was_cause        boolean NOT NULL,  -- it is one, or would be but for a retry
     retried_by       uuid,
     succeeded_at     timestamptz,
     succeeded_by     uuid,
@@ -396,6 +398,7 @@ CREATE TABLE store.failed_runs (
 );
 CREATE INDEX failed_runs_by_root ON store.failed_runs (root_id);
 CREATE INDEX failed_runs_by_job ON store.failed_runs (job_id, (coalesce(succeeded_at, 'infinity')));
+CREATE INDEX failed_runs_by_subject ON store.failed_runs (subject_id, (coalesce(succeeded_at, 'infinity')));
 CREATE INDEX failed_runs_by_success ON store.failed_runs (succeeded_by) WHERE succeeded_by IS NOT NULL;
 CREATE INDEX failed_runs_by_time ON store.failed_runs (failed_at) WHERE is_cause;
 CREATE INDEX failed_runs_by_test ON store.failed_runs (run_id) WHERE has_failing_test;
