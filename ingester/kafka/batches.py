@@ -17,6 +17,7 @@ class MessageBatch:
     def __init__(self) -> None:
         self.messages: list[Message] = []
         self.size = 0
+        self.is_full = False  # so more are likely to be waiting
         self.spans: dict[Assignment, Span] = {}
         self.holes: dict[Assignment, list[range]] = {}  # unread offsets that brought no message
         self.opened_at = 0.0
@@ -78,6 +79,7 @@ class Batcher:
         assignment.offset += 1
         assignment.epoch = record.leader_epoch()
         if len(batch.messages) >= self._most_events or batch.size >= self._most_bytes:
+            batch.is_full = True
             self._close()
         return size
 

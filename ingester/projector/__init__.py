@@ -10,6 +10,7 @@ import logging
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import asyncpg
 
@@ -66,7 +67,7 @@ _STAGES = (
     Stage("facets", "copy", copies.copy, copies.wanted),
     Stage("names", "name", names.name_datasets, lambda work: work.names, find_more=names.find_lost_datasets),
     Stage("jobs", "job", names.check_jobs, lambda work: work.jobs, find_more=names.find_lost_jobs),
-    Stage("runs", "run", runs.project, lambda work: work.runs | work.rechecked),
+    Stage("runs", "run", runs.project, lambda work: work.runs | work.rechecked, 10_000),
     Stage("members", "dataset", datasets.copy_members, lambda work: work.datasets),
     Stage("edges", "node", intervals.project, lambda work: work.edges, 1000),
     Stage("dead ends", "node", dead_ends.project, lambda work: work.edges),
@@ -83,6 +84,8 @@ _STAGES = (
 _TRY_AGAIN_AFTER = HOUR // 6  # so that a subject that never changes again gains from a fixed rule
 _FROZEN_AFTER = 20  # seconds, as in `pass.begin`
 _WAIT = 0.05  # seconds, for another projector
+_SMALL_CATALOG = 16_384  # bytes, as in `pass.now`
+_planned_at: WeakKeyDictionary[Connection, int] = WeakKeyDictionary()
 
 
 class Backlog(NamedTuple):
@@ -92,6 +95,10 @@ class Backlog(NamedTuple):
     seconds: float  # since the oldest change
     batch_seconds: float  # the same among what workers have just stored
     errors: int  # subjects that a stage could not handle
+
+    def is_worth_waiting_for(self, seconds: float) -> bool:
+        """Whether one pass could take more, and nothing has waited that long yet."""
+        return self.seconds < seconds and self.subjects < queue.RUNS_A_PASS
 
 
 def database(settings: Settings) -> Database:
@@ -106,7 +113,8 @@ async def project(connection: Connection) -> bool:
     try:
         async with connection.transaction(isolation="repeatable_read"):
             await connection.execute(sql("pass.begin"))
-            now = await connection.fetchval(sql("pass.now"), routines_checksum())
+            ((now, size),) = await connection.fetch(sql("pass.now"), routines_checksum())
+            await _renew_plans(connection, size)
             session = Session(connection, now)
             taken = await queue.take(session)
             for work in taken:
@@ -134,6 +142,14 @@ async def drain(connection: Connection, report: Callable[[Backlog], None] | None
             report(await backlog(connection))
         if not await project(connection):
             await asyncio.sleep(_WAIT)
+
+
+async def _renew_plans(connection: Connection, size: int) -> None:
+    """While a table is small, any of its indexes looks as good as its key. Such a plan would later read a
+    dataset's whole history for each look-up, until autovacuum came round."""
+    if size >= 8 * _planned_at.setdefault(connection, max(size, _SMALL_CATALOG)):
+        await connection.execute("DISCARD PLANS")
+        _planned_at[connection] = size
 
 
 async def _do(session: Session, work: Work) -> None:

@@ -11,7 +11,8 @@ from ingester.projector.session import Session, sql
 from ingester.rules.basics import ALWAYS, NEVER, Id, Time
 from ingester.rules.failures import Failure
 
-_RUNS_A_PASS = 2000
+RUNS_A_PASS = 8000  # of batches
+_OTHERS_A_PASS = 2000  # of history, which the next batches must wait for
 Subject = Literal["change", "copy", "name", "job", "run", "dataset", "node"]
 _Wanted = tuple[Id, bool, str, str]  # event, is of a job, name, id
 _Judged = tuple[Id, Id, Id | None]  # version, target, source set
@@ -66,6 +67,8 @@ class Work:
     names: set[Id] = field(default_factory=set)
     datasets: Since = field(default_factory=Since)
     shared: Changes = field(default_factory=Changes)
+    new_jobs: set[Id] = field(default_factory=set)  # whose rows name facets that have not been copied
+    new_datasets: set[Id] = field(default_factory=set)
     rederived: Changes = field(default_factory=Changes)  # the part that was queued during a rebuild
 
     # What the stages find.
@@ -135,8 +138,8 @@ class Work:
 
 async def take(session: Session) -> list[Work]:
     """What batches have queued, then any backlog. As one, an old change would be followed up to today."""
-    rows = await session.connection.fetch(sql("queue.take"), _RUNS_A_PASS)
-    due = await session.connection.fetch(sql("queue.take_deferred"), _RUNS_A_PASS)
+    rows = await session.connection.fetch(sql("queue.take"), RUNS_A_PASS, _OTHERS_A_PASS)
+    due = await session.connection.fetch(sql("queue.take_deferred"), _OTHERS_A_PASS)
     batches, backlog = (
         [row for row in rows if (row["urgency"] == "batch") == wanted] for wanted in (True, False)
     )
@@ -159,6 +162,8 @@ def _coalesced(session: Session, rows: list[Record], due: list[Record]) -> Work:
         for id in row["dataset_ids"]:
             work.datasets.add(id, ALWAYS)
         if row["changes"]:
+            work.new_jobs.update(row["job_ids"])
+            work.new_datasets.update(row["name_ids"])
             work.shared.add(batch := decode(row["changes"]))
             if row["in_rebuild"]:
                 work.rederived.add(batch)

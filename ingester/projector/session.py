@@ -15,6 +15,8 @@ from ingester.store.connection import Connection
 
 R = TypeVar("R", bound=tuple[Any, ...])
 
+_RAW = {"uuid": "bytea", "timestamptz": "int8"}  # each with a type that is the same on the wire
+
 
 @cache
 def sql(name: str) -> str:
@@ -27,12 +29,8 @@ def sql(name: str) -> str:
 
 async def use_raw_values(connection: Connection) -> None:
     """Ids as bytes and times as integers: quick, and the years 1 and 9999 do not become infinities."""
-    await connection.set_type_codec(
-        "uuid", schema="pg_catalog", encoder=bytes, decoder=bytes, format="binary"
-    )
-    await connection.set_type_codec(
-        "timestamptz", schema="pg_catalog", encoder=lambda t: (t,), decoder=itemgetter(0), format="tuple"
-    )
+    for name, codec in _RAW.items():
+        await connection.set_builtin_type_codec(name, schema="pg_catalog", codec_name=codec, format="binary")
 
 
 @asynccontextmanager
@@ -42,7 +40,7 @@ async def raw_values(connection: Connection) -> AsyncIterator[None]:
         yield
     finally:
         if not connection.is_closed():
-            for name in ("uuid", "timestamptz"):
+            for name in _RAW:
                 await connection.reset_type_codec(name, schema="pg_catalog")
 
 
@@ -52,6 +50,7 @@ class Table(Generic[R]):
     def __init__(self, name: str, row: type[R], key: int = 1) -> None:
         self.name, self.row, self.key = name, row, key
         self.columns: tuple[str, ...] = row._fields  # type: ignore[attr-defined]
+        self.key_of = itemgetter(*range(key))
         columns = self.columns
         keys, others = ", ".join(columns[:key]), columns[key:]
         given = f"unnest($1::store.{name}[])"
@@ -88,13 +87,14 @@ class Session:
 
     async def sync(self, table: Table[R], old: Iterable[R], new: Iterable[R]) -> list[R]:
         """Puts the new rows in place of the old, writing only what differs. Returns both sides of that."""
-        was, now = ({row[: table.key]: row for row in side} for side in (old, new))
+        was, now = ({table.key_of(row): row for row in side} for side in (old, new))
         gone = [row for key, row in was.items() if key not in now]
-        changed = [now[key] for key in sorted(key for key, row in now.items() if was.get(key) != row)]
+        keys = sorted([key for key, row in now.items() if was.get(key) != row])
+        changed = [now[key] for key in keys]
         for statement, rows in ((table.delete, gone), (table.upsert, changed)):
             if rows:
                 await self.connection.execute(statement, rows)
-        return [*gone, *changed, *(was[key] for row in changed if (key := row[: table.key]) in was)]
+        return [*gone, *changed, *filter(None, map(was.get, keys))]
 
 
 def columns(rows: Iterable[tuple[Any, ...]], width: int) -> list[list[Any]]:

@@ -82,12 +82,12 @@ def want_content(work: Work, row: History) -> None:
 
 def _note_job(work: Work, old: Named | None, new: Named) -> None:
     if old:
-        want_facets(work, True, new, old.facets)
+        want_facets(work, True, new, {} if new.id in work.new_jobs else old.facets)
 
 
 def _note_dataset(work: Work, old: Named | None, new: Named) -> None:
     if old:
-        want_facets(work, False, new, old.facets)
+        want_facets(work, False, new, {} if new.id in work.new_datasets else old.facets)
         if new.first_seen != old.first_seen:
             work.names.add(new.id)
         change = work.shared["datasets"][new.id,]

@@ -17,7 +17,8 @@ class NameChange(Row):
     id: str
     namespace: str
     name: str
-    seen_at: str | None
+    seen_at: str | None = None
+    latest: str | None = None  # JSON, which is parsed only for a new name
 
 
 class PackChange(Row):

@@ -29,7 +29,7 @@ _DIGITS = str.maketrans("-T:.Z", "    0")
 def batch_rows(changes: Changes) -> Arguments:
     payloads, packs, events = packed(changes.arrivals.values())
     others = {
-        id: types.NameChange(id, namespace, name, None)
+        id: types.NameChange(id, namespace, name)
         for content in changes.history.contents.values()
         for id, namespace, name in mentioned(content.facet)
         if id not in changes.datasets
@@ -68,7 +68,8 @@ def sorted_rows(rows: Iterable[types.Row]) -> list[Any]:
 
 def _names(named: dict[str, Named]) -> Iterator[types.NameChange]:
     for id, each in named.items():
-        yield types.NameChange(id, each.namespace, each.name, each.first.time)
+        latest = _encode((each.last.time, each.facets, each.parent, each.kind)).decode()
+        yield types.NameChange(id, each.namespace, each.name, each.first.time, latest)
 
 
 def _run(id: str, run: Run) -> types.RunChange:

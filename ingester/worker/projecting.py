@@ -23,9 +23,10 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _BETWEEN_PASSES = 0.2  # seconds, in which changes to one dataset come together
+_WHILE_BEHIND = 1.75  # the same while the worker is behind Kafka: a larger pass costs less for each run
 _WHEN_IDLE = 1.0  # for what commands have queued, and workers that have since stopped
 _AFTER_AN_ERROR = 10.0
-_MOST_LAG = 1.5  # seconds, past which batches give way to the projector
+_MOST_LAG = 3.5  # seconds, past which batches give way to the projector
 _MOST_WAIT = 10.0  # for each batch, so that a projector that is stuck slows ingestion and never stops it
 _LARGE_BACKLOG = 1000  # subjects, from which a process is worth its memory
 _KEEP_THE_PROCESS = 30.0  # seconds, after its last large pass
@@ -36,6 +37,7 @@ class Projecting:
         self._settings = settings
         self._process: ProjectorProcess | None = None
         self._last_large_pass = 0.0
+        self._is_behind = False
         self._database = projector.database(settings)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._has_work, self._has_looked = asyncio.Event(), asyncio.Event()
@@ -55,8 +57,9 @@ class Projecting:
                     self._note(None)
                     await asyncio.sleep(_AFTER_AN_ERROR)
 
-    async def after_a_batch(self) -> None:
+    async def after_a_batch(self, *, is_full: bool) -> None:
         """Backpressure."""
+        self._is_behind = is_full
         self._has_work.set()
         with suppress(TimeoutError):
             async with asyncio.timeout(_MOST_WAIT):
@@ -81,11 +84,12 @@ class Projecting:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._has_work.wait(), _WHEN_IDLE)
             return
-        if await (self._process.project() if self._process else self._call(projector.project)):
+        if left.subjects >= _LARGE_BACKLOG:
+            self._last_large_pass = began
+            self._process = self._process or await ProjectorProcess.start(self._settings)
+        is_due = not (self._is_behind and left.is_worth_waiting_for(_WHILE_BEHIND))
+        if is_due and await (self._process.project() if self._process else self._call(projector.project)):
             metrics.STAGE_SECONDS.labels("project").observe(time.monotonic() - began)
-            if left.subjects >= _LARGE_BACKLOG:
-                self._last_large_pass = time.monotonic()
-                self._process = self._process or await ProjectorProcess.start(self._settings)
         await asyncio.sleep(began + _BETWEEN_PASSES - time.monotonic())
 
     async def _end_the_process(self) -> None:

@@ -5,7 +5,6 @@ and ends at once when its input does, so it never outlives the worker.
 """
 
 import asyncio
-import gc
 import pickle
 import sys
 from contextlib import closing, suppress
@@ -13,6 +12,7 @@ from typing import Self
 
 from ingester import projector
 from ingester.observability.logs import configure_logging
+from ingester.observability.memory import collect_seldom
 from ingester.settings import Settings
 
 
@@ -53,8 +53,7 @@ async def _serve() -> None:
     )
     settings: Settings = pickle.loads(bytes.fromhex((await requests.readline()).decode()))  # from our parent
     configure_logging(settings.log_level)
-    gc.freeze()
-    gc.set_threshold(100_000, 20, 100)  # a pass holds many objects and no cycles
+    collect_seldom()
 
     with closing(projector.database(settings)) as database:
         request = asyncio.create_task(requests.readline())

@@ -35,7 +35,7 @@ async def sink(writer: Writer, projecting: Projecting | None, group: str, batch:
         metrics.WARNINGS.labels(code).inc(count)
     _count_future([each.event for each in written.stored])
     if projecting and written.stored:
-        await projecting.after_a_batch()
+        await projecting.after_a_batch(is_full=batch.fetched.is_full)
 
 
 def _count_future(events: list[Event]) -> None:

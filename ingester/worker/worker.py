@@ -17,6 +17,7 @@ from ingester.kafka.groups import membership
 from ingester.kafka.publisher import Publisher
 from ingester.kafka.source import Source
 from ingester.observability import metrics
+from ingester.observability.memory import collect_seldom
 from ingester.settings import Settings
 from ingester.settings.parsing import MIB
 from ingester.store.connection import describe
@@ -168,9 +169,7 @@ class Worker:
 
 
 def _tune_process() -> None:
-    # Batches hold many objects and no cycles, so frequent collections would only cost time.
-    gc.freeze()
-    gc.set_threshold(100_000, 20, 100)
+    collect_seldom()
     # Hashing an event lets go of the GIL, and the projector's thread may then keep it for this long.
     sys.setswitchinterval(0.001)
     # Once glibc has freed a block this large, it keeps a batch's memory for the next (M_MMAP_THRESHOLD).

@@ -316,7 +316,7 @@ CREATE TYPE store.use_change AS (
     declared_at text, flags smallint, source_facets text, facets jsonb, row_count bigint, byte_count bigint,
     schema_rank smallint, schema_at text, schema_id uuid, version text, passed_tests text, failed_tests text);
 CREATE TYPE store.declaration_change AS (schema_id uuid, at text, event_id uuid);
-CREATE TYPE store.name_change AS (id uuid, namespace text, name text, seen_at text);
+CREATE TYPE store.name_change AS (id uuid, namespace text, name text, seen_at text, latest text);
 
 COMMENT ON TYPE lineage.run_use IS 'An `input` or `output` of a run, and the run whose write it is: for an input, as in `provenance`; null if there is none. `job_version_id` is the run''s row of `job_versions`.';
 

@@ -60,7 +60,8 @@ async def test_prunes_in_between(store, seed):
 async def small_passes(store, monkeypatch):
     """So that a few runs go past every size by which the work is divided."""
     monkeypatch.setattr(projector, "_STAGES", [each._replace(at_once=2) for each in projector._STAGES])
-    monkeypatch.setattr(projector.queue, "_RUNS_A_PASS", 10)
+    monkeypatch.setattr(projector.queue, "RUNS_A_PASS", 10)
+    monkeypatch.setattr(projector.queue, "_OTHERS_A_PASS", 10)
     usual = await store.value("SELECT pg_get_functiondef('store.enqueue'::regproc)")
     assert "2000" in usual
     await store.connection.execute(usual.replace("2000", "4").replace("500", "1"))

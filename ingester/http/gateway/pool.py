@@ -1,7 +1,6 @@
 """Checks small bodies at once and others in child processes: a parser holds the GIL, so threads won't do."""
 
 import asyncio
-import gc
 import logging
 import multiprocessing
 import os
@@ -14,6 +13,7 @@ from ingester.http.gateway.checker import Checker, Verdict
 from ingester.http.gateway.refusal import Refusal
 from ingester.http.gateway.scope import Scope
 from ingester.observability.logs import configure_logging
+from ingester.observability.memory import collect_seldom
 from ingester.settings import Settings
 from ingester.settings.parsing import MIB
 
@@ -83,7 +83,7 @@ def _start_child(settings: Settings) -> None:
     _checker = Checker(settings, settings.gateway_max_batch)
     configure_logging(settings.log_level)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us too, but the parent is still draining
-    gc.set_threshold(100_000, 20, 100)
+    collect_seldom()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

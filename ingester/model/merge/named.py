@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ingester import producers
 from ingester.model import shared
-from ingester.model.events import Dataset, Event, Facet, Facets, Job
+from ingester.model.events import Dataset, Event, Facet, Facets, Job, Normal
 
 NIL = "0" * 32  # in a key, in place of a job, dataset or test
 
@@ -17,6 +17,7 @@ class Named(Struct, gc=False):
     facets: dict[str, str]
     offered: Facets | None = None  # most events repeat the last one's
     parent: list[str] | None = None
+    kind: Normal | None = None  # of a job: its latest `jobType`
 
     def row(self, id: str) -> shared.Named:
         return shared.Named(bytes.fromhex(id), self.first.at, self.last.at, self.facets, self.parent)
@@ -32,6 +33,8 @@ def add_named(known: dict[str, Named], thing: Job | Dataset, event: Event) -> Na
         for name, facet in thing.facets.items():
             if name not in latest:
                 latest[name] = event.sort_key + facet.id
+                if name == "jobType":
+                    named.kind = facet.normal
     return named
 
 

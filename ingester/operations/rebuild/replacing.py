@@ -87,7 +87,7 @@ class Replacer:
         await copies.save_facets(session, work, latest)
 
         names = {
-            id: (bytes.fromhex(id), *name, None)
+            id: (bytes.fromhex(id), *name, None, None)
             for _, facet in contents.values()
             for id, *name in mentioned(facet)
         }

@@ -31,7 +31,8 @@ SET LOCAL jit = off;
 SET LOCAL work_mem = '64MB';
 
 -- name: now
-SELECT now() FROM store.require_release($1)
+-- And the size of the catalog's tables that grow with history.
+SELECT now(), pg_relation_size('store.job_version_runs') + pg_relation_size('store.failed_runs') FROM store.require_release($1)
 
 -- name: errors
 SELECT * FROM store.projection_errors

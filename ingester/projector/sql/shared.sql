@@ -45,6 +45,7 @@ WITH saved AS (
 UPDATE store.jobs j SET integration = normal ->> 'integration', job_type = normal ->> 'job_type',
                         processing_type = normal ->> 'processing_type'
 FROM saved WHERE of_job AND saved.name = 'jobType' AND j.id = owner_id
+  AND (integration, job_type, processing_type) IS DISTINCT FROM (normal ->> 'integration', normal ->> 'job_type', normal ->> 'processing_type')
 RETURNING j.id
 
 -- name: stored_contents

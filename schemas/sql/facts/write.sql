@@ -115,21 +115,25 @@ BEGIN
     WHERE e.flags | excluded.flags <> e.flags OR NOT e.source_facets @> excluded.source_facets;
 END $$;
 
--- The look-ups keep a batch from waiting for the projector, which updates these rows.
+-- The look-ups keep a batch from waiting for the projector, which updates these rows. A new row is whole at once: one that
+-- grew later would leave its page, and be entered in all its indexes again.
 CREATE FUNCTION store.write_names(jobs store.name_change[], datasets store.name_change[], OUT new_jobs uuid[], OUT new_datasets uuid[])
 LANGUAGE plpgsql AS $$
 BEGIN
     WITH written AS (
-        INSERT INTO store.jobs (id, namespace, name, first_seen, last_seen)
-        SELECT id, namespace, name, seen_at::timestamptz, seen_at::timestamptz FROM unnest(jobs) n
-        WHERE (SELECT true FROM store.jobs j WHERE j.id = n.id) IS NULL
+        INSERT INTO store.jobs (id, namespace, name, first_seen, last_seen, facets, parent, integration, job_type, processing_type)
+        SELECT id, namespace, name, seen_at::timestamptz, (sent ->> 0)::timestamptz, sent -> 1,
+               CASE WHEN sent -> 2 <> 'null' THEN ARRAY(SELECT jsonb_array_elements_text(sent -> 2)) END,
+               sent #>> '{3, integration}', sent #>> '{3, job_type}', sent #>> '{3, processing_type}'
+        FROM (SELECT *, latest::jsonb AS sent FROM unnest(jobs) n WHERE (SELECT true FROM store.jobs j WHERE j.id = n.id) IS NULL OFFSET 0) AS new
         ON CONFLICT DO NOTHING RETURNING id)
     SELECT coalesce(array_agg(id), '{}') INTO new_jobs FROM written;
 
     WITH written AS (
-        INSERT INTO store.datasets (id, namespace, name, first_seen, last_seen)
-        SELECT id, namespace, name, seen_at::timestamptz, seen_at::timestamptz FROM unnest(datasets) n
-        WHERE (SELECT true FROM store.datasets d WHERE d.id = n.id) IS NULL
+        INSERT INTO store.datasets (id, namespace, name, first_seen, last_seen, facets)
+        SELECT id, namespace, name, seen_at::timestamptz, (sent ->> 0)::timestamptz, coalesce(sent -> 1, '{}')
+        FROM (SELECT *, latest::jsonb AS sent FROM unnest(datasets) n
+              WHERE (SELECT true FROM store.datasets d WHERE d.id = n.id) IS NULL OFFSET 0) AS new
         ON CONFLICT DO NOTHING RETURNING id)
     SELECT coalesce(array_agg(id), '{}') INTO new_datasets FROM written;
 END $$;

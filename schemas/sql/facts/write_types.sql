@@ -18,7 +18,7 @@ CREATE TYPE store.use_change AS (
 CREATE TYPE store.version_change AS (
     run_id uuid, is_output boolean, dataset_id uuid, job_id uuid, version text, version_id uuid);
 CREATE TYPE store.declaration_change AS (schema_id uuid, at text, event_id uuid);
-CREATE TYPE store.name_change AS (id uuid, namespace text, name text, seen_at text);
+CREATE TYPE store.name_change AS (id uuid, namespace text, name text, seen_at text, latest text);
 CREATE TYPE store.letter_change AS (
     id uuid, kafka_topic text, kafka_partition integer, kafka_offset bigint, element integer, reason text,
     detail text, target text, key bytea, value bytea, header_names text[], header_values bytea[]);

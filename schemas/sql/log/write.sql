@@ -87,7 +87,7 @@ BEGIN
     IF is_rederived THEN  -- the rebuild ends by queueing every run
         INSERT INTO store.queue (urgency, job_ids, name_ids, changes, held_ids, in_rebuild)
         VALUES ('backlog', added.new_jobs, added.new_datasets, changes, held_ids::uuid[] || run_ids, true);
-    ELSIF cardinality(known) < cardinality(events) THEN
+    ELSIF cardinality(known) < cardinality(events) OR added.new_jobs || added.new_datasets <> '{}' THEN
         INSERT INTO store.queue (urgency, run_ids, job_ids, name_ids, changes, held_ids, in_rebuild)
         VALUES ('batch', run_ids, added.new_jobs, added.new_datasets, changes, held_ids::uuid[], EXISTS (SELECT FROM store.rebuild));
     END IF;
