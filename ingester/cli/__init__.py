@@ -12,6 +12,7 @@ from confluent_kafka import KafkaException
 from ingester.cli import (
     changes,
     check,
+    delete,
     demo,
     dlq,
     export,
@@ -62,6 +63,7 @@ app.command()(rebuild.rebuild)
 app.command()(status.status)
 app.command()(rewind.rewind)
 app.command()(prune.prune)
+app.command()(delete.delete)
 app.command(cls=grant.Command)(grant.grant)
 app.command()(serve.serve)
 app.command()(gateway.gateway)

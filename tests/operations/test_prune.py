@@ -23,7 +23,7 @@ OLD, NEW = "2020-01-01T00:00:00Z", "2024-01-01T00:00:00Z"
 CUTOFF = datetime(2022, 1, 1, tzinfo=UTC)
 NOT_HISTORY = {
     *("migrations", "pruner", "positions", "gaps", "reader_limits", "rebuild", "rederived", "spared"),
-    *("queue", "deferred", "projection_errors", "pruned_versions"),
+    *("queue", "deferred", "projection_errors", "pruned_versions", "deleted_events", "traces"),
 }
 
 

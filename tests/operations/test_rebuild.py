@@ -2,8 +2,7 @@ import asyncio
 import json
 from datetime import UTC, datetime
 
-from ingester.operations import rebuild
-from ingester.operations.rebuild import deriving
+from ingester.operations import rebuild, stored_events
 from ingester.store.connection import connected
 from tests import platform as real
 from tests.operations.test_prune import NEW, NOT_HISTORY, OLD, dangling, run_prune
@@ -166,12 +165,14 @@ async def test_an_event_that_cannot_be_read_hurts_only_its_run(store):
 
 
 async def test_a_long_run_is_read_in_portions_and_never_looks_different(store, monkeypatch):
-    monkeypatch.setattr(deriving, "_PORTION_BYTES", 4000)
+    monkeypatch.setattr(stored_events, "_PORTION_BYTES", 4000)
     sent = [dataset("stream", facets={"version": facet(datasetVersion=str(n))}) for n in range(60)]
     await store.write(*(run_event("RUNNING", 1, at(n), outputs=[each]) for n, each in enumerate(sent)))
     look = "SELECT event_count, versions FROM lineage.runs JOIN lineage.run_outputs USING (run_id)"
-    expected, portions, make = await store.rows(look), [], deriving.Deriver._rows
-    monkeypatch.setattr(deriving.Deriver, "_rows", lambda *given: portions.append(1) or make(*given))
+    expected, portions, make = await store.rows(look), [], stored_events.StoredEvents._rows
+    monkeypatch.setattr(
+        stored_events.StoredEvents, "_rows", lambda *given: portions.append(1) or make(*given)
+    )
 
     rebuilding = asyncio.ensure_future(run_rebuild(store))
     while not rebuilding.done():
@@ -185,7 +186,7 @@ async def test_a_long_run_is_read_in_portions_and_never_looks_different(store, m
 
 async def test_a_batch_waits_only_if_it_names_a_run_that_is_being_derived(store, monkeypatch):
     await store.write(run_event("START", 1, OLD, inputs=[dataset("flour")]))
-    loop, make, writing = asyncio.get_running_loop(), deriving.Deriver._rows, []
+    loop, make, writing = asyncio.get_running_loop(), stored_events.StoredEvents._rows, []
 
     async def meanwhile():
         await store.write_facts(run_event(run=2, time=NEW))
@@ -200,7 +201,7 @@ async def test_a_batch_waits_only_if_it_names_a_run_that_is_being_derived(store,
             asyncio.run_coroutine_threadsafe(meanwhile(), loop).result()
         return make(*given)
 
-    monkeypatch.setattr(deriving.Deriver, "_rows", interrupted)
+    monkeypatch.setattr(stored_events.StoredEvents, "_rows", interrupted)
     await run_rebuild(store)
 
     assert len((await writing[0]).stored) == 1

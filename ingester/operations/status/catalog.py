@@ -16,6 +16,7 @@ class CatalogFacts(NamedTuple):
     lag_seconds: float
     errors: dict[str, int]  # by the projector's stage
     future_events: dict[str, int]  # by producer
+    deleted_events: int = 0  # of a delete that has not ended
 
     def warnings(self) -> Iterator[str]:
         if self.lag_seconds > _LATE:
@@ -28,6 +29,11 @@ class CatalogFacts(NamedTuple):
                 f"the {stage} of {count:,} runs, jobs or datasets cannot be worked out, and are out of date; "
                 "report it as a bug, with the worker's log"
             )
+        if self.deleted_events:
+            yield (
+                f"a delete of {self.deleted_events:,} event{'s' * (self.deleted_events > 1)} has not ended, "
+                "so their traces remain; if it has stopped, run it again"
+            )
         for producer, count in self.future_events.items():
             yield (
                 f"{count:,} event{'s' * (count > 1)} from producer '{producer}' dated more than a day ahead "
@@ -38,4 +44,5 @@ class CatalogFacts(NamedTuple):
 async def read_catalog(connection: Connection) -> CatalogFacts:
     left = await projector.backlog(connection)
     errors, future = [dict(map(tuple, await connection.fetch(sql(name)))) for name in _COUNTS]
-    return CatalogFacts(left.subjects, round(left.seconds, 1), errors, future)
+    deleted = await connection.fetchval("SELECT count(*) FROM store.deleted_events")
+    return CatalogFacts(left.subjects, round(left.seconds, 1), errors, future, deleted)

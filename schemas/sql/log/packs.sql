@@ -152,11 +152,18 @@ BEGIN
     RETURN stand_ins;
 END $$;
 
+-- A name stays in its place if the payloads have it, or may have it with other escapes or in the next pack.
+CREATE FUNCTION store.keep_names(names text[], payloads bytea) RETURNS text[] STABLE
+RETURN ARRAY(SELECT CASE WHEN length(payloads) = store.pack_size() OR name COLLATE "C" !~ '^[ -~]*$'
+                           OR position(convert_to(to_json(name)::text, 'UTF8') IN payloads) > 0 THEN name ELSE '' END
+             FROM unnest(names) WITH ORDINALITY AS each (name, n) ORDER BY n);
+
 -- Blanks what deleted events have left in some packs, and returns how many those were.
 CREATE FUNCTION store.scrub_packs(most integer) RETURNS bigint
 BEGIN ATOMIC
     WITH scrubbed AS (
-        UPDATE store.packs SET payloads = store.keep_only(payloads, used), has_garbage = false
+        UPDATE store.packs SET (payloads, facet_names, has_garbage) = (
+            SELECT kept, store.keep_names(facet_names, kept), false FROM store.keep_only(payloads, used) AS kept)
         WHERE id = ANY (ARRAY(SELECT id FROM store.packs WHERE has_garbage ORDER BY id LIMIT most)) RETURNING id)
     SELECT count(*) FROM scrubbed;
 END;
