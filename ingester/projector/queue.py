@@ -87,7 +87,6 @@ class Work:
     passes: Since = field(default_factory=Since)  # nodes that have passed a test
     failures: Since = field(default_factory=Since)  # whose recovery or missed writes may have changed
     missed: set[Id] = field(default_factory=set)  # nodes that some failure should or should not have written
-    streamed: set[Id] = field(default_factory=set)  # nodes that a changed stream writes
     reflagged: set[Id] = field(default_factory=set)  # nodes that became or ceased to be views or temporary
     # By node and source set, the outputs that became or ceased to be current.
     rewired: dict[tuple[Id, Id], set[tuple[Id, Id]]] = field(default_factory=dict)

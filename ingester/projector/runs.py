@@ -59,7 +59,8 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
             version = known[key] = version_of(jobs[job_id], own, source_facets, nodes, routed)
         if run := judged.of(run_id, job_id):
             times = run.first_seen, run.last_seen, run.at
-            rows.append(VersionRun(run_id, job_id, version.id, run.status, *times, run.cohort))
+            magnitude = run.magnitude if version.job.is_stream and run.status == "completed" else None
+            rows.append(VersionRun(run_id, job_id, version.id, run.status, *times, run.cohort, magnitude))
         else:
             at = declared[run_id]
             rows.append(VersionRun(run_id, job_id, version.id, "declared", at, at, at))

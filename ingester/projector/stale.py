@@ -1,14 +1,13 @@
 """Works out what failures have left stale, from each node that may have changed on downstream."""
 
-from collections.abc import Collection
-from itertools import zip_longest
+from collections.abc import Collection, Iterable
 
 from ingester.projector import tables
 from ingester.projector.queue import Work
 from ingester.projector.session import Session, columns, sql
 from ingester.rules import staleness as rules
-from ingester.rules.basics import ALWAYS, NEVER, NIL, Id, Time, grouped
-from ingester.rules.staleness import Root, Staleness
+from ingester.rules.basics import NEVER, NIL, Id, Time, grouped
+from ingester.rules.staleness import Path, Root, Staleness, Wait
 
 _Asked = tuple[Id, Time, Id | None]  # a node, a time, and the run that ended at it
 
@@ -20,11 +19,12 @@ async def project(session: Session, work: Work) -> None:
         await _roots(session, nodes)
         await _spread(session, nodes)
     elif not work.repairs:
-        # A stream's latest event can make another of its runs the first to write.
-        written = list(work.nodes), [ALWAYS if id in work.streamed else at for id, at in work.nodes.items()]
+        written = list(work.nodes), list(work.nodes.values())
         roots = work.missed | {id for (id,) in await session.fetch("stale.written_roots", *written)}
         changed = await _roots(session, roots) | await _refreshed(session, written)
-        changed.update(id for (id,) in await session.fetch("stale.with_stale_sources", list(work.reflagged)))
+        changed.update(
+            each.node_id for each in await session.stored(tables.STALE_NODES, "node_id", work.reflagged)
+        )
         rewired = [(*key, len(outputs)) for key, outputs in work.rewired.items()]
         changed.update(id for (id,) in await session.fetch("stale.rewired", *columns(rewired, 3)))
         await _spread(session, changed)
@@ -35,7 +35,7 @@ async def _roots(session: Session, nodes: Collection[Id]) -> set[Id]:
     stored = await session.stored(tables.STALE_ROOTS, "node_id", nodes)
     causes = await session.rows(Root, "stale.causes", list(nodes))
     writes = await _next_writes(session, [(c.node_id, c.since, None) for c in causes if not c.is_tested])
-    rows = [c if c.is_tested else Root(*c[:5], *writes.get(c.node_id, (NEVER, NIL))) for c in causes]
+    rows = [c if c.is_tested else Root(*c[:5], *writes[c.node_id, c.since, None]) for c in causes]
     await session.sync(tables.STALE_ROOTS, stored, rows)
     was, now = ({(*each[:2], *each[5:]) for each in side} for side in (stored, rows))
     return {each[0] for each in was ^ now}
@@ -43,13 +43,14 @@ async def _roots(session: Session, nodes: Collection[Id]) -> set[Id]:
 
 async def _refreshed(session: Session, written: tuple[list[Id], list[Time]]) -> set[Id]:
     """Those whose first write since their sources recovered is another now."""
-    rows = await session.fetch("stale.written", *written)
-    writes = await _next_writes(session, [row[:3] for row in rows])
-    return {row[0] for row in rows if writes.get(row[0], (NEVER, NIL)) != row[3:]}
+    waits = await session.rows(Wait, "stale.written", *written)
+    writes = await _next_writes(session, [each[:3] for each in waits])
+    return {each.node_id for each in waits if writes[each[:3]] != each[3:]}
 
 
-async def _next_writes(session: Session, asked: list[_Asked]) -> dict[Id, tuple[Time, Id]]:
-    return {node: (at, by) for node, at, by in await session.fetch("stale.next_writes", *columns(asked, 3))}
+async def _next_writes(session: Session, asked: Collection[_Asked]) -> dict[_Asked, tuple[Time, Id]]:
+    found = {row[:3]: row[3:] for row in await session.fetch("stale.next_writes", *columns(asked, 3))}
+    return {each: found.get(each, (NEVER, NIL)) for each in asked}
 
 
 async def _spread(session: Session, changed: set[Id]) -> None:
@@ -62,39 +63,43 @@ async def _spread(session: Session, changed: set[Id]) -> None:
     }
     stored = await session.stored(tables.STALE_NODES, "node_id", set(region).union(*members.values()))
     roots = grouped(await session.stored(tables.STALE_ROOTS, "node_id", region), lambda each: each.node_id)
-    own = {node: rules.of_roots(roots.get(node, ())) for node in region}
     onward: dict[Id, list[Id]] = {node: [] for node in region}
     for node in region:
         for each in sources[node] & region.keys():
             onward[each].append(node)
 
     now: dict[Id, Staleness | None] = {each.node_id: each for each in stored} | dict.fromkeys(region)
+    waits: dict[_Asked, Wait] = {}
 
-    def worst_source(node: Id) -> Staleness | None:
-        return rules.worst(map(now.get, sources[node]))
-
-    def in_order(component: Collection[Id]) -> list[Id]:
-        if len(component) == 1:
-            return list(component)
-        entering = {node: rules.worst([own[node], worst_source(node)]) for node in component}
-        return rules.unrolled(onward, component, entering)
+    async def passed_on(steps: Iterable[tuple[Id, Path]]) -> list[Path]:
+        asked = [(node, path, (node, path.found.until, path.found.until_by)) for node, path in steps]
+        wanted = {
+            key
+            for node, path, key in asked
+            if rules.needs_a_write(path.found, region[node]["follows_sources"])
+        }
+        for key, write in (await _next_writes(session, wanted - waits.keys())).items():
+            waits[key] = Wait._make([*key, *write])
+        return [
+            Path(
+                rules.passed_on(node, found, waits.get(key), is_temporary=region[node]["is_temporary"]),
+                passed,
+            )
+            for node, (found, passed), key in asked
+        ]
 
     for generation in rules.generations(onward):
-        for step in zip_longest(*map(in_order, generation)):
-            worst = {node: worst_source(node) for node in filter(None, step)}
-            asked: list[_Asked] = [
-                (node, source.until, source.until_by)
-                for node, source in worst.items()
-                if source and rules.needs_a_write(source, region[node]["follows_sources"])
-            ]
-            writes = await _next_writes(session, asked)
-            for node, source in worst.items():
-                now[node] = rules.staleness(
-                    node,
-                    own[node],
-                    source,
-                    writes.get(node),
-                    follows_sources=region[node]["follows_sources"],
-                    is_temporary=region[node]["is_temporary"],
-                )
+        paths, nodes = rules.Paths(onward, generation), [node for each in generation for node in each]
+        arrived = [Path(own, 0) for node in nodes if (own := rules.of_roots(roots.get(node, ())))]
+        arrived += await passed_on(
+            (node, Path(each, 0))
+            for node in nodes
+            for each in rules.last_to_recover(map(now.get, sources[node]))
+        )
+        while arrived:
+            arrived = await passed_on(paths.advance(arrived))
+        now.update((node, paths.worst(node)) for node in nodes)
     await session.sync(tables.STALE_NODES, stored, filter(None, now.values()))
+    await session.sync(
+        tables.STALE_WAITS, await session.stored(tables.STALE_WAITS, "node_id", region), waits.values()
+    )

@@ -8,7 +8,7 @@ from ingester.rules.failures import Failure
 from ingester.rules.jobs import Job
 from ingester.rules.outcomes import Run
 from ingester.rules.renames import Carried
-from ingester.rules.staleness import Root, Staleness
+from ingester.rules.staleness import Root, Staleness, Wait
 from ingester.rules.versions import Output
 from ingester.rules.writes import Member
 
@@ -75,6 +75,7 @@ class VersionRun(NamedTuple):
     last_seen: Time
     at: Time
     cohort: Id | None = None
+    magnitude: int | None = None
 
 
 class OutputSource(NamedTuple):
@@ -246,3 +247,4 @@ FAILED_DESCENDANTS = Table("failed_descendants", FailedDescendants)
 MISSED_WRITES = Table("missed_writes", MissedWrite, key=4)
 STALE_ROOTS = Table("stale_roots", Root, key=2)
 STALE_NODES = Table("stale_nodes", Staleness)
+STALE_WAITS = Table("stale_waits", Wait, key=3)

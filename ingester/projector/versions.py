@@ -47,7 +47,6 @@ async def project(
             writer = None if output.replaces or output.is_drop else output.job_node
             work.touch(output.node_id, at, writer, since.until(output.version_id))
             work.datasets.add(output.target_id, at)
-            work.streamed.update([output.node_id] * output.is_stream)
 
     for row in changed:
         if row.status == "completed":

@@ -51,6 +51,11 @@ class Run(NamedTuple):
         return self.ended_at if self.outcome in ENDED and self.ended_at is not None else self.last_seen
 
     @property
+    def magnitude(self) -> int:
+        """It wrote for less than 16 to this power seconds."""
+        return (((self.at - self.first_seen) // 1_000_000).bit_length() + 3) // 4
+
+    @property
     def cohort(self) -> Id | None:
         """The instances of a mapped task under one parent are current together."""
         return None if self.map_index == UNMAPPED else self.parent_id

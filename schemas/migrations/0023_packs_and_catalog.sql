@@ -447,10 +447,12 @@ CREATE TABLE store.job_version_runs (
     last_seen  timestamptz NOT NULL,
     at         timestamptz NOT NULL,
     cohort     uuid,
+    magnitude  smallint,
     PRIMARY KEY (run_id, job_id)
 );
 CREATE INDEX job_version_runs_by_time ON store.job_version_runs (version_id, status, at, run_id);
 CREATE INDEX job_version_runs_trailing ON store.job_version_runs (version_id, last_seen, run_id) WHERE last_seen > at;
+CREATE INDEX job_version_runs_by_length ON store.job_version_runs (version_id, magnitude, at) WHERE magnitude IS NOT NULL;
 
 CREATE TABLE store.outputs (
     version_id     uuid NOT NULL,
@@ -730,18 +732,23 @@ CREATE TABLE store.stale_roots (
 );
 
 CREATE TABLE store.stale_nodes (
-    node_id          uuid PRIMARY KEY,
-    until            timestamptz NOT NULL,
-    until_by         uuid NOT NULL,
-    root_id          uuid NOT NULL,
-    is_tested        boolean NOT NULL,
-    depth            integer NOT NULL,
-    sources_until    timestamptz,
-    sources_until_by uuid,
-    refreshed_at     timestamptz,
-    refreshed_by     uuid
+    node_id   uuid PRIMARY KEY,
+    until     timestamptz NOT NULL,
+    until_by  uuid NOT NULL,
+    root_id   uuid NOT NULL,
+    is_tested boolean NOT NULL,
+    depth     integer NOT NULL
 );
 CREATE INDEX stale_nodes_by_root ON store.stale_nodes (root_id) WHERE until = 'infinity';
+
+CREATE TABLE store.stale_waits (
+    node_id  uuid NOT NULL,
+    since    timestamptz NOT NULL,
+    since_by uuid NOT NULL,
+    until    timestamptz NOT NULL,
+    until_by uuid NOT NULL,
+    PRIMARY KEY (node_id, since, since_by)
+);
 
 CREATE FUNCTION store.queue_old_parent() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

@@ -81,14 +81,11 @@ async def test_failures_and_what_they_leave_stale(store, seed):
         missed = await ask(store, "SELECT namespace, name FROM lineage.stale_after($1) WHERE depth = 0", run)
         assert set(missed) == {node for node in model.missed(run) if not history.is_temporary(node)}, run
 
-    paths = Stale(model)
-    stale = paths.today()
+    stale = Stale(model).today()
     nodes = sorted({*map(history.canonical, history.datasets), *stale})
     found = await ask(
         store, "SELECT place, failed_run_id FROM lineage.staleness($1, $2)", *zip(*nodes, strict=True)
     )
     marked = {nodes[place - 1] for place, _ in found}
-    # The model follows every path through a cycle, and the projector goes round it once.
-    assert marked <= stale.keys() if paths.has_cycles() else marked == stale.keys()
-    assert marked >= {node for run in model.causes for node in model.missed(run) if node in stale}
+    assert marked == stale.keys()
     assert all(run in stale[nodes[place - 1]] for place, run in found)

@@ -95,3 +95,26 @@ async def test_a_prune_keeps_what_is_stale_so_and_what_has_recovered_too(store):
     assert await stale(store) == "bce"
     await run_prune(store, moment(60))
     assert await stale(store) == "bce"
+
+
+async def test_a_cycle_that_two_failures_enter_is_stale_until_both_have_gone_round(store):
+    ring = [build("a", "cs", 0), build("b", "at", 1), build("c", "b", 2)]
+    await tell(store, *ring, build("a", "cs", 10, "FAIL"), build("b", "at", 11, "FAIL"))
+    await tell(store, build("b", "at", 20), build("a", "cs", 21), build("b", "at", 22), build("c", "b", 23))
+    assert await stale(store) == "a"
+    await tell(store, build("a", "cs", 24))
+    assert await stale(store) == ""
+
+
+async def test_of_a_streams_runs_that_overlap_the_first_to_read_ends_it(store):
+    def stream(run, minute, type):
+        kind = {"jobType": facet(processingType="STREAMING")}
+        return copy("a", "b", run, minute, type, "b", job_facets=kind)
+
+    await tell(
+        store, build("a", "s", 0), build("a", "s", 10, "FAIL"), build("a", "s", 20), build("c", "b", 25)
+    )
+    await tell(store, stream(2, 30, "START"), stream(2, 31, "COMPLETE"))
+    assert await stale(store) == "c"
+    await tell(store, stream(1, 1, "START"), stream(1, 59, "RUNNING"))
+    assert await stale(store) == ""

@@ -1,5 +1,6 @@
 -- name: all_nodes
 SELECT node_id FROM store.missed_writes UNION SELECT node_id FROM store.stale_roots UNION SELECT node_id FROM store.stale_nodes
+UNION SELECT node_id FROM store.stale_waits
 
 -- name: written_roots
 -- Takes nodes, each with the time from which its writes have changed.
@@ -8,14 +9,10 @@ JOIN store.stale_roots r ON r.node_id = node.id AND node.since <= greatest(r.sin
 WHERE EXISTS (SELECT FROM store.stale_roots)
 
 -- name: written
--- Takes the same. A write cannot help a node while one of its sources is stale.
-SELECT s.node_id, sources_until, sources_until_by, refreshed_at, refreshed_by
-FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
-JOIN store.stale_nodes s ON s.node_id = node.id AND node.since <= refreshed_at AND sources_until < 'infinity'
-WHERE EXISTS (SELECT FROM store.stale_nodes) AND (SELECT is_refreshed FROM store.node_states WHERE node_id = node.id)
-
--- name: with_stale_sources
-SELECT node_id FROM store.stale_nodes WHERE node_id = ANY ($1) AND sources_until IS NOT NULL
+-- Takes the same.
+SELECT w.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+JOIN store.stale_waits w ON w.node_id = node.id AND node.since <= w.until
+WHERE EXISTS (SELECT FROM store.stale_waits)
 
 -- name: rewired
 -- Takes nodes, source sets, and how many outputs that join the two have become or ceased to be current. It matters only if
@@ -43,15 +40,25 @@ LEFT JOIN LATERAL (
 
 -- name: next_writes
 -- The first write of each node to end after a time. If a run is given, which wrote a source then, the write must be that run's
--- or have begun since. A stream reads all the while, so it counts from that time or its start.
-SELECT asked.id, w.* FROM unnest($1::uuid[], $2::timestamptz[], $3::uuid[]) AS asked (id, after, by_id)
+-- or have begun since. A stream reads all the while, so it counts from that time or its start. Its runs may overlap, but one
+-- that began before the first to end has ended within its own length of that start.
+SELECT asked.*, w.* FROM unnest($1::uuid[], $2::timestamptz[], $3::uuid[]) AS asked (id, after, by_id)
 CROSS JOIN LATERAL (
-    SELECT CASE WHEN o.is_stream THEN greatest(after, r.first_seen) ELSE r.at END, r.run_id
-    FROM store.outputs o CROSS JOIN LATERAL (
+    SELECT r.* FROM store.outputs o
+    CROSS JOIN LATERAL (
         SELECT * FROM store.job_version_runs
         WHERE version_id = o.version_id AND status = 'completed' AND at >= after
           AND (o.is_stream OR first_seen >= after OR run_id = coalesce(by_id, run_id))
-        ORDER BY at, run_id LIMIT 1) r
+        ORDER BY at, run_id LIMIT 1) AS first
+    CROSS JOIN LATERAL (
+        SELECT first.at, first.run_id WHERE NOT o.is_stream
+        UNION ALL
+        SELECT alike.* FROM generate_series(0, 10) AS wanted CROSS JOIN LATERAL (
+            SELECT greatest(after, first_seen), run_id FROM store.job_version_runs
+            WHERE version_id = o.version_id AND magnitude = wanted
+              AND at BETWEEN after AND greatest(after, first.first_seen) + make_interval(secs => 16.0 ^ wanted)
+            ORDER BY 1, 2 LIMIT 1) AS alike
+        WHERE o.is_stream) r
     WHERE o.node_id = asked.id AND o.completed_at >= after AND o.is_listed AND o.is_write
     UNION ALL
     (SELECT ended_at, run_id FROM store.creations WHERE node_id = asked.id AND ended_at >= after ORDER BY 1, 2 LIMIT 1)

@@ -138,10 +138,12 @@ CREATE TABLE store.job_version_runs (
     last_seen  timestamptz NOT NULL,
     at         timestamptz NOT NULL,  -- a stream's latest RUNNING, else its end, else `last_seen`
     cohort     uuid,                  -- its parent, if it is an instance of a mapped task
+    magnitude  smallint,              -- of a stream's that has written: `at` is less than 16 to this power seconds after `first_seen`
     PRIMARY KEY (run_id, job_id)
 );
 CREATE INDEX job_version_runs_by_time ON store.job_version_runs (version_id, status, at, run_id);
 CREATE INDEX job_version_runs_trailing ON store.job_version_runs (version_id, last_seen, run_id) WHERE last_seen > at;
+CREATE INDEX job_version_runs_by_length ON store.job_version_runs (version_id, magnitude, at) WHERE magnitude IS NOT NULL;
 
 -- Each dataset that a job version changes. `ingester.rules.versions.Output` says what the flags mean.
 CREATE TABLE store.outputs (
@@ -423,7 +425,7 @@ CREATE TABLE store.missed_writes (
 CREATE INDEX missed_writes_by_node ON store.missed_writes (node_id, is_tested, since, run_id, job_id);
 CREATE INDEX missed_writes_waiting ON store.missed_writes (node_id, waits_until) WHERE waits_until IS NOT NULL;
 
--- For each of those nodes, the latest cause. `ingester.rules.staleness` explains this table and the next.
+-- For each of those nodes, the latest cause. `ingester.rules.staleness` explains this table and the next two.
 CREATE TABLE store.stale_roots (
     node_id   uuid NOT NULL,
     is_tested boolean NOT NULL,
@@ -437,18 +439,24 @@ CREATE TABLE store.stale_roots (
 
 -- Those nodes and all that is currently downstream. One is stale today if `until` is infinity.
 CREATE TABLE store.stale_nodes (
-    node_id          uuid PRIMARY KEY,
-    until            timestamptz NOT NULL,
-    until_by         uuid NOT NULL,
-    root_id          uuid NOT NULL,
-    is_tested        boolean NOT NULL,
-    depth            integer NOT NULL,
-    sources_until    timestamptz,
-    sources_until_by uuid,
-    refreshed_at     timestamptz,
-    refreshed_by     uuid
+    node_id   uuid PRIMARY KEY,
+    until     timestamptz NOT NULL,
+    until_by  uuid NOT NULL,
+    root_id   uuid NOT NULL,
+    is_tested boolean NOT NULL,
+    depth     integer NOT NULL
 );
 CREATE INDEX stale_nodes_by_root ON store.stale_nodes (root_id) WHERE until = 'infinity';
+
+-- Each recovery of its sources that one of those has waited on, and its first write after that.
+CREATE TABLE store.stale_waits (
+    node_id  uuid NOT NULL,
+    since    timestamptz NOT NULL,
+    since_by uuid NOT NULL,
+    until    timestamptz NOT NULL,
+    until_by uuid NOT NULL,
+    PRIMARY KEY (node_id, since, since_by)
+);
 
 -- A run's old parent no longer has it below. Only the row knows which that was, when two workers change it at once.
 CREATE FUNCTION store.queue_old_parent() RETURNS trigger LANGUAGE plpgsql AS $$

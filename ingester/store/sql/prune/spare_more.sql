@@ -20,7 +20,7 @@ WITH RECURSIVE old AS MATERIALIZED (
     -- The writes that ended that staleness, without which it would come back.
     SELECT unnest(ARRAY[run_id, until_by]) FROM roots
     UNION
-    SELECT unnest(ARRAY[until_by, refreshed_by]) FROM recovered JOIN store.stale_nodes USING (node_id)
+    SELECT unnest(ARRAY[since_by, until_by]) FROM recovered JOIN store.stale_waits USING (node_id)
     UNION  -- the parent that has overruled them
     SELECT r.parent_run_id FROM old JOIN store.run_attempts a ON a.run_id = old.id JOIN store.runs r ON r.id = old.id
     WHERE (SELECT task_states IS NOT NULL FROM store.runs WHERE id = r.parent_run_id)

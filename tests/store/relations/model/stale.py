@@ -1,8 +1,6 @@
 """What failures have left stale, by following every path from each."""
 
-from graphlib import CycleError, TopologicalSorter
-
-from tests.store.relations.model.history import grouped, latest
+from tests.store.relations.model.history import latest
 from tests.store.relations.model.outcomes import is_stream, judged
 
 
@@ -15,16 +13,6 @@ class Stale:
             if self.history.job_type(write.unit.job).get("jobType") != "TEST" and graph.is_current(write)
             if self.history.canonical(source) != write.node
         }
-
-    def has_cycles(self):
-        onward = {
-            node: [step[1] for step in own] for node, own in grouped(self.steps, lambda s: s[0]).items()
-        }
-        try:
-            TopologicalSorter(onward).prepare()
-        except CycleError:
-            return True
-        return False
 
     def today(self):
         """For each stale dataset, the runs that it may be blamed on."""
@@ -73,14 +61,7 @@ class Stale:
             if write["at"] < after:
                 continue
             if is_stream(self.history, write["job"]) and not write["is_bare"]:
-                found += [(max(after, began), write["run"])] * self.is_first_of_its_kind(write, after)
+                found.append((max(after, began), write["run"]))
             elif by in (None, write["run"]) or began >= after or write["is_bare"]:
                 found.append((write["at"], write["run"]))
         return min(found, default=None)
-
-    def is_first_of_its_kind(self, write, after):
-        """Of a stream's runs that do the same, the one that was last heard from first counts."""
-        graph = self.failures.graph
-        [own] = [unit for unit in graph.units if (unit.run, unit.job) == (write["run"], write["job"])]
-        alike = [unit for unit in graph.alike(own) if unit.status == "completed" and unit.at >= after]
-        return own is min(alike, key=lambda unit: (unit.at, unit.run))
