@@ -114,10 +114,10 @@ class TestResult(NamedTuple):
         return other if other.sort_key > self.sort_key else self
 
     def left_over(self, _: int, pruned: Pruned) -> "TestResult | None":
-        return self if self.sort_key in pruned else None
+        return self if self.sort_keys()[0] in pruned else None
 
     def sort_keys(self) -> list[str]:
-        return [self.sort_key]
+        return [self.sort_key[-SORT_KEY_LENGTH:]]
 
 
 class Shared(NamedTuple):

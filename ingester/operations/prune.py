@@ -48,6 +48,8 @@ async def prune(connection: Connection, cutoff: datetime, step_size: int = _STEP
     await _tell_the_projector(connection)
     await connection.execute(sql("prune/spare_source_facets"), cutoff)
     for what in _LATER_STEPS:
+        if what == "datasets":
+            await connection.execute(sql("prune/spare_links"), cutoff)
         async for each in by_id(what):
             yield each
     await projector.catch_up(connection)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from math import inf
 
 from ingester.model.events import ASSERTIONS, METRICS, TESTS, Counts, Event, Json, Rejection
+from ingester.producers import CONSUMER_FACETS
 from ingester.settings.parsing import ParsingSettings
 
 
@@ -27,7 +28,8 @@ class CountLimits:
             read = [
                 each.normal for each in event.facets if each.normal and each.counts and each.counts.sources
             ]
-            ids = {source for normal in read for _, _, source, *_ in normal["columns"]}
+            ids = {source for normal in read for _, _, source, *_ in normal.get("columns", ())}
+            ids |= {name for normal in read for name, _ in normal.get("consumers", ())}
             ids |= {source for normal in read for _, source in normal.get("stated", ()) if source}
             self.check(len(ids))
 
@@ -52,6 +54,9 @@ def count_facet(name: str, body: Json) -> Counts | None:
         return Counts(fields=len(_members(body, "assertions")) + len(_members(body, "columnMetrics")))
     if name == TESTS:
         return Counts(fields=len(_members(body, "tests")))
+    if name in CONSUMER_FACETS and type(body) is dict:  # many datasets often have the same, as with sources
+        consumers = dict(CONSUMER_FACETS[name].consumers(body) or ())
+        return Counts(edges=len(consumers), sources=len(consumers))
     return None
 
 

@@ -18,6 +18,7 @@ __all__ = [
     "Producer",
     "is_local_name",
     "producer_of",
+    "real_path",
 ]
 
 ALL: tuple[Producer, ...] = (
@@ -53,6 +54,10 @@ def producer_of(integration: str | None, url: str | None = None) -> Producer:
 def is_local_name(namespace: str, name: str) -> bool:
     """Whether a name means something only within the job that sent it."""
     return any(each.is_local_name(namespace, name) for each in ALL)
+
+
+def real_path(path: str, table_namespace: str) -> str | None:
+    return next(filter(None, (each.real_path(path, table_namespace) for each in ALL)), None)
 
 
 @lru_cache(maxsize=256)

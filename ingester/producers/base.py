@@ -57,6 +57,10 @@ class Producer:
         """The dataset that a DROP of this name means."""
         return name
 
+    def real_path(self, path: str, table_namespace: str) -> str | None:
+        """Where a table lies, if this path and the namespace of its alias show a wrong guess at that."""
+        return None
+
     def is_local_name(self, namespace: str, name: str) -> bool:
         return False
 

@@ -25,6 +25,11 @@ class Spark(Producer):
                 return "/".join([*above, database, table])
         return name
 
+    def real_path(self, path: str, table_namespace: str) -> str | None:
+        """With no metastore, the alias of such a DROP has the database's folder in place of the warehouse."""
+        real = self.dropped_name(path)
+        return real if real != path and table_namespace.endswith(f"/{real.split('/')[-2]}") else None
+
     def wraps(self, job: str) -> bool:
         """CREATE or REPLACE TABLE AS SELECT runs its insert as another statement of the application."""
         return "table_as_select" in job

@@ -39,6 +39,11 @@ class Judged(NamedTuple):
     def of(self, run_id: Id, job_id: Id) -> Run | None:
         return self.parts.get((run_id, job_id)) or self.runs.get(run_id)
 
+    def successes(self) -> list[Run]:
+        shared = {run_id for run_id, _ in self.parts}
+        whole = (run for id, run in self.runs.items() if id not in shared)
+        return [run for run in (*whole, *self.parts.values()) if run.status == "completed"]
+
 
 async def reported(session: Session, reports: Mapping[Id, bytes]) -> tuple[dict[Id, Verdict], set[Id]]:
     """What these runs say of those below them, and for which of those that does or did matter."""

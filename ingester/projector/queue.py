@@ -83,7 +83,7 @@ class Work:
     without_schema: set[Id] = field(default_factory=set)  # nodes whose schema was deleted
     reshaped: set[Id] = field(default_factory=set)  # nodes with other fields or versions
     trees: set[Id] = field(default_factory=set)  # runs and all above them, with or without a row
-    successes: Since = field(default_factory=Since)  # jobs with a run that has or had ended well
+    successes: Since = field(default_factory=Since)  # canonical jobs with a run that has or had ended well
     passes: Since = field(default_factory=Since)  # nodes that have passed a test
     failures: Since = field(default_factory=Since)  # whose recovery or missed writes may have changed
     missed: set[Id] = field(default_factory=set)  # nodes that some failure should or should not have written

@@ -72,9 +72,14 @@ async def _next_successes(
             else max(failure.failed_at, work.failures[failure.run_id])
         )
 
-    alike = list(grouped(failures, lambda f: (f.job_id, f.map_index, frozenset(outputs[f[:2]]))).values())
-    spans = [(*own[0][:2], own[0].map_index, min(map(start, own)), max(map(start, own))) for own in alike]
-    found = grouped(await session.fetch("failures.successes", *columns(spans, 5)), lambda row: row[:2])
+    alike = list(
+        grouped(failures, lambda f: (f.job_id, f.job_node, f.map_index, frozenset(outputs[f[:2]]))).values()
+    )
+    spans = [
+        (*own[0][:2], own[0].job_node, own[0].map_index, min(map(start, own)), max(map(start, own)))
+        for own in alike
+    ]
+    found = grouped(await session.fetch("failures.successes", *columns(spans, 6)), lambda row: row[:2])
     successes: dict[_Key, Success] = {}
     for own in alike:
         later = sorted(Success(*row[2:]) for row in found.get(own[0][:2], ()))

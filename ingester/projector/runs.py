@@ -7,7 +7,7 @@ from ingester.projector import names, outcomes, tables, versions
 from ingester.projector.outcomes import Facts
 from ingester.projector.queue import Work
 from ingester.projector.session import Session
-from ingester.projector.tables import Deferred, VersionRun
+from ingester.projector.tables import Deferred, RuledSuccess, VersionRun
 from ingester.rules.basics import GRACE, Id, Time
 from ingester.rules.jobs import Job, routes
 from ingester.rules.outcomes import Run
@@ -44,7 +44,8 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     source_facets = await _source_facets(
         session, {id for own in uses.values() for use in own for id in use.source_facets}
     )
-    jobs = await names.jobs(session, work, {job for _, job in uses})
+    successes = judged.successes()
+    jobs = await names.jobs(session, work, {job for _, job in uses}.union(run.job_id for run in successes))
     delegated = await _delegated(session, ids, uses, source_facets)
 
     known: dict[object, Version] = {}
@@ -69,9 +70,21 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     changed = {*await session.sync(tables.VERSION_RUNS, stored, rows)}
     changed.update(row for row in rows if row.run_id in work.runs)
     await versions.project(session, work, {each.id: each for each in known.values()}, stored, rows, changed)
-    for run in [*judged.runs.values(), *judged.parts.values()]:
-        if run.status == "completed" and (run.id in work.runs or work.repairs):
-            work.successes.add(run.job_id, run.first_seen)
+    await _note_successes(session, work, ids, successes, jobs)
+
+
+async def _note_successes(
+    session: Session, work: Work, ids: list[Id], runs: list[Run], jobs: Mapping[Id, Job]
+) -> None:
+    ruled = []
+    for run in runs:
+        node = jobs[run.job_id].job_node if run.job_id in jobs else run.job_id
+        if run.id in work.runs or work.repairs:
+            work.successes.add(node, run.first_seen)
+        if node != run.job_id:
+            at = run.until if run.running_since is None else run.running_since
+            ruled.append(RuledSuccess(run.id, run.job_id, run.map_index, run.first_seen, at, node))
+    await session.sync(tables.RULED_SUCCESSES, await session.stored(tables.RULED_SUCCESSES, "id", ids), ruled)
 
 
 async def _uses(

@@ -33,9 +33,6 @@ async def project(session: Session, work: Work, nodes: list[Id]) -> None:
         node: [Sent(*row[1:]) for row in rows]
         for node, rows in grouped(await session.fetch("schemas.sent", nodes), lambda row: row[0]).items()
     }
-    for carried in await session.stored(tables.CARRIED, "node_id", nodes):
-        if carried.content_id:
-            sent[carried.node_id] = schemas.with_carried(sent.get(carried.node_id, ()), carried)
     varied = [node for node, own in sent.items() if len({each.content_id for each in own}) > 1]
     stores = await names.stores(session, varied)
     contents: dict[Id, list[Field]] = {}

@@ -7,7 +7,7 @@ from ingester.rules.basics import Id, Time
 from ingester.rules.failures import Failure
 from ingester.rules.jobs import Job
 from ingester.rules.outcomes import Run
-from ingester.rules.renames import Carried
+from ingester.rules.renames import Carried, CarriedSchema
 from ingester.rules.staleness import Root, Staleness, Wait
 from ingester.rules.versions import Output
 from ingester.rules.writes import Member
@@ -40,6 +40,15 @@ class RunAttempt(NamedTuple):
     @classmethod
     def of(cls, run: Run) -> "RunAttempt":
         return cls._make([run.id, *(getattr(run, name) for name in cls._fields[1:])])
+
+
+class RuledSuccess(NamedTuple):
+    id: Id
+    job_id: Id
+    map_index: int
+    first_seen: Time
+    at: Time
+    job_node: Id
 
 
 class JobVersion(NamedTuple):
@@ -223,6 +232,7 @@ ERRORS = Table("projection_errors", Error, key=2)
 JOB_KINDS = Table("job_kinds", Job)
 RUN_ATTEMPTS = Table("run_attempts", RunAttempt)
 RUN_PARTS = Table("run_parts", Run, key=2)
+RULED_SUCCESSES = Table("ruled_successes", RuledSuccess, key=2)
 JOB_VERSIONS = Table("job_versions", JobVersion)
 VERSION_DATASETS = Table("job_version_datasets", VersionDataset, key=3)
 VERSION_RUNS = Table("job_version_runs", VersionRun, key=2)
@@ -234,6 +244,7 @@ NODE_INTERVALS = Table("node_intervals", NodeInterval, key=3)
 CREATIONS = Table("creations", Creation, key=4)
 WRAPPED_WRITES = Table("wrapped_writes", WrappedWrite, key=3)
 CARRIED = Table("carried", Carried)
+CARRIED_SCHEMAS = Table("carried_schemas", CarriedSchema, key=3)
 MEMBER_FACTS = Table("member_facts", Member)
 MEMBER_SCHEMAS = Table("member_schemas", MemberSchema)
 NODE_STATES = Table("node_states", NodeState)

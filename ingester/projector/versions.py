@@ -48,10 +48,11 @@ async def project(
             work.touch(output.node_id, at, writer, since.until(output.version_id))
             work.datasets.add(output.target_id, at)
 
+    known = stored | rows
     for row in changed:
-        if row.status == "completed":
-            work.successes.add(row.job_id, row.first_seen, since.until(row.version_id))
-    await _touch_earlier_outputs(session, work, stored | rows, changed)
+        if row.status == "completed" and (version := known.get(row.version_id)):
+            work.successes.add(version.job_node, row.first_seen, since.until(row.version_id))
+    await _touch_earlier_outputs(session, work, known, changed)
 
 
 async def _touch_earlier_outputs(

@@ -31,6 +31,7 @@ class Failure(NamedTuple):
     gist_id: Id | None
     work_id: Id  # runs with the same work and gist share a cause
     subject_id: Id  # the same, whichever outputs a run came as far as naming
+    job_node: Id
     # The rest depends on other runs.
     root_id: Id = b""
     root_namespace: str = ""
@@ -87,6 +88,7 @@ def describe(run: Run, job: Job, report: Report, has_failing_test: bool) -> Fail
         gist_id=None if message is None else id_of(_NUMBERS_AND_IDS.sub("", message[:_GIST])),
         work_id=id_of(*subject, run.map_index, outputs),
         subject_id=id_of(*subject, run.map_index),
+        job_node=job.job_node,
     )
 
 

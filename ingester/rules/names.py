@@ -150,11 +150,13 @@ def links_of(symlinks: Collection[Symlink], contested: Collection[Id] = ()) -> I
                 proposed.append((PLACE, dataset.key, alias.key))
         elif alias.base not in contested:
             proposed.append((TABLE, dataset.key, alias.base))
+            if dataset.is_path and (path := producers.real_path(dataset.normal_name, alias.normal_namespace)):
+                proposed.append((TABLE, alias.key, name_id(dataset.normal_namespace, path.lstrip("/"))))
         elif dataset.warehouse:
             proposed.append((TABLE, dataset.key, least[alias.base, dataset.warehouse]))
-        path = alias if type == "LOCATION" else dataset
-        if path.key != path.base:
-            proposed.append((FOLDER, path.base, dataset.base))
+        place = alias if type == "LOCATION" else dataset
+        if place.key != place.base:
+            proposed.append((FOLDER, place.base, dataset.base))
         for rank, key, owner in proposed:
             yield Link(dataset.dataset_id, alias.dataset_id, rank, key, dataset.key, owner)
 

@@ -34,7 +34,14 @@ class Carried(NamedTuple):
     began_at: Time
     ended_at: Time
     row_count: int | None
-    content_id: Id | None
+    rests_on: list[Id]
+
+
+class CarriedSchema(NamedTuple):
+    node_id: Id
+    at: Time
+    run_id: Id
+    content_id: Id
     rests_on: list[Id]
 
 
@@ -44,28 +51,20 @@ def is_superseded(given: Given | None, rename: Rename) -> bool:
 
 
 def carried(
-    node: Id,
-    last: Rename,
-    renames: Mapping[Moment, Rename],
-    counts: Mapping[Moment, Given],
-    schemas: Mapping[Moment, Given],
-) -> Carried:
-    """What the old name had then, which it may have had from an earlier name in turn."""
-    values, rests_on = [], {last.run_id}
-    for known in (counts, schemas):
-        moment, passed = last.source, set()
-        while (
-            (rename := renames.get(moment))
-            and is_superseded(known.get(moment), rename)
-            and moment not in passed
-        ):
-            passed.add(moment)
-            rests_on.add(rename.run_id)
-            moment = rename.source
-        given = known.get(moment)
-        values.append(given.value if given else None)
-        rests_on.update([given.by_id] if given else ())
-    return Carried._make([node, last.run_id, last.began_at, last.ended_at, *values, sorted(rests_on)])
+    rename: Rename, renames: Mapping[Moment, Rename], known: Mapping[Moment, Given]
+) -> tuple[Any, list[Id]]:
+    """What the old name had then, maybe from an earlier name in turn, and the runs that this rests on."""
+    moment, passed, rests_on = rename.source, set(), {rename.run_id}
+    while (
+        (earlier := renames.get(moment))
+        and is_superseded(known.get(moment), earlier)
+        and moment not in passed
+    ):
+        passed.add(moment)
+        rests_on.add(earlier.run_id)
+        moment = earlier.source
+    given = known.get(moment)
+    return (given.value, sorted({*rests_on, given.by_id})) if given else (None, sorted(rests_on))
 
 
 def carried_fields(

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ingester.rules.basics import NEVER, NIL, Id, Time
-from ingester.rules.renames import Carried
 from ingester.rules.types import is_retyped
 
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -54,18 +53,6 @@ class Change(NamedTuple):
     change: str
     old_type: str | None
     new_type: str | None
-
-
-def with_carried(sent: Sequence[Sent], carried: Carried) -> list[Sent]:
-    """A RENAME writes the old name's schema, unless it or a later write sent one with types."""
-    if carried.content_id is None or any(
-        s.is_written and s.has_types and s.last_at >= carried.began_at for s in sent
-    ):
-        return list(sent)
-    same = [each for each in sent if each.is_written and each.content_id == carried.content_id]
-    first_at = same[0].first_at if same else carried.ended_at
-    others = [each for each in sent if each not in same]
-    return [*others, Sent(carried.content_id, True, True, first_at, carried.ended_at, carried.run_id)]
 
 
 def with_written(found: Sequence[Field], written: Iterable[str], store: Store) -> list[Field]:

@@ -407,6 +407,17 @@ CREATE TABLE store.run_parts (
 );
 CREATE INDEX run_parts_by_job ON store.run_parts (job_id, first_seen);
 
+CREATE TABLE store.ruled_successes (
+    id         uuid NOT NULL,
+    job_id     uuid NOT NULL,
+    map_index  integer NOT NULL,
+    first_seen timestamptz NOT NULL,
+    at         timestamptz NOT NULL,
+    job_node   uuid NOT NULL,
+    PRIMARY KEY (id, job_id)
+);
+CREATE INDEX ruled_successes_by_job ON store.ruled_successes (job_node, first_seen);
+
 CREATE TABLE store.job_versions (
     id            uuid PRIMARY KEY,
     job_id        uuid NOT NULL,
@@ -580,8 +591,16 @@ CREATE TABLE store.carried (
     began_at   timestamptz NOT NULL,
     ended_at   timestamptz NOT NULL,
     row_count  bigint,
-    content_id uuid,
     rests_on   uuid[] NOT NULL
+);
+
+CREATE TABLE store.carried_schemas (
+    node_id    uuid NOT NULL,
+    at         timestamptz NOT NULL,
+    run_id     uuid NOT NULL,
+    content_id uuid NOT NULL,
+    rests_on   uuid[] NOT NULL,
+    PRIMARY KEY (node_id, at, run_id)
 );
 
 CREATE TABLE store.member_facts (
@@ -684,6 +703,7 @@ CREATE TABLE store.failed_runs (
     gist_id          uuid,
     work_id          uuid NOT NULL,
     subject_id       uuid NOT NULL,
+    job_node         uuid NOT NULL,
     root_id          uuid NOT NULL,
     root_namespace   text NOT NULL,
     root_name        text NOT NULL,
@@ -695,7 +715,7 @@ CREATE TABLE store.failed_runs (
     PRIMARY KEY (run_id, job_id)
 );
 CREATE INDEX failed_runs_by_root ON store.failed_runs (root_id);
-CREATE INDEX failed_runs_by_job ON store.failed_runs (job_id, (coalesce(succeeded_at, 'infinity')));
+CREATE INDEX failed_runs_by_job ON store.failed_runs (job_node, (coalesce(succeeded_at, 'infinity')));
 CREATE INDEX failed_runs_by_subject ON store.failed_runs (subject_id, (coalesce(succeeded_at, 'infinity')));
 CREATE INDEX failed_runs_by_success ON store.failed_runs (succeeded_by) WHERE succeeded_by IS NOT NULL;
 CREATE INDEX failed_runs_by_time ON store.failed_runs (failed_at) WHERE is_cause;

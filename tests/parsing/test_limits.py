@@ -132,6 +132,8 @@ def with_sources(*of_each_output):
             "datasets",
             with_sources(named(6)) | {"job": run_event(job_facets={"lineage": _TO_A_SEVENTH})["job"]},
         ),
+        ("datasets", carrying(dbt_exposures={"exposures": named(6)})),
+        ("edges", carrying(dbt_exposures={"exposures": named(3)})),
         ("fields", run_event(run_facets={"test": facet(tests=named(6, status="pass"))})),
         ("fields", carrying(schema={"fields": named(1, fields=named(2))})),
         ("fields", carrying(dataQualityMetrics={"columnMetrics": {"a": {}, "b": {}, "c": {}}})),

@@ -82,3 +82,12 @@ async def test_create_table_as_select_is_one_write_with_the_count_of_either_run(
     )
     writes = "SELECT ended_at, row_count FROM lineage.dataset_writes('warehouse', 't', 2)"
     assert await ask(store, writes) == [(moment(5), 2), (moment(3), 9)]
+
+
+async def test_a_table_that_is_swapped_in_shows_how_its_columns_changed(store):
+    for night, columns in enumerate(["xy", "xy", "x"], 1):
+        built = copy("a", [table("next", schema=typed(*columns))], night, 10 * night)
+        await tell(store, built, renamed("next", "t", 10 + night, 10 * night + 1))
+    await tell(store, copy("a", [table("t", schema=typed("x", "z"))], 4, 40))
+    changes = "SELECT field, change, changed_at FROM lineage.schema_changes WHERE name = 't' ORDER BY 3"
+    assert await ask(store, changes) == [("y", "removed", moment(31)), ("z", "added", moment(40))]

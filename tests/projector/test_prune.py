@@ -1,5 +1,6 @@
 """A prune changes no current answer about a dataset that stays, and neither does a rebuild after it."""
 
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -10,7 +11,7 @@ from tests.operations.test_rebuild import run_rebuild
 from tests.projector.answers import answers
 from tests.projector.generate import MINUTES, RULES, seeds, site
 from tests.projector.scratch import assert_as_from_scratch
-from tests.store.relations.build import ask, copy, moment, table
+from tests.store.relations.build import ask, copy, links, moment, table
 from tests.store.relations.respell import apply
 
 STAYING = """
@@ -73,3 +74,16 @@ async def test_a_prune_does_not_look_at_the_runs_that_it_leaves(store, monkeypat
 
     assert 0 < len(seen) < 5
     await assert_as_from_scratch(store)
+
+
+async def test_a_chain_of_aliases_outlasts_a_prune_and_a_rebuild(store):
+    chain = [table(name, symlinks=links("TABLE", alias)) for name, alias in pairwise("abcdef")]
+    await store.write(
+        copy([*chain, table("old", symlinks=links("TABLE", "f"))], "", 1, 0), copy("a", "t", 2, 9)
+    )
+    names = "SELECT name, canonical_name FROM lineage.datasets WHERE name IN ('a', 'old')"
+
+    await run_prune(store, moment(5))
+    assert await ask(store, names) == [("a", "f")]
+    await run_rebuild(store)
+    assert await ask(store, names) == [("a", "f")]

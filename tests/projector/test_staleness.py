@@ -3,6 +3,7 @@
 from tests.operations.test_prune import run_prune
 from tests.projector.sent import stale, standing, tell
 from tests.store.relations.build import ask, copy, moment, table
+from tests.store.relations.respell import apply
 from tests.support.events import at, dataset, facet, job_event, run_id
 
 
@@ -118,3 +119,17 @@ async def test_of_a_streams_runs_that_overlap_the_first_to_read_ends_it(store):
     assert await stale(store) == "c"
     await tell(store, stream(1, 1, "START"), stream(1, 59, "RUNNING"))
     assert await stale(store) == ""
+
+
+async def test_a_failure_is_fixed_by_another_job_of_its_canonical_name_that_writes_the_same(store):
+    rule = "[[job]]\nname = 'query .*'\nto_name = 'queries'"
+    await apply(store, rule)
+    await tell(store, copy("a", "t", 1, 1, "FAIL", "query 1"), copy("a", "", 2, 2, job="query 2"))
+    await tell(store, copy("a", "u", 3, 3, job="query 3"))
+    assert await standing(store) == ["query 1"]
+    await tell(store, copy("a", "t", 4, 4, job="query 4"))
+    assert await standing(store) == []
+    await apply(store, "")
+    assert await standing(store) == ["query 1"]
+    await apply(store, rule)
+    assert await standing(store) == []

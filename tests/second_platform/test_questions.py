@@ -1,8 +1,7 @@
 """What an analyst or someone on call would ask. The answers follow from README.md."""
 
+import asyncio
 import json
-
-import pytest
 
 from tests import second_platform
 from tests.cli.queries.support import output
@@ -160,12 +159,20 @@ async def wrong_answers(store, questions):
     return wrong
 
 
-@pytest.mark.parametrize("step", [1, -1], ids=["forwards", "reversed"])
-async def test_every_answer_is_the_truth(store, step):
-    events = second_platform.events()[::step]
-    for start in range(0, len(events), 5):
-        await store.write(*events[start : start + 5])
-
+async def assert_every_answer_is_the_truth(store):
     assert await wrong_answers(store, QUESTIONS) == {}
     await apply(store, second_platform.NAMES.read_text())
     assert await wrong_answers(store, WITH_RULES) == {}
+
+
+async def test_through_kafka(store, rig):
+    rig.produce(*(events := second_platform.events()))
+    assert await asyncio.to_thread(rig.ingest) == {"stored": len(events)}
+    await assert_every_answer_is_the_truth(store)
+
+
+async def test_reversed_and_in_small_batches(store):
+    events = second_platform.events()[::-1]
+    for start in range(0, len(events), 5):
+        await store.write(*events[start : start + 5])
+    await assert_every_answer_is_the_truth(store)

@@ -19,7 +19,7 @@ _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 class TestResult(Struct, gc=False):
     event: Event
-    sort_key: str  # the event's, but metrics are as recent as their capture
+    sort_key: str  # the event's. Before that, metrics have the time of their capture
     result: Normal | None
 
 
@@ -79,8 +79,9 @@ class TestResults:
     def _keep(self, event: Event, dataset_id: str, test_id: str, result: Normal | None) -> TestResult:
         due = due_time(event.time, self._now)
         key = dataset_id, test_id, microseconds(due) if due else _ALWAYS
-        time = min(event.time, (result or {}).get("captured_at", event.time))
-        sort_key = time + event.sort_key[len(time) :]
+        sort_key = event.sort_key
+        if test_id == NIL:
+            sort_key = min(event.time, (result or {}).get("captured_at", event.time)) + sort_key
         if (found := self.latest.get(key)) is None or sort_key > found.sort_key:
             found = self.latest[key] = TestResult(event, sort_key, result)
         return found

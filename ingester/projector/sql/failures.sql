@@ -5,9 +5,9 @@ WITH was AS (SELECT run_id FROM store.failed_runs WHERE has_failing_test),
 (TABLE was EXCEPT TABLE now) UNION ALL (TABLE now EXCEPT TABLE was)
 
 -- name: waiting
--- Takes jobs with other successes, nodes with other writes and nodes with other passed tests, each with the span of the change.
+-- Takes canonical jobs with other successes, nodes with other writes and nodes with other passed tests, each with the span of the change.
 SELECT f.run_id, job.since FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS job (id, since, until)
-JOIN store.failed_runs f ON f.job_id = job.id AND coalesce(f.succeeded_at, 'infinity') >= job.since
+JOIN store.failed_runs f ON f.job_node = job.id AND coalesce(f.succeeded_at, 'infinity') >= job.since
 WHERE f.failed_at <= job.until OR f.succeeded_at IS NULL
 UNION
 SELECT m.run_id, node.since
@@ -89,15 +89,16 @@ LEFT JOIN store.parent_job(CASE WHEN of_parent THEN r.id END) AS parent ON true
 -- name: successes
 -- The runs that did each failure's work well and began between two times, and the next two.
 SELECT f.run_id, f.job_id, r.*
-FROM unnest($1::uuid[], $2::uuid[], $3::integer[], $4::timestamptz[], $5::timestamptz[]) AS f (run_id, job_id, map_index, since, until)
+FROM unnest($1::uuid[], $2::uuid[], $3::uuid[], $4::integer[], $5::timestamptz[], $6::timestamptz[])
+    AS f (run_id, job_id, job_node, map_index, since, until)
 CROSS JOIN LATERAL (
     SELECT first_seen, id, at FROM store.successes s
-    WHERE (job_id, map_index) = (f.job_id, f.map_index) AND first_seen >= since AND first_seen < until
-      AND store.is_same_work((SELECT store.outputs_of(f.run_id, f.job_id)), s.id, s.job_id)
+    WHERE (job_node, map_index) = (f.job_node, f.map_index) AND first_seen >= since AND first_seen < until
+      AND store.makes_up_for(f.job_id, (SELECT store.outputs_of(f.run_id, f.job_id)), s.id, s.job_id)
     UNION ALL
     (SELECT first_seen, id, at FROM store.successes s
-     WHERE (job_id, map_index) = (f.job_id, f.map_index) AND first_seen >= until
-       AND store.is_same_work((SELECT store.outputs_of(f.run_id, f.job_id)), s.id, s.job_id)
+     WHERE (job_node, map_index) = (f.job_node, f.map_index) AND first_seen >= until
+       AND store.makes_up_for(f.job_id, (SELECT store.outputs_of(f.run_id, f.job_id)), s.id, s.job_id)
      ORDER BY first_seen FETCH FIRST 2 ROWS WITH TIES)) r
 
 -- name: next_writes

@@ -33,14 +33,29 @@ SELECT node,
 FROM unnest($1::uuid[]) AS node
 
 -- name: later_names
-WITH RECURSIVE later (node) AS (
-    SELECT unnest($1::uuid[]) WHERE EXISTS (SELECT FROM store.output_sources WHERE evidence = 'rename')
+WITH RECURSIVE later (node, since) AS (
+    SELECT * FROM unnest($1::uuid[], $2::timestamptz[]) WHERE EXISTS (SELECT FROM store.output_sources WHERE evidence = 'rename')
     UNION
-    SELECT o.node_id FROM later
+    SELECT o.node_id, later.since FROM later
     JOIN store.output_sources s ON s.source_node = later.node AND s.evidence = 'rename'
     JOIN store.outputs o ON o.source_set = s.set_id
 )
 TABLE later
+
+-- name: recent
+-- The RENAMEs to each node from a time on, as in `last`.
+SELECT DISTINCT ON (1, 2, 4) node.id, r.at, r.first_seen, r.run_id, s.source_node
+FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= node.since AND o.is_rename
+JOIN store.job_version_runs r ON r.version_id = o.version_id AND r.status IN ('completed', 'declared') AND r.at >= node.since
+JOIN store.output_sources s ON s.set_id = o.source_set AND s.evidence = 'rename' AND s.source_node <> o.node_id
+WHERE EXISTS (SELECT FROM store.outputs WHERE is_rename)
+ORDER BY 1, 2, 4, 3 DESC, 5 DESC
+
+-- name: carried_schemas
+SELECT c.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+JOIN store.carried_schemas c ON c.node_id = node.id AND c.at >= node.since
+WHERE EXISTS (SELECT FROM store.carried_schemas)
 
 -- name: last
 -- The last RENAME to each node that ended by a time: when, when it began, its run and the old node.

@@ -43,7 +43,10 @@ WHERE (SELECT true FROM store.fields WHERE content_id = h.content_id LIMIT 1)
 
 -- name: sent
 SELECT node_id, content_id, has_types, true, min(first_at), max(last_at), (array_agg(last_by ORDER BY last_at DESC, last_by DESC))[1]
-FROM store.member_schemas WHERE node_id = ANY ($1) AND first_at IS NOT NULL GROUP BY 1, 2, 3
+FROM (SELECT node_id, content_id, has_types, first_at, last_at, last_by FROM store.member_schemas WHERE node_id = ANY ($1) AND first_at IS NOT NULL
+      UNION ALL
+      SELECT node_id, content_id, true, at, at, run_id FROM store.carried_schemas WHERE node_id = ANY ($1)) AS written
+GROUP BY 1, 2, 3
 UNION ALL
 SELECT node_id, content_id, has_types, false, min(first_read), max(last_read), NULL
 FROM store.member_schemas WHERE node_id = ANY ($1) AND first_read IS NOT NULL GROUP BY 1, 2, 3
@@ -78,6 +81,9 @@ CROSS JOIN LATERAL (
     UNION ALL
     SELECT at, event_id, NULL FROM store.declared_schemas WHERE schema_id = m.schema_id AND at BETWEEN node.since AND $3) w
 LEFT JOIN store.job_version_runs r ON (r.run_id, r.job_id) = (w.by_id, w.job_id)
+UNION ALL
+SELECT node.id, c.at, c.run_id, c.content_id, c.at, (SELECT id FROM store.runs WHERE id = c.run_id)
+FROM unnest($1, $2) AS node (id, since) JOIN store.carried_schemas c ON c.node_id = node.id AND c.at >= node.since
 ORDER BY 5
 
 -- name: turns

@@ -1,7 +1,13 @@
 -- As the walks over datasets, but from field to field.
 
+-- The twin of `unquoted` in `ingester/model/merge/quoting.py`.
+CREATE FUNCTION store.unquoted_field(node uuid, field text) RETURNS text STABLE
+RETURN CASE WHEN field COLLATE "C" !~ '["`]' THEN field ELSE regexp_replace(field COLLATE "C", '(?<![^.])(?:"([^"`.' || coalesce((
+    SELECT CASE s.quoted WHEN 'lower' THEN 'A-Z' WHEN 'upper' THEN 'a-z' END FROM store.datasets d, store.system_of(d.namespace) s
+    WHERE d.id = node), '') || ']+)"|`([^"`.]+)`)(?![^.])', '\1\2', 'g') COLLATE "default" END;
+
 CREATE FUNCTION store.column_starts(starts uuid[], field text) RETURNS store.column_node[] STABLE
-RETURN ARRAY(SELECT (node, store.spelled(node, field))::store.column_node FROM unnest(starts) AS node);
+RETURN ARRAY(SELECT (node, store.spelled(node, store.unquoted_field(node, field)))::store.column_node FROM unnest(starts) AS node);
 
 -- What these steps reach from the starts, as text.
 CREATE FUNCTION store.columns_along(starts text[], steps store.column_step[]) RETURNS text[] STABLE

@@ -24,7 +24,7 @@ CREATE VIEW store.visible_test_results AS
 SELECT t.*, d.namespace, d.name, j.namespace AS job_namespace, j.name AS job_name
 FROM store.latest_results t
 LEFT JOIN store.datasets d ON d.id = t.dataset_id
-LEFT JOIN store.jobs j ON j.id = (SELECT job_id FROM store.events WHERE id = store.event_of(t.sort_key))
+LEFT JOIN store.jobs j ON j.id = (SELECT job_id FROM store.events WHERE id = store.event_of(right(t.sort_key, 60)))
 WHERE store.may_read(j.namespace, (SELECT store.limits())) AND store.may_read(coalesce(d.namespace, j.namespace), (SELECT store.limits()));
 
 -- The canonical name of a node; no row if it is hidden. The second half is reached only if that name is.

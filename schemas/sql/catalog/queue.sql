@@ -25,14 +25,15 @@ BEGIN
         SELECT id FROM store.runs ORDER BY first_event_at) || ARRAY(
         SELECT run_id FROM store.run_evidence WHERE declared_at IS NOT NULL GROUP BY run_id ORDER BY min(declared_at)) || ARRAY(
         (SELECT run_id FROM store.job_version_runs UNION SELECT run_id FROM store.failed_runs UNION SELECT run_id FROM store.run_attempts
-         UNION SELECT id FROM store.run_parts)
+         UNION SELECT id FROM store.run_parts UNION SELECT id FROM store.ruled_successes)
         EXCEPT (SELECT id FROM store.runs UNION ALL SELECT run_id FROM store.run_evidence WHERE declared_at IS NOT NULL)));
     PERFORM store.enqueue('repair', dataset_ids => ARRAY(
         SELECT id FROM store.datasets UNION SELECT dataset_id FROM store.member_facts
         UNION SELECT dataset_id FROM store.member_schemas UNION SELECT node_id FROM store.node_states
         UNION SELECT node_id FROM store.node_schemas UNION SELECT node_id FROM store.node_intervals
         UNION SELECT node_id FROM store.creations UNION SELECT node_id FROM store.wrapped_writes
-        UNION SELECT node_id FROM store.carried UNION SELECT node_id FROM store.node_fields));
+        UNION SELECT node_id FROM store.carried UNION SELECT node_id FROM store.carried_schemas
+        UNION SELECT node_id FROM store.node_fields));
     INSERT INTO store.queue (urgency) VALUES ('sweep');
 END $$;
 

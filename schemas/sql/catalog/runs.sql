@@ -8,13 +8,16 @@ SELECT r.id, r.job_id, r.parent_run_id AS parent_id, r.first_event_at AS first_s
        a.is_stopped IS TRUE AS is_stopped, a.running_since, a.running_at
 FROM store.runs r LEFT JOIN store.run_attempts a ON a.run_id = r.id;
 
--- The runs of each job that ended well, and those of a stream that got as far as RUNNING.
+-- The runs of each canonical job that ended well, and those of a stream that got as far as RUNNING.
 CREATE VIEW store.successes AS
-SELECT id, job_id, map_index, first_seen, coalesce(running_since, ended_at) AS at FROM store.judged_runs r
+SELECT id, job_id, map_index, first_seen, coalesce(running_since, ended_at) AS at, job_id AS job_node FROM store.judged_runs r
 WHERE (outcome = 'COMPLETE' OR running_at IS NOT NULL) AND (SELECT true FROM store.run_parts WHERE id = r.id LIMIT 1) IS NULL
+  AND (SELECT true FROM store.job_nodes WHERE job_id = r.job_id) IS NULL
 UNION ALL
-SELECT id, job_id, map_index, first_seen, coalesce(running_since, ended_at) FROM store.run_parts
-WHERE outcome = 'COMPLETE' OR running_at IS NOT NULL;
+SELECT id, job_id, map_index, first_seen, coalesce(running_since, ended_at), job_id FROM store.run_parts p
+WHERE (outcome = 'COMPLETE' OR running_at IS NOT NULL) AND (SELECT true FROM store.job_nodes WHERE job_id = p.job_id) IS NULL
+UNION ALL
+TABLE store.ruled_successes;
 
 CREATE VIEW store.run_nodes AS
 SELECT r.run_id, d.is_output, d.node_id, r.job_id FROM store.job_version_runs r JOIN store.job_version_datasets d USING (version_id);
@@ -31,6 +34,12 @@ DECLARE
     its CONSTANT uuid[] := CASE WHEN outputs = '{}' THEN outputs ELSE store.outputs_of(run, job) END;
 BEGIN
     RETURN its <@ outputs OR its @> outputs;
+END $$;
+
+-- Under one canonical name, another job does a failed one's work only if it writes all that this named.
+CREATE FUNCTION store.makes_up_for(failed_job uuid, outputs uuid[], run uuid, job uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN CASE WHEN job = failed_job THEN store.is_same_work(outputs, run, job) ELSE store.outputs_of(run, job) @> outputs END;
 END $$;
 
 -- Where jobs share the run, that of the job's own last failure.

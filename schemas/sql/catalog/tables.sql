@@ -94,6 +94,18 @@ CREATE TABLE store.run_parts (
 );
 CREATE INDEX run_parts_by_job ON store.run_parts (job_id, first_seen);
 
+-- The successes of the jobs that a site's rule renames. One canonical job may have a job for each run.
+CREATE TABLE store.ruled_successes (
+    id         uuid NOT NULL,
+    job_id     uuid NOT NULL,
+    map_index  integer NOT NULL,
+    first_seen timestamptz NOT NULL,
+    at         timestamptz NOT NULL,
+    job_node   uuid NOT NULL,
+    PRIMARY KEY (id, job_id)
+);
+CREATE INDEX ruled_successes_by_job ON store.ruled_successes (job_node, first_seen);
+
 -- A job version is one distinct thing that runs of a job have done: which datasets they read and wrote, and how. It
 -- stands for all their edges, so a run of 1,000 inputs and 1,000 outputs costs 4,000 rows, and each repetition one.
 -- Its id is a hash of all that the rules take from such a run. The nil job has what came with no job.
@@ -271,15 +283,24 @@ CREATE TABLE store.wrapped_writes (
 );
 CREATE INDEX wrapped_writes_by_node ON store.wrapped_writes (node_id, ended_at);
 
--- What the last RENAME to a node has carried over from its old name.
+-- The row count that the last RENAME to a node has carried over from its old name.
 CREATE TABLE store.carried (
     node_id    uuid PRIMARY KEY,
     run_id     uuid NOT NULL,
     began_at   timestamptz NOT NULL,
     ended_at   timestamptz NOT NULL,
     row_count  bigint,
-    content_id uuid,            -- of a schema
-    rests_on   uuid[] NOT NULL  -- the runs and events that gave these, for a prune to spare
+    rests_on   uuid[] NOT NULL  -- the runs and events that gave it, for a prune to spare
+);
+
+-- Likewise the schema of each RENAME that sent none with types.
+CREATE TABLE store.carried_schemas (
+    node_id    uuid NOT NULL,
+    at         timestamptz NOT NULL,
+    run_id     uuid NOT NULL,
+    content_id uuid NOT NULL,
+    rests_on   uuid[] NOT NULL,
+    PRIMARY KEY (node_id, at, run_id)
 );
 
 -- What each name of a node has last said of it, where it has said anything. A copy, so that a node with 20,000
@@ -388,6 +409,7 @@ CREATE TABLE store.failed_runs (
     gist_id          uuid,           -- the same without numbers and ids
     work_id          uuid NOT NULL,  -- a hash of what it set out to do
     subject_id       uuid NOT NULL,  -- the same, whichever outputs it named
+    job_node         uuid NOT NULL,
     root_id          uuid NOT NULL,  -- the top of its tree
     root_namespace   text NOT NULL,
     root_name        text NOT NULL,
@@ -399,7 +421,7 @@ CREATE TABLE store.failed_runs (
     PRIMARY KEY (run_id, job_id)
 );
 CREATE INDEX failed_runs_by_root ON store.failed_runs (root_id);
-CREATE INDEX failed_runs_by_job ON store.failed_runs (job_id, (coalesce(succeeded_at, 'infinity')));
+CREATE INDEX failed_runs_by_job ON store.failed_runs (job_node, (coalesce(succeeded_at, 'infinity')));
 CREATE INDEX failed_runs_by_subject ON store.failed_runs (subject_id, (coalesce(succeeded_at, 'infinity')));
 CREATE INDEX failed_runs_by_success ON store.failed_runs (succeeded_by) WHERE succeeded_by IS NOT NULL;
 CREATE INDEX failed_runs_by_time ON store.failed_runs (failed_at) WHERE is_cause;

@@ -132,7 +132,7 @@ CREATE TABLE store.test_results (
     dataset_id uuid NOT NULL,
     test_id    uuid NOT NULL,
     due_at     timestamptz NOT NULL,  -- -infinity, but one that was dated too far ahead waits in a row of its own
-    sort_key   text COLLATE "C" NOT NULL,
+    sort_key   text COLLATE "C" NOT NULL,  -- of metrics, after the time of their capture
     run_id     uuid,
     result     jsonb,
     PRIMARY KEY (dataset_id, test_id, due_at)

@@ -126,7 +126,8 @@ RETURN EXISTS (SELECT FROM store.datasets WHERE id = dataset AND last_seen >= cu
     OR EXISTS (SELECT FROM store.run_datasets WHERE dataset_id = dataset)
     OR EXISTS (SELECT FROM store.job_edges WHERE dataset_id = dataset)
     OR EXISTS (SELECT FROM store.run_evidence WHERE dataset_id = dataset AND NOT is_listed)
-    OR EXISTS (SELECT FROM store.facet_edges WHERE source_id = dataset);
+    OR EXISTS (SELECT FROM store.facet_edges WHERE source_id = dataset)
+    OR EXISTS (SELECT FROM store.spared WHERE id = dataset);
 
 CREATE FUNCTION store.prune_datasets(cutoff timestamptz, ids uuid[]) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE

@@ -75,6 +75,9 @@ class _Dice(Random):
             dbt_exposures=(0.15, {"exposures": [exposure]}),
             datasetType=(0.1, {"datasetType": "TABLE", "subType": self.choice(["TEMPORARY", "EXTERNAL"])}),
         )
+        if "dw.db" in name:
+            alias = {"namespace": f"file:{name.rpartition('/dw.db')[0]}", "name": "dw.rye", "type": "TABLE"}
+            facets |= self.facets(symlinks=(0.5, {"identifiers": [alias]}))
         return dataset(name, namespace, facets=facets)
 
     def source(self, names):

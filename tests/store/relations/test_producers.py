@@ -172,6 +172,37 @@ async def test_sparks_drop_with_the_database_doubled_drops_the_real_table(store,
     assert await store.value("SELECT count(dropped_at) FROM lineage.datasets") == dropped
 
 
+async def test_the_alias_of_such_a_drop_is_no_other_table(store):
+    def spend(warehouse, **facets):
+        alias = {"namespace": f"file:{warehouse}", "name": "dw.spend", "type": "TABLE"}
+        return dataset(
+            f"{warehouse}/dw.db/spend", "file", facets=facets | {"symlinks": facet(identifiers=[alias])}
+        )
+
+    drop = spend("/wh/dw.db", lifecycleStateChange=facet(lifecycleStateChange="DROP"))
+    await backwards(store, copy("", [spend("/wh")]), copy("", [drop], 2, 5))
+    names = "SELECT DISTINCT canonical_namespace, canonical_name, dropped_at FROM lineage.datasets"
+    assert await ask(store, names) == [("file:/wh", "dw.spend", moment(5))]
+    await assert_as_from_scratch(store)
+
+
 async def test_columns_and_tables_agree_on_which_stores_mind_the_case_in_quotes(store):
     stores = "SELECT unnest(scheme || synonyms), quoted FROM store.systems WHERE quoted <> 'any'"
     assert dict(await ask(store, stores)) == QUOTED_CASE
+
+
+async def test_a_walk_takes_a_column_with_quotes_that_make_no_difference(store):
+    source = {"namespace": "snowflake://acme", "name": "A"}
+    fields = {new: {"inputFields": [source | {"field": old}]} for new, old in (("x", "KG"), ("y", '"kg"'))}
+    await store.write(copy("", [table("t", columnLineage={"fields": fields})]))
+    walk = "SELECT field FROM lineage.column_downstream('snowflake://acme', 'a', $1)"
+    found = [await ask(store, walk, each) for each in ("kg", '"KG"', "`kg`", '"kg"')]
+    assert found == [["x"], ["x"], ["x"], ["y"]]
+
+
+async def test_of_metrics_with_one_capture_date_the_last_sent_count(store):
+    counts = [{"rowCount": n, "captureDate": moment(1).isoformat()} for n in range(1, 9)]
+    await backwards(
+        store, *(copy([table("t", dataQualityMetrics=e)], "", n, n) for n, e in enumerate(counts, 1))
+    )
+    assert await ask(store, "SELECT row_count, row_count_at FROM lineage.datasets") == [(8, moment(1))]

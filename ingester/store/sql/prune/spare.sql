@@ -25,6 +25,9 @@ WITH RECURSIVE staying (node_id) AS (
     SELECT unnest(ARRAY[written_by, counted_by]) FROM staying JOIN store.node_states USING (node_id)
     UNION
     SELECT unnest(rests_on) FROM staying JOIN store.carried USING (node_id)
+    UNION
+    SELECT unnest(rests_on) FROM staying CROSS JOIN LATERAL (
+        SELECT rests_on FROM store.carried_schemas WHERE node_id = staying.node_id ORDER BY at DESC, run_id DESC LIMIT 1) AS last
     UNION  -- the last that sent columns, where later writes have sent none
     SELECT r.run_id FROM staying JOIN store.outputs o USING (node_id) JOIN store.job_versions v ON v.id = o.columns_from
     JOIN store.outputs tied ON tied.node_id = o.node_id AND greatest(tied.completed_at, tied.declared_at) = greatest(v.completed_at, v.declared_at)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from uuid import UUID
 
-from tests.store.relations.model.history import RELATIONS, grouped, name_of, named, relation, usable
+from tests.store.relations.model.history import RELATIONS, grouped, id_of, name_of, named, relation, usable
 from tests.store.relations.model.names import fold
 from tests.store.relations.model.outcomes import is_stream
 from tests.store.relations.model.units import LIFECYCLE, Target, Unit, units
@@ -147,19 +147,22 @@ class Graph:
             if is_stream(self.history, each.unit.job)
         )
 
-    def last_rename(self, node, before=None):
-        """Its unit and the old node."""
+    def renames(self, node):
+        """The unit and the old node of each, the last one last."""
         found = [
             (write.unit, old)
             for write in self.into.get(node, [])
             for old in set(map(self.history.canonical, write.target.renamed_from)) - {node}
-            if write.unit.status in ("completed", "declared") and (before is None or write.unit.at <= before)
+            if write.unit.status in ("completed", "declared")
         ]
-        return max(found, key=lambda each: (each[0].at, each[0].id, each[0].first_seen), default=None)
+        return sorted(found, key=lambda each: (each[0].at, each[0].id, each[0].first_seen, id_of(each[1])))
 
-    def carried(self, node, given):
-        """The last RENAME to it, and the old name's value then. `given(node)` yields time, run and value."""
-        first = rename = self.last_rename(node)
+    def last_rename(self, node, before=None):
+        return next((each for each in self.renames(node)[::-1] if not before or each[0].at <= before), None)
+
+    def carried(self, rename, given):
+        """Its unit, and the old name's value then. `given(node)` yields time, run and value."""
+        first = rename
         value, passed = None, []
         while rename and rename not in passed:
             passed.append(rename)
@@ -307,17 +310,14 @@ def column_edges(history):
 
 
 def _versions(history):
-    def id(name):
-        return hashlib.sha256("\0".join(name).encode()).digest()[:16]
-
     def members(unit):
         outputs = [name for name, target in unit.targets.items() if target.is_listed]
         return unit.job, frozenset([*((0, name) for name in unit.inputs), *((1, name) for name in outputs)])
 
     for (job, listed), same in grouped(graph_of(history).units, members).items():
         if listed:
-            text = b"".join(sorted(bytes([is_output]) + id(name) for is_output, name in listed))
-            yield job, UUID(bytes=hashlib.sha256(id(job) + text).digest()[:16]), listed, same
+            text = b"".join(sorted(bytes([is_output]) + id_of(name).bytes for is_output, name in listed))
+            yield job, UUID(bytes=hashlib.sha256(id_of(job).bytes + text).digest()[:16]), listed, same
 
 
 @relation

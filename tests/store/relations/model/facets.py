@@ -121,7 +121,7 @@ def _quality(history):
 def _metrics(history):
     name = "dataQualityMetrics"
     sent = [(use, usable(facets, name)) for use, facets in _quality(history) if name in facets]
-    sent.sort(key=lambda each: (_captured(*each), *each[0].event.order[1:]))
+    sent.sort(key=lambda each: (_captured(*each), *each[0].event.order))
     return [(use, body) for use, body in {each[0].name: each for each in sent}.values() if body]
 
 

@@ -2,14 +2,12 @@
 
 import re
 from datetime import timedelta
-from hashlib import sha256
-from uuid import UUID
 
 from tests.store.relations.model.core import failed_parts, has_failed, is_same_work, nodes_of, retries
 from tests.store.relations.model.edges import graph_of
 from tests.store.relations.model.facets import sent_results
 from tests.store.relations.model.graph import writes
-from tests.store.relations.model.history import RELATIONS, grouped, usable
+from tests.store.relations.model.history import RELATIONS, grouped, id_of, usable
 from tests.store.relations.model.outcomes import ENDED, judged, map_index, parts
 
 
@@ -128,7 +126,7 @@ class Failures:
             (each for each in everyone if each.run != part.run and each.first_seen >= self.ended(part)),
             key=lambda each: (each.first_seen, each.run),
         )
-        times = [e.succeeded_at for e in later if e.succeeded_at and is_same_work(history, part, e)][:1]
+        times = [e.succeeded_at for e in later if e.succeeded_at and self.makes_up_for(part, e)][:1]
         times *= part.has_failed
         if self.kind(part) == "TEST" and part.has_failed:
             failed = grouped(self.tests(part, False), lambda each: each[0])
@@ -143,6 +141,20 @@ class Failures:
                 if judged(history, write["run"], write["job"]).first_seen >= self.ended(part)
             ]
         return min(times, default=None)
+
+    def makes_up_for(self, failed, other):
+        history = self.history
+        if failed.job == other.job:
+            return is_same_work(history, failed, other)
+        mine, theirs = (
+            (
+                history.canonical_job(e.job),
+                map_index(history, e.run),
+                nodes_of(history, e.run, "output", e.job),
+            )
+            for e in (failed, other)
+        )
+        return mine[:2] == theirs[:2] and mine[2] <= theirs[2]
 
     def next_pass(self, part, name, tests):
         history, found = self.history, []
@@ -238,7 +250,3 @@ class Failures:
             for node, since in self.should_have_written(part).items()
             if all(write["at"] < since for write in self.written.get(node, ()))
         }
-
-
-def id_of(job):
-    return UUID(sha256("\0".join(job).encode()).hexdigest()[:32])

@@ -88,10 +88,7 @@ def _all_sent(history):
 class Schemas:
     """Those of one dataset."""
 
-    def __init__(self, history, node, sent, carried):
-        self.sent_writes = sorted((e for e in sent if e.by and e.has_types), key=lambda each: each.order)
-        if carried and all(each.at < carried[0].first_seen for each in self.sent_writes):
-            sent = [*sent, Sent(node, carried[1][1], carried[0].at, carried[0].id)]
+    def __init__(self, history, node, sent):
         self.history, self.sent = history, sorted(sent, key=lambda each: each.order)
         self.key = fold if history.ignores_case(node) else str
         written = [each for each in self.sent if each.by]
@@ -136,7 +133,7 @@ class Schemas:
     def changes(self):
         reads = [same[0] for same in reversed(self.accepted) if same[0].has_types]
         met = []
-        for each in self.sent_writes if self.typed_writes else reads:
+        for each in self.typed_writes or reads:
             if each.fields not in met:
                 earlier = met if self.typed_writes else met[:1]
                 found = next(filter(None, (self.differences(old, each.fields) for old in earlier)), [])
@@ -172,8 +169,16 @@ def _by_node(history):
         return [(e.at, e.by, (e.content, e.fields)) for e in sent.get(node, ()) if e.by and e.has_types]
 
     graph = graph_of(history)
-    carried = {node: found for node in graph.into if (found := graph.carried(node, written))}
-    return {node: Schemas(history, node, sent.get(node, []), carried.get(node)) for node in sent | carried}
+    carried = {
+        (node, unit.id): Sent(node, found[1][1], unit.at, unit.id, unit.job)
+        for node in graph.into
+        for unit, old in graph.renames(node)
+        if not any(unit.first_seen <= at <= unit.at for at, _, _ in written(node))
+        if (found := graph.carried((unit, old), written))
+    }
+    for (node, _), each in carried.items():
+        sent.setdefault(node, []).append(each)
+    return {node: Schemas(history, node, own) for node, own in sent.items()}
 
 
 def typed_fields(history, node):

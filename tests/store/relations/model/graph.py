@@ -133,7 +133,7 @@ def datasets(history):
         counts = [(row["event_time"], row["row_count"]) for row in metrics if name_of(row) in same]
         counts.append((counted.get("at"), counted.get("rows")))
         counts = [pair for pair in counts if pair[1] is not None]
-        if (found := graph.carried(canonical(name), counted_by)) and all(
+        if (found := graph.carried(graph.last_rename(canonical(name)), counted_by)) and all(
             at < found[0].first_seen for at, _ in counts
         ):
             counts.append((found[0].at, found[1]))

@@ -23,6 +23,10 @@ def name_of(thing):
     return thing["namespace"], thing["name"]
 
 
+def id_of(name):
+    return UUID(hashlib.sha256("\0".join(name).encode()).hexdigest()[:32])
+
+
 def named(name, prefix=""):
     namespace, name = name or (None, None)
     return {f"{prefix}namespace": namespace, f"{prefix}name": name}

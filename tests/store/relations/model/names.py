@@ -183,6 +183,9 @@ class Names:
     def least_table(self, key):
         tables = []
         for own, alias, kind, warehouse in self.joining:
+            doubled = own.is_path and re.fullmatch(r"(.*?([^/]+\.db)/)\2/([^/]+)", own.whole[1])
+            if kind == "TABLE" and alias.key == key and doubled and key[0].endswith(f"/{doubled[2]}"):
+                tables += filter(self.label, [(own.whole[0], doubled[1] + doubled[3])])
             if kind == "TABLE" and own.key == key:
                 rivals = [
                     (o, w) for o, a, k, w in self.joining if k == "TABLE" and a.whole == alias.whole and w
