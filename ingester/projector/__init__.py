@@ -32,6 +32,8 @@ from ingester.projector import (
 )
 from ingester.projector.queue import Subject, Work
 from ingester.projector.session import Session, raw_values, sql, use_raw_values
+from ingester.projector.statements import edges as sql_edges
+from ingester.projector.statements import reading
 from ingester.rules.basics import HOUR, Id, grouped
 from ingester.settings import Settings
 from ingester.store.connection import Connection
@@ -77,6 +79,8 @@ _STAGES = (
     Stage("carried", "node", renames.carry, lambda work: work.nodes, find_more=renames.find_later_names),
     Stage("writes", "node", datasets.project, lambda work: work.nodes),
     Stage("fields", "node", schemas.project, lambda work: work.nodes, 1000),
+    Stage("sql", "node", sql_edges.project, sql_edges.changed_nodes, 50_000),
+    Stage("fields from sql", "node", sql_edges.show_fields, lambda work: work.traced, 1000),
     Stage("renames", "node", renames.project, lambda work: work.reshaped),
     Stage("failures", "run", failures.project, lambda work: work.trees, find_more=failures.find_waiting),
     Stage("recoveries", "run", recoveries.project, lambda work: work.failures),
@@ -140,7 +144,7 @@ async def drain(connection: Connection, report: Callable[[Backlog], None] | None
     while await connection.fetchval(sql("queue.is_behind"), began):
         if report:
             report(await backlog(connection))
-        if not await project(connection):
+        if not (await reading.read_some(connection) | await project(connection)):
             await asyncio.sleep(_WAIT)
 
 

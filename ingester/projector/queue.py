@@ -61,6 +61,7 @@ class Work:
     queued_at: Time  # of the oldest change to a job or name, for the history that this queues in turn
     repairs: bool = False  # no stored row is trusted
     sweeps: bool = False
+    oldest_at: Time = NEVER  # the same among all changes, for the runs that wait for their SQL
     runs: set[Id] = field(default_factory=set)  # whose facts have changed
     rechecked: set[Id] = field(default_factory=set)  # whose facts may not have
     jobs: set[Id] = field(default_factory=set)
@@ -82,6 +83,7 @@ class Work:
     signs: Since = field(default_factory=Since)  # nodes that were only read or named
     without_schema: set[Id] = field(default_factory=set)  # nodes whose schema was deleted
     reshaped: set[Id] = field(default_factory=set)  # nodes with other fields or versions
+    traced: set[Id] = field(default_factory=set)  # nodes whose SQL gives other column edges
     trees: set[Id] = field(default_factory=set)  # runs and all above them, with or without a row
     successes: Since = field(default_factory=Since)  # canonical jobs with a run that has or had ended well
     passes: Since = field(default_factory=Since)  # nodes that have passed a test
@@ -152,6 +154,7 @@ def _coalesced(session: Session, rows: list[Record], due: list[Record]) -> Work:
             default=session.now,
         )
     )
+    work.oldest_at = min([session.now, *(row["queued_at"] for row in rows), *(row[-1] for row in due)])
     for row in rows:
         work.repairs |= row["urgency"] == "repair"
         work.sweeps |= row["urgency"] == "sweep"

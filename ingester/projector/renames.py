@@ -83,7 +83,7 @@ async def project(session: Session, work: Work, nodes: list[Id]) -> None:
     stored = await session.stored(tables.OUTPUT_COLUMNS, "set_id", grouped(renames, lambda row: row[0]))
     sent = {each[:2] for each in stored if not each.is_carried}
     rows = [
-        column(set_id, old_id, old, field, field, *_IDENTITY, False, True)
+        column(set_id, old_id, old, field, field, *_IDENTITY, False, False, True)
         for set_id, old_id, old, new in renames
         for field in carried_fields(old, new, fields, written, earlier)
     ]

@@ -7,6 +7,7 @@ from ingester.projector import names, outcomes, tables, versions
 from ingester.projector.outcomes import Facts
 from ingester.projector.queue import Work
 from ingester.projector.session import Session
+from ingester.projector.statements.plans import with_plans
 from ingester.projector.tables import Deferred, RuledSuccess, VersionRun
 from ingester.rules.basics import GRACE, Id, Time
 from ingester.rules.jobs import Job, routes
@@ -66,10 +67,11 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
             at = declared[run_id]
             rows.append(VersionRun(run_id, job_id, version.id, "declared", at, at, at))
 
+    by_id, rows = await with_plans(session, work, {each.id: each for each in known.values()}, rows)
     stored = await session.stored(tables.VERSION_RUNS, "run_id", ids)
     changed = {*await session.sync(tables.VERSION_RUNS, stored, rows)}
     changed.update(row for row in rows if row.run_id in work.runs)
-    await versions.project(session, work, {each.id: each for each in known.values()}, stored, rows, changed)
+    await versions.project(session, work, by_id, stored, rows, changed)
     await _note_successes(session, work, ids, successes, jobs)
 
 

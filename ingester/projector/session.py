@@ -1,6 +1,7 @@
 """One pass's transaction: named statements, and replacing rows by difference."""
 
 import re
+import time
 from collections.abc import AsyncIterator, Iterable, Sized
 from contextlib import asynccontextmanager
 from functools import cache
@@ -68,6 +69,13 @@ class Session:
         self.connection = connection
         self.now = now
         self.horizon = now + GRACE  # later events count for nothing yet
+        self._heard_at = time.monotonic()
+
+    async def keep_alive(self) -> None:
+        """Call it during long work, or Postgres takes the projector for frozen."""
+        if time.monotonic() > self._heard_at + 1:
+            await self.connection.execute("SELECT")
+            self._heard_at = time.monotonic()
 
     async def fetch(self, name: str, keys: Sized, *arguments: Any) -> list[asyncpg.Record]:
         return await self.connection.fetch(sql(name), keys, *arguments) if keys else []

@@ -105,6 +105,7 @@ class OutputColumn(NamedTuple):
     subtype: str | None
     masking: bool | None
     is_stated: bool
+    is_inferred: bool
     is_carried: bool
 
 

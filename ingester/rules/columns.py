@@ -17,6 +17,7 @@ class Edge(NamedTuple):
     subtype: str | None
     masking: bool | None
     is_stated: bool
+    is_inferred: bool
 
 
 def is_silent(output: Output) -> bool:

@@ -64,6 +64,7 @@ def _event(arrival: Arrival, pack: int, start: int, names: dict[str, int]) -> Ev
         places = [names.get(name) or names.setdefault(name, len(names) + 1) for name in sent]
         run_facets = f"{{{_encode([*places, *offsets, *lengths])[1:-1].decode()}}}"
     tags = event.run_facets.get("tags")
+    sql = event.job.facets.get("sql") if event.job else None
     return EventChange(
         id=event.id,
         run_id=event.run_id,
@@ -80,4 +81,5 @@ def _event(arrival: Arrival, pack: int, start: int, names: dict[str, int]) -> Ev
         warnings=event.warnings or None,
         failed_tests=failed_tests(event) or None,
         run_facets=run_facets,
+        statement_id=sql.id if sql and sql.normal else None,
     )

@@ -46,6 +46,7 @@ class EventChange(Row):
     warnings: list[str] | None
     failed_tests: list[str] | None
     run_facets: str | None
+    statement_id: str | None
 
 
 class RunChange(Row):

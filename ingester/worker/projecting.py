@@ -10,10 +10,12 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, closing, contextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 from ingester import projector
 from ingester.observability import metrics
+from ingester.projector.statements import reading
 from ingester.settings import Settings
 from ingester.store.connection import Connection, describe
 from ingester.worker.projector_process import ProjectorProcess
@@ -48,6 +50,7 @@ class Projecting:
         async with AsyncExitStack() as stack:
             stack.enter_context(self._own_loop())
             stack.push_async_callback(self._end_the_process)
+            stack.callback(asyncio.create_task(self._read_statements()).cancel)
             while True:
                 try:
                     await self._take_a_turn()
@@ -91,6 +94,20 @@ class Projecting:
         if is_due and await (self._process.project() if self._process else self._call(projector.project)):
             metrics.STAGE_SECONDS.labels("project").observe(time.monotonic() - began)
         await asyncio.sleep(began + _BETWEEN_PASSES - time.monotonic())
+
+    async def _read_statements(self) -> None:
+        """Beside the passes, which go on while a statement is parsed."""
+        while True:
+            try:
+                if wanted := await self._call(reading.claim):
+                    done = await reading.parse(wanted)
+                    await self._call(partial(reading.save, wanted=wanted, done=done))
+                    self._has_work.set()
+                else:
+                    await asyncio.sleep(_WHEN_IDLE)
+            except Exception as error:
+                log.warning("Reading SQL stopped, and will be tried again: %s", describe(error))
+                await asyncio.sleep(_AFTER_AN_ERROR)
 
     async def _end_the_process(self) -> None:
         process, self._process = self._process, None

@@ -535,6 +535,7 @@ CREATE TABLE store.output_columns (
     subtype      text,
     masking      boolean,
     is_stated    boolean NOT NULL,
+    is_inferred  boolean NOT NULL,
     is_carried   boolean NOT NULL,
     PRIMARY KEY (set_id, id)
 );

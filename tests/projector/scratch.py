@@ -6,9 +6,13 @@ from operator import ne
 from ingester import projector
 from ingester.projector import name_tables, tables
 from ingester.projector.session import Table
+from ingester.projector.statements import tables as sql_tables
 
 TWINS = [
-    each for module in (tables, name_tables) for each in vars(module).values() if isinstance(each, Table)
+    each
+    for module in (tables, name_tables, sql_tables)
+    for each in vars(module).values()
+    if isinstance(each, Table)
 ]
 _OWN = [each.name for each in TWINS if each is not tables.FIELDS]
 _ROWS = " UNION ALL ".join(  # when to look at a deferred one again depends on the clock

@@ -6,7 +6,7 @@ import psutil
 
 from tests.projector.scratch import assert_as_from_scratch
 from tests.store.relations.build import copy
-from tests.support.events import dataset, run_event
+from tests.support.events import dataset, facet, run_event
 from tests.support.waiting import eventually
 
 WAITING = "SELECT true FROM pg_locks WHERE NOT granted AND relation = 'store.node_states'::regclass"
@@ -70,3 +70,13 @@ async def test_a_worker_goes_on_without_that_process(store, rig):
     await eventually(lambda: store.value(current), "the catalog to catch up")
     assert "its process has ended" in worker.log
     assert await stop(worker) == 0
+
+
+async def test_a_running_worker_reads_sql_in_a_process_that_ends_with_it(store, rig):
+    await store.write_facts(copy("a", "b", job_facets={"sql": facet(query="select x from a")}))
+    worker = rig.start()
+    evidence = await eventually(lambda: store.value("SELECT evidence FROM lineage.column_edges"), "an edge")
+    children = psutil.Process(worker.popen.pid).children()
+    assert (evidence, len(children)) == ("sql", 1)
+    worker.kill()
+    await eventually(lambda: has_ended(children[0]), "the parser to end")

@@ -41,6 +41,7 @@ async def _erase_copies(
     report("Blanking their bytes")
     while await transaction(connection, lambda: connection.fetchval("SELECT store.scrub_packs(100)")):
         pass
+    await connection.execute("SELECT store.forget_statements()")
     await letters.delete_letters(connection, ids, settings)
 
 

@@ -48,6 +48,9 @@ DELETE FROM store.job_version_datasets d WHERE NOT EXISTS (SELECT FROM store.job
 DELETE FROM store.outputs o WHERE NOT EXISTS (SELECT FROM store.job_versions WHERE id = o.version_id);
 DELETE FROM store.output_intervals i
 WHERE NOT EXISTS (SELECT FROM store.outputs WHERE version_id = i.version_id AND target_id = i.target_id AND node_id = i.node_id);
+DELETE FROM store.sql_outputs p WHERE NOT EXISTS (SELECT FROM store.outputs WHERE (version_id, target_id) = (p.version_id, p.target_id));
+DELETE FROM store.sql_sources s WHERE NOT EXISTS (SELECT FROM store.sql_outputs WHERE (version_id, target_id) = (s.version_id, s.target_id));
+SELECT store.forget_statements();
 DELETE FROM store.output_sources s WHERE NOT EXISTS (SELECT FROM store.outputs WHERE source_set = s.set_id);
 DELETE FROM store.output_columns c WHERE NOT EXISTS (SELECT FROM store.outputs WHERE column_set = c.set_id);
 DELETE FROM store.missed_writes m WHERE NOT EXISTS (SELECT FROM store.failed_runs WHERE (run_id, job_id) = (m.run_id, m.job_id));

@@ -16,6 +16,7 @@ RETURNING id, is_run, due_at
 -- name: is_behind
 SELECT EXISTS (SELECT FROM store.queue WHERE queued_at <= $1 AND due_at <= now())
     OR EXISTS (SELECT FROM store.deferred WHERE due_at <= $1)
+    OR EXISTS (SELECT FROM store.unread_statements WHERE queued_at <= $1)
 
 -- name: backlog
 SELECT coalesce(sum(cardinality(run_ids) + cardinality(job_ids) + greatest(cardinality(name_ids), cardinality(dataset_ids), 1)), 0)

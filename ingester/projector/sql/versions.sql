@@ -49,7 +49,7 @@ WHERE coalesce((SELECT true FROM store.output_sources WHERE set_id = wanted LIMI
 
 -- name: sent_columns
 SELECT sent.set_id, c.source_id, coalesce(n.node_id, c.source_id), c.source_field, c.target_field, c.type, c.subtype,
-       c.masking, c.is_stated
+       c.masking, c.is_stated, false
 FROM unnest($1::uuid[], $2::uuid[], $3::uuid[]) AS sent (set_id, target_id, id)
 JOIN store.column_edges c ON c.history_id = sent.id AND c.target_id = sent.target_id
 LEFT JOIN store.nodes n ON n.dataset_id = c.source_id

@@ -6,7 +6,7 @@
 
 -- From the best evidence to the least.
 CREATE FUNCTION store.kinds_of_evidence() RETURNS text[] IMMUTABLE PARALLEL SAFE
-RETURN ARRAY['lineage', 'rename', 'inputs', 'column_lineage'];
+RETURN ARRAY['lineage', 'rename', 'inputs', 'column_lineage', 'sql'];
 
 CREATE VIEW store.visible_outputs AS
 SELECT o.source_set, o.column_set, o.first_seen, o.last_seen, o.is_current, o.is_only, nullif(o.node_id, t.id) AS target_node,
@@ -57,6 +57,7 @@ CALL store.describe('dataset_edges', 'Every way in which a dataset has fed anoth
 
 CREATE VIEW store.column_sightings AS
 SELECT o.*, e.source_field, e.target_field, e.type, e.subtype, e.masking, e.is_stated, s.namespace AS source_namespace,
+       CASE WHEN e.is_stated THEN 'lineage' WHEN e.is_carried THEN 'rename' WHEN e.is_inferred THEN 'sql' ELSE 'column_lineage' END AS evidence,
        s.name AS source_name, nullif(e.source_node, s.id) AS source_node
 FROM store.visible_outputs o JOIN store.output_columns e ON e.set_id = o.column_set JOIN store.visible_datasets s ON s.id = e.source_id;
 
@@ -64,20 +65,22 @@ CREATE OR REPLACE VIEW lineage.column_edges AS
 SELECT source_namespace, source_name, source_field, target_namespace, target_name, target_field, job_namespace, job_name,
        job_type, type, subtype, masking, edges.last_seen, is_stated AS is_explicit, is_current, edges.first_seen,
        coalesce(s.namespace, source_namespace) AS source_canonical_namespace, coalesce(s.name, source_name) AS source_canonical_name,
-       coalesce(t.namespace, target_namespace) AS target_canonical_namespace, coalesce(t.name, target_name) AS target_canonical_name
+       coalesce(t.namespace, target_namespace) AS target_canonical_namespace, coalesce(t.name, target_name) AS target_canonical_name,
+       evidence
 FROM (SELECT source_namespace, source_name, source_field, target_namespace, target_name, target_field, job_namespace, job_name,
-             job_type, type, subtype, masking, is_stated, source_node, target_node, last_seen, is_current, first_seen
+             job_type, type, subtype, masking, is_stated, source_node, target_node, last_seen, is_current, first_seen, evidence
       FROM store.column_sightings WHERE is_only
       UNION ALL
       SELECT source_namespace, source_name, source_field, target_namespace, target_name, target_field, job_namespace, job_name,
              job_type, type, subtype, masking, is_stated, min(source_node::text)::uuid, min(target_node::text)::uuid,
-             max(last_seen), bool_or(is_current), min(first_seen)
+             max(last_seen), bool_or(is_current), min(first_seen),
+             (store.kinds_of_evidence())[min(array_position(store.kinds_of_evidence(), evidence))]
       FROM store.column_sightings WHERE NOT is_only
       GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13) AS edges
 LEFT JOIN store.datasets s ON s.id = CASE WHEN (SELECT store.is_unlimited()) THEN source_node ELSE store.shown_as(source_node, (SELECT store.limits())) END
 LEFT JOIN store.datasets t ON t.id = CASE WHEN (SELECT store.is_unlimited()) THEN target_node ELSE store.shown_as(target_node, (SELECT store.limits())) END;
 
-CALL store.describe('column_edges', 'Every way in which a field has fed another, from `columnLineage`. Where a run has sent the `lineage` facet for a target, its edges stand in their place. A RENAME carries each field over.',
+CALL store.describe('column_edges', 'Every way in which a field has fed another, from `columnLineage`. Where a run has sent the `lineage` facet for a target, its edges stand in their place. A RENAME carries each field over. Where a run has sent neither, they are worked out from its SQL.',
     'source_namespace', 'The namespace of the dataset that was read.',
     'source_name', 'Its name, as sent. It need not be an input of any event.',
     'source_field', 'The field that was read.',
@@ -97,4 +100,5 @@ CALL store.describe('column_edges', 'Every way in which a field has fed another,
     'source_canonical_namespace', 'The namespace that goes with `source_canonical_name`.',
     'source_canonical_name', 'The canonical name of the source.',
     'target_canonical_namespace', 'The namespace that goes with `target_canonical_name`.',
-    'target_canonical_name', 'The canonical name of the target.');
+    'target_canonical_name', 'The canonical name of the target.',
+    'evidence', 'lineage, rename, column_lineage or sql.');

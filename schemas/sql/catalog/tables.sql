@@ -229,6 +229,7 @@ CREATE TABLE store.output_columns (
     subtype      text,
     masking      boolean,
     is_stated    boolean NOT NULL,  -- from `lineage` rather than `columnLineage`
+    is_inferred  boolean NOT NULL,  -- from SQL
     is_carried   boolean NOT NULL,  -- over a RENAME
     PRIMARY KEY (set_id, id)
 );

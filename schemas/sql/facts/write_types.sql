@@ -5,7 +5,7 @@ CREATE TYPE store.pack_change AS (number integer, kafka_topic text, producer tex
 CREATE TYPE store.event_change AS (
     id uuid, run_id uuid, job_id uuid, event_time text, received_at text, kafka_partition integer, kafka_offset bigint,
     pack integer, start integer, length integer, has_tags boolean, event_type text, warnings text[], failed_tests text[],
-    run_facets text);
+    run_facets text, statement_id uuid);
 CREATE TYPE store.run_change AS (
     id uuid, job_id uuid, first_event_at text, last_event_at text, started_at text, ended_at text, event_count integer,
     nominal_start text, nominal_end text, parent_run_id uuid, root_run_id uuid, types smallint, job_conflict boolean,

@@ -77,9 +77,9 @@ DECLARE
 BEGIN
     WITH written AS (
         INSERT INTO store.events (id, run_id, job_id, event_time, received_at, kafka_partition, kafka_offset, pack_id, start,
-                                  length, has_tags, event_type, warnings, failed_tests, run_facets)
+                                  length, has_tags, event_type, warnings, failed_tests, run_facets, statement_id)
         SELECT id, run_id, job_id, event_time::timestamptz, coalesce(received_at::timestamptz, now()), kafka_partition, kafka_offset,
-               first_pack + pack, start, length, has_tags, event_type, warnings, failed_tests, run_facets::integer[]
+               first_pack + pack, start, length, has_tags, event_type, warnings, failed_tests, run_facets::integer[], statement_id
         FROM unnest(events)
         ON CONFLICT DO NOTHING
         RETURNING id

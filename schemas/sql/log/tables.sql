@@ -41,11 +41,13 @@ CREATE TABLE store.events (
     event_type      text,
     warnings        text[],            -- null for none, like the next two
     failed_tests    text[],
-    run_facets      integer[]          -- their places in `facet_names`, then their starts in the payload, then their lengths
+    run_facets      integer[],         -- their places in `facet_names`, then their starts in the payload, then their lengths
+    statement_id    uuid               -- of its job's `sql` facet
 );
 CREATE INDEX events_by_run ON store.events (run_id);
 CREATE INDEX events_by_time ON store.events (event_time);
 CREATE INDEX events_without_run ON store.events (job_id) WHERE run_id IS NULL;
+CREATE INDEX events_with_sql ON store.events (run_id, event_time) WHERE statement_id IS NOT NULL;
 CREATE INDEX events_that_failed ON store.events (event_time) INCLUDE (job_id) WHERE event_type IN ('FAIL', 'ABORT');
 
 -- The sum of these rows is the number of events. Each backend has its own, so none waits for another.

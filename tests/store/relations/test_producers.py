@@ -21,14 +21,12 @@ from tests.store.relations.test_names_any_order import assert_as_if_derived_afre
 from tests.store.relations.test_spellings import CANONICAL, sent
 from tests.support.events import dataset, facet
 
-NOT_YET = {"columns-only-in-sql.jsonl"}  # we do not parse SQL
-
 
 @pytest.mark.parametrize("is_reversed", [False, True])
 async def test_the_reported_cases_get_their_right_answers(store, test_data, is_reversed):
     folder = test_data / "cases/producers"
     checks = json.loads((folder / "checks.json").read_text())
-    names = sorted(checks.keys() - NOT_YET)
+    names = sorted(checks)
     events = [line for name in names for line in (folder / name).read_bytes().splitlines()]
     await (backwards(store, *events) if is_reversed else store.write(*events))
     asked = [(name, check) for name in names for check in checks[name]]

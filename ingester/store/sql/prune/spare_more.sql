@@ -4,7 +4,8 @@ WITH RECURSIVE old AS MATERIALIZED (
     UNION
     SELECT id FROM store.runs WHERE first_event_at < $1 AND last_event_at >= $1
 ), written AS MATERIALIZED (
-    SELECT r.run_id, r.status, o.node_id, o.job_node, o.is_delegated, o.is_drop, o.is_stated, o.is_stream
+    SELECT r.run_id, r.status, o.node_id, o.job_node, o.is_delegated, o.is_drop, o.is_stated, o.is_stream,
+           EXISTS (SELECT FROM store.sql_outputs p WHERE p.version_id = o.version_id) AS has_sql
     FROM old JOIN store.job_version_runs r ON r.run_id = old.id AND r.first_seen < $1 JOIN store.outputs o USING (version_id)
 ), writers AS MATERIALIZED (
     SELECT DISTINCT node_id, job_node FROM written
@@ -48,7 +49,7 @@ WITH RECURSIVE old AS MATERIALIZED (
             CROSS JOIN store.latest_run(o.version_id, kind, 'infinity') r
             WHERE o.node_id = w.node_id AND o.is_alive ORDER BY r.at DESC LIMIT 1) FROM written w WHERE is_drop
     UNION  -- the runs that speak for them
-    SELECT below.id FROM (SELECT DISTINCT run_id FROM written WHERE is_delegated) AS task CROSS JOIN store.family(run_id) AS below
+    SELECT below.id FROM (SELECT DISTINCT run_id FROM written WHERE is_delegated OR has_sql) AS task CROSS JOIN store.family(run_id) AS below
     UNION  -- what fixed their failures: the next success, and the later tries in their tree
     SELECT f.succeeded_by FROM old JOIN store.failed_runs f ON f.run_id = old.id
     UNION

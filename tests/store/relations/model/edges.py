@@ -306,7 +306,11 @@ def column_edges(history):
     groups = grouped(graph.columns(), lambda e: (e[1], e[0].name, e[0].unit.job, e[2]))
     for ((source, *rest), *_, is_explicit), same in groups.items():
         columns = dict(zip(("source_field", "target_field", "type", "subtype", "masking"), rest, strict=True))
-        yield graph.row(source, [edge[0] for edge in same], is_explicit) | columns
+        is_sent = all(
+            each[1:] in graph.sent_columns(each[0]) or not each[0].target.renamed_from for each in same
+        )
+        evidence = "lineage" if is_explicit else "column_lineage" if is_sent else "rename"
+        yield graph.row(source, [edge[0] for edge in same], is_explicit) | columns | {"evidence": evidence}
 
 
 def _versions(history):

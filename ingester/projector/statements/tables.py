@@ -1,0 +1,30 @@
+"""The twins of `statement_tables.sql`."""
+
+from typing import NamedTuple
+
+from ingester.projector.session import Table
+from ingester.rules.basics import Id
+
+
+class SqlOutput(NamedTuple):
+    version_id: Id
+    target_id: Id
+    node_id: Id
+    plan: bytes
+    basis: Id | None = None
+    column_set: Id | None = None
+    fields: list[str] | None = None
+    is_whole: bool = False
+
+
+class SqlSource(NamedTuple):
+    version_id: Id
+    target_id: Id
+    source_node: Id
+    source_id: Id
+    is_doubted: bool = True
+    unused: list[str] | None = None
+
+
+SQL_OUTPUTS = Table("sql_outputs", SqlOutput, key=2)
+SQL_SOURCES = Table("sql_sources", SqlSource, key=3)

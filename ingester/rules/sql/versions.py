@@ -1,0 +1,61 @@
+"""Which outputs take their columns from SQL. Runs with the same plans are one job version."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ingester.rules.basics import Id, grouped, id_of
+from ingester.rules.sql import binding, outline
+from ingester.rules.versions import Output, Use, Version
+
+
+class OutputPlan(NamedTuple):
+    target_id: Id
+    node_id: Id
+    plan: bytes
+    sources: list[tuple[Id, Id]]  # each node, and a name of it that the run read
+
+
+class Planned(NamedTuple):
+    version: Version
+    plans: list[OutputPlan]
+
+
+def silent_outputs(version: Version) -> list[Output]:
+    """Those that it wrote from a source and sent no columns for. One that wraps a run leaves that to it."""
+    return [
+        each
+        for each in version.outputs
+        if each.column_set is None and each.source_set and each.is_write and each.is_listed
+        if not (each.is_test or each.wraps)
+    ]
+
+
+def planned(
+    version: Version, own: outline.Outline | None, below: Sequence[outline.Outline], names: Mapping[Id, str]
+) -> Planned:
+    """`names` has those of its datasets, and of their nodes."""
+    outputs = _names((use for use in version.listed if use.is_output), names)
+    found = []
+    for set_id, silent in grouped(silent_outputs(version), lambda each: each.source_set or b"").items():
+        paired = {each.source_node for each in version.source_sets[set_id]}
+        inputs = [use for use in version.listed if not use.is_output and use.node_id in paired]
+        plans = binding.plans(own, below, _names(inputs, names), outputs)
+        read = {use.node_id: use.dataset_id for use in reversed(inputs)}
+        for each in silent:
+            if inputs and (plan := plans.get(each.node_id)):
+                found.append(
+                    OutputPlan(each.target_id, each.node_id, outline.encode(plan), sorted(read.items()))
+                )
+    if not found:
+        return Planned(version, [])
+    id = id_of(version.id, found)
+    return Planned(
+        version._replace(id=id, outputs=[each._replace(version_id=id) for each in version.outputs]), found
+    )
+
+
+def _names(uses: Iterable[Use], names: Mapping[Id, str]) -> binding.Names:
+    return {
+        node: {names[id] for use in own for id in (use.dataset_id, node) if id in names}
+        for node, own in grouped(uses, lambda use: use.node_id).items()
+    }
