@@ -119,10 +119,6 @@ class Event(Struct, gc=False, kw_only=True):
     element: int | None = None  # its place, if the message held an array
 
     @property
-    def run_spans(self) -> list[FacetSpan]:
-        return self.run_facets.spans_from(self.run_start)
-
-    @property
     def facets(self) -> list[Facet]:
         """All of them, in the payload's order."""
         maps = [facets for each in self.inputs for facets in (each.facets, each.use_facets)]

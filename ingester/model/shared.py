@@ -13,6 +13,7 @@ TIME_AND_RANK, SORT_KEY_LENGTH = 28, 60  # characters of a sort key
 
 Pruned = Container[str]  # those of a row's `sort_keys` whose events have been
 _Span = tuple[int, int] | tuple[None, None]
+_row = tuple.__new__  # a third of the time of a constructor, for rows that are merged all day
 
 
 class Named(NamedTuple):
@@ -25,10 +26,15 @@ class Named(NamedTuple):
     parent: list[str] | None  # of a job: a sort key, then the parent's namespace and name if known
 
     def merged(self, other: Self) -> "Named":
-        facets = self.facets | other.facets
-        facets.update((name, mine) for name, mine in self.facets.items() if mine > facets[name])
-        parent = max(self.parent or [], other.parent or []) or None
-        return Named(self.id, *_union(self[1:3], other[1:3]), facets, parent)
+        id, first, last, own, parent = self
+        facets = other.facets.copy()
+        for name, mine in own.items():
+            if mine > facets.get(name, ""):
+                facets[name] = mine
+        if not parent or (other.parent and other.parent > parent):
+            parent = other.parent
+        first, last = _union(first, last, other.first_seen, other.last_seen)
+        return _row(Named, (id, first, last, facets, parent))
 
     def left_over(self, horizon: int, pruned: Pruned) -> "Named":
         """The part that pruned events may have given. No event from `horizon` on has been pruned."""
@@ -49,9 +55,7 @@ class JobEdge(NamedTuple):
     last_seen: int
 
     def merged(self, other: Self) -> "JobEdge":
-        return JobEdge(
-            *self[:3], min(self.first_seen, other.first_seen), max(self.last_seen, other.last_seen)
-        )
+        return _row(JobEdge, self[:3] + _union(self[3], self[4], other[3], other[4]))
 
     def left_over(self, horizon: int, _: Pruned) -> "JobEdge | None":
         first, last = _before(self[3:], horizon)
@@ -78,15 +82,14 @@ class History(NamedTuple):
     event_id: bytes | None = None  # one that has the content
 
     def merged(self, other: Self) -> "History":
-        return History(
-            *self[:4],
-            min(self.first_seen, other.first_seen),
-            max(self.last_seen, other.last_seen),
-            other.facet,
-            self.detail or other.detail,
-            *_union(self[8:10], other[8:10]),
-            self.is_written or other.is_written,
-            max((self.last_seen, self.event_id or b""), (other.last_seen, other.event_id or b""))[1] or None,
+        is_later = (self.last_seen, self.event_id or b"") > (other.last_seen, other.event_id or b"")
+        return _row(
+            History,
+            self[:4]
+            + _union(self.first_seen, self.last_seen, other.first_seen, other.last_seen)
+            + (other.facet, self.detail or other.detail)
+            + _union(self.first_read, self.last_read, other.first_read, other.last_read)
+            + (self.is_written or other.is_written, self.event_id if is_later else other.event_id),
         )
 
     def left_over(self, horizon: int, _: Pruned) -> "History | None":
@@ -138,13 +141,14 @@ def event_of(sort_key: str) -> bytes:
     return bytes.fromhex(sort_key[TIME_AND_RANK:SORT_KEY_LENGTH])
 
 
-def _union(one: tuple[int | None, ...], other: tuple[int | None, ...]) -> tuple[int | None, int | None]:
-    (first, last), (other_first, other_last) = one, other
+def _union(
+    first: int | None, last: int | None, other_first: int | None, other_last: int | None
+) -> tuple[int | None, int | None]:
     if first is None or last is None:
         return other_first, other_last
     if other_first is None or other_last is None:
         return first, last
-    return min(first, other_first), max(last, other_last)
+    return first if first < other_first else other_first, last if last > other_last else other_last
 
 
 def _before(span: tuple[int | None, ...], horizon: int) -> _Span:

@@ -22,7 +22,8 @@ async def find_waiting(session: Session, work: Work) -> None:
         for since in (work.successes, work.edges, work.passes)
         for column in (list(since), list(since.values()), list(map(since.until, since)))
     ]
-    for id, since in await session.connection.fetch(sql("failures.waiting"), *asked, list(work.runs)):
+    passed = [f"{{{','.join(map(str, work.passed_tests[node]))}}}" for node in work.passes]
+    for id, since in await session.connection.fetch(sql("failures.waiting"), *asked, passed, list(work.runs)):
         work.failures.add(id, since)
 
 

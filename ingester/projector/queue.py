@@ -11,8 +11,8 @@ from ingester.projector.session import Session, sql
 from ingester.rules.basics import ALWAYS, NEVER, Id, Time
 from ingester.rules.failures import Failure
 
-RUNS_A_PASS = 8000  # of batches
-_OTHERS_A_PASS = 2000  # of history, which the next batches must wait for
+RUNS_A_PASS = 8000
+_BESIDE_BATCHES = 2000  # of a backlog, since the next batches must wait for it
 Subject = Literal["change", "copy", "name", "job", "run", "dataset", "node"]
 _Wanted = tuple[Id, bool, str, str]  # event, is of a job, name, id
 _Judged = tuple[Id, Id, Id | None]  # version, target, source set
@@ -86,7 +86,8 @@ class Work:
     traced: set[Id] = field(default_factory=set)  # nodes whose SQL gives other column edges
     trees: set[Id] = field(default_factory=set)  # runs and all above them, with or without a row
     successes: Since = field(default_factory=Since)  # canonical jobs with a run that has or had ended well
-    passes: Since = field(default_factory=Since)  # nodes that have passed a test
+    passes: Since = field(default_factory=Since)  # nodes that have passed a test,
+    passed_tests: dict[Id, set[int]] = field(default_factory=dict)  # and which
     failures: Since = field(default_factory=Since)  # whose recovery or missed writes may have changed
     missed: set[Id] = field(default_factory=set)  # nodes that some failure should or should not have written
     reflagged: set[Id] = field(default_factory=set)  # nodes that became or ceased to be views or temporary
@@ -139,11 +140,10 @@ class Work:
 
 async def take(session: Session) -> list[Work]:
     """What batches have queued, then any backlog. As one, an old change would be followed up to today."""
-    rows = await session.connection.fetch(sql("queue.take"), RUNS_A_PASS, _OTHERS_A_PASS)
-    due = await session.connection.fetch(sql("queue.take_deferred"), _OTHERS_A_PASS)
-    batches, backlog = (
-        [row for row in rows if (row["urgency"] == "batch") == wanted] for wanted in (True, False)
-    )
+    fetch = session.connection.fetch
+    batches = await fetch(sql("queue.take"), True, RUNS_A_PASS)
+    backlog = await fetch(sql("queue.take"), False, _BESIDE_BATCHES if batches else RUNS_A_PASS)
+    due = await fetch(sql("queue.take_deferred"), _BESIDE_BATCHES)
     return [_coalesced(session, *each) for each in ((batches, due), (backlog, [])) if any(each)]
 
 

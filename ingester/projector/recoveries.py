@@ -46,11 +46,12 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
         since = dict.fromkeys(nodes, each.missed_since)
         since.update((node, at) for _, node, at in above.get(each.run_id, ()) if key in steps)
         waits_until = until if rules.is_judged_by_its_tables(each) else None
-        missed += [MissedWrite(*key, node, False, at, waits_until) for node, at in since.items()]
         missed += [
-            MissedWrite(
-                *key, node, True, each.failed_at, until if rules.is_judged_by_its_tests(each) else None
-            )
+            MissedWrite(*key, node, False, at, waits_until, each.is_cause) for node, at in since.items()
+        ]
+        waits_until = until if rules.is_judged_by_its_tests(each) else None
+        missed += [
+            MissedWrite(*key, node, True, each.failed_at, waits_until, each.is_cause)
             for node in own["tested"]
         ]
     await session.sync(tables.FAILED_RUNS, stored, rows)

@@ -96,15 +96,16 @@ async def _uses(
     uses: dict[Unit, list[Use]] = {}
     declared, deferred = {}, []
     rows = await session.fetch("runs.uses", ids, session.horizon, flags.LISTED)
-    for run_id, job_id, at, is_output, dataset, node, bits, source_facets, has_count, has_passed in rows:
+    for run_id, job_id, at, is_output, dataset, node, bits, source_facets, has_count, passed in rows:
         if at is not None and at > session.horizon:
             deferred.append(Deferred(run_id, True, at - GRACE))
         elif at is not None or run_id in runs:
             declared[run_id] = at
             use = Use(is_output, dataset, node, bits, tuple(source_facets or ()), has_count)
             uses.setdefault((run_id, job_id), []).append(use)
-            if has_passed:
+            if passed:
                 work.passes.add(node, runs[run_id].first_seen)
+                work.passed_tests.setdefault(node, set()).update(passed)
     await session.sync(tables.DEFERRED, [], deferred)
     return uses, declared
 

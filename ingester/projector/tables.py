@@ -226,6 +226,7 @@ class MissedWrite(NamedTuple):
     is_tested: bool
     since: Time
     waits_until: Time | None
+    is_cause: bool
 
 
 DEFERRED = Table("deferred", Deferred, key=2)

@@ -146,12 +146,13 @@ async def _session(
     """A pooler loses named statements and settings, so only a direct connection has any."""
     connection = await open_(_KEPT_STATEMENTS if keeps_plans else 0)
     try:
-        if keeps_plans and await _is_pooled(connection):
+        is_pooled = (keeps_plans or writable) and await _is_pooled(connection)
+        if keeps_plans and is_pooled:
             await connection.close()
-            return await open_(0)
-        if keeps_plans:
+            connection = await open_(0)
+        elif keeps_plans:
             await connection.execute("SET plan_cache_mode = force_generic_plan")
-        elif writable and await _is_pooled(connection):
+        if writable and is_pooled:
             # asyncpg turns JIT off to look up a new type, which takes seconds with it. Outside a transaction,
             # that setting would go to some other client instead.
             async with connection.transaction():

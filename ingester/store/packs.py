@@ -59,10 +59,13 @@ def _event(arrival: Arrival, pack: int, start: int, names: dict[str, int]) -> Ev
     """Adds the names of its run facets to those of its pack."""
     event, message = arrival.event, arrival.message
     run_facets = None
-    if spans := event.run_spans:
-        sent, offsets, lengths = zip(*spans, strict=True)
-        places = [names.get(name) or names.setdefault(name, len(names) + 1) for name in sent]
-        run_facets = f"{{{_encode([*places, *offsets, *lengths])[1:-1].decode()}}}"
+    if spans := event.run_facets.spans:
+        places, offsets, lengths = [], [], []
+        for name, offset, length in spans:
+            places.append(names.get(name) or names.setdefault(name, len(names) + 1))
+            offsets.append(event.run_start + offset)
+            lengths.append(length)
+        run_facets = f"{{{_encode(places + offsets + lengths)[1:-1].decode()}}}"
     tags = event.run_facets.get("tags")
     sql = event.job.facets.get("sql") if event.job else None
     return EventChange(

@@ -23,7 +23,7 @@ from ingester.store.schema import routines_checksum
 Arguments = dict[str, Any]
 
 _encode = msgspec.json.Encoder().encode
-_DIGITS = str.maketrans("-T:.Z", "    0")
+_DIGITS = bytes.maketrans(b"-T:.Z", b"    0")
 
 
 def batch_rows(changes: Changes) -> Arguments:
@@ -112,7 +112,7 @@ def _run(id: str, run: Run) -> types.RunChange:
 
 def _packed_key(event: Event) -> bytes:
     """Its sort key with two digits to a byte."""
-    return bytes.fromhex(event.sort_key.translate(_DIGITS))
+    return bytes.fromhex(event.sort_key.encode().translate(_DIGITS).decode())
 
 
 def _uses(uses: Uses, tests: TestResults) -> Iterator[types.UseChange]:

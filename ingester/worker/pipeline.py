@@ -45,7 +45,7 @@ class Pipeline:
         projecting: Projecting | None,
     ) -> None:
         self._stores = "sink" in settings.agents
-        self._writes, self._reads = Database(settings), Database(settings)
+        self._writes, self._reads = Database(settings, keeps_plans=self._stores), Database(settings)
         self._bookmarks = Bookmarks(self._writes, group)
         self.source = Source(
             settings, admin, group, self._read_positions if self._stores else self._bookmarks.read

@@ -736,9 +736,11 @@ CREATE TABLE store.missed_writes (
     is_tested   boolean NOT NULL,
     since       timestamptz NOT NULL,
     waits_until timestamptz,
+    is_cause    boolean NOT NULL,
     PRIMARY KEY (run_id, job_id, node_id, is_tested)
 );
 CREATE INDEX missed_writes_by_node ON store.missed_writes (node_id, is_tested, since, run_id, job_id);
+CREATE INDEX missed_writes_of_causes ON store.missed_writes (node_id, is_tested, since, run_id, job_id) WHERE is_cause;
 CREATE INDEX missed_writes_waiting ON store.missed_writes (node_id, waits_until) WHERE waits_until IS NOT NULL;
 
 CREATE TABLE store.stale_roots (

@@ -129,7 +129,7 @@ def names(event):
 
 def spanned(event):
     """What the spans point at, which must be the bodies of the run's, inputs' and outputs' facets."""
-    owners = [(event.run_facets, event.run_spans)]
+    owners = [(event.run_facets, event.run_facets.spans_from(event.run_start))]
     owners += [(each.use_facets, each.use_spans) for each in event.inputs + event.outputs]
     found = [[(name, event.payload[at : at + size]) for name, at, size in spans] for _, spans in owners]
     assert found == [[(name, each.body) for name, each in facets.items()] for facets, _ in owners]

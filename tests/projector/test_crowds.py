@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from ingester.rules import failures
 from tests.http.support import served
 from tests.operations.test_prune import run_prune
 from tests.store.relations.build import ask, child_of, copy, moment, table
@@ -66,6 +67,24 @@ async def test_the_home_page_shows_the_failure_that_stands_behind_twenty_fixed_o
     failed = page[page.index("What failed") :]
     assert "No failure stands" not in page
     assert "neglected" in failed[: failed.index("job ")]
+
+
+async def test_a_pass_of_another_test_does_not_look_at_the_failures_that_stand(store, monkeypatch):
+    def tested(run, test, success, job):
+        results = facet(assertions=[{"assertion": test, "name": test, "success": success}])
+        read = table("t") | {"inputFacets": {"dataQualityAssertions": results}}
+        kind = {"jobType": facet(integration="DBT", jobType="TEST", processingType="BATCH")}
+        return copy([read], "", run, run, "COMPLETE" if success else "FAIL", job, job_facets=kind)
+
+    await store.write(*(tested(run, "unique", False, "nightly") for run in range(1, 30)))
+    seen, first_success = [], failures.first_success
+    monkeypatch.setattr(failures, "first_success", lambda *each: seen.append(each) or first_success(*each))
+
+    await store.write(tested(30, "not_null", True, "other"))
+    assert seen == []
+
+    await store.write(tested(31, "unique", True, "other"))
+    assert await ask(store, "SELECT DISTINCT succeeded_at FROM store.failed_runs") == [moment(31)]
 
 
 async def test_a_crash_that_was_fixed_hides_no_failed_test_of_the_same_job(store):

@@ -12,9 +12,10 @@ from tests.operations.test_prune import run_prune
 from tests.projector.generate import MINUTES, RULES, seeds, shuffled_batches, site
 from tests.projector.scratch import assert_as_from_scratch
 from tests.store.relations import respell
-from tests.store.relations.build import moment
+from tests.store.relations.build import copy, moment, table
 from tests.store.relations.compare import assert_as_modelled
 from tests.store.relations.model import History
+from tests.support.events import facet
 
 
 async def write_and_compare(store, dice, events, rules, *, prunes=False):
@@ -61,7 +62,7 @@ async def small_passes(store, monkeypatch):
     """So that a few runs go past every size by which the work is divided."""
     monkeypatch.setattr(projector, "_STAGES", [each._replace(at_once=2) for each in projector._STAGES])
     monkeypatch.setattr(projector.queue, "RUNS_A_PASS", 10)
-    monkeypatch.setattr(projector.queue, "_OTHERS_A_PASS", 10)
+    monkeypatch.setattr(projector.queue, "_BESIDE_BATCHES", 10)
     usual = await store.value("SELECT pg_get_functiondef('store.enqueue'::regproc)")
     assert "2000" in usual
     await store.connection.execute(usual.replace("2000", "4").replace("500", "1"))
@@ -88,3 +89,14 @@ async def test_batches_and_new_rules_that_overtake_a_backlog(store, small_passes
     await store.catch_up()
     await assert_as_from_scratch(store)
     await assert_as_modelled(store, History(site(seed), rules), ["dataset_edges", "datasets", "runs"])
+
+
+@pytest.mark.parametrize("jobs", ["xy", "yx"])
+async def test_a_prune_whose_passes_meet_a_schemas_last_write_before_its_first(
+    store, small_passes, caplog, jobs
+):
+    written = [table("t", schema=facet(fields=[{"name": "id", "type": "int"}]))]
+    await store.write(*(copy("a", written, run, run, job=jobs[run > 4]) for run in range(1, 9)))
+    await run_prune(store, moment(20), step_size=100)
+    assert "cannot work out" not in caplog.text
+    await assert_as_from_scratch(store)

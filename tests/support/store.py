@@ -28,7 +28,7 @@ class Store:
     def __init__(self, settings, connection):
         self.settings = settings
         self.connection = connection
-        self.database = Database(settings)
+        self.database = Database(settings, keeps_plans=True)
         self.projecting = self.catching_up = projector.database(settings)
         self.writer = Writer(self.database)
         self.parser = parser_for(settings)

@@ -6,17 +6,22 @@ WITH was AS (SELECT run_id FROM store.failed_runs WHERE has_failing_test),
 
 -- name: waiting
 -- Takes canonical jobs with other successes, nodes with other writes and nodes with other passed tests, each with the span of the change.
+-- $10 has those tests. A test that fails every night leaves many failures standing, and the passes of others end none.
 SELECT f.run_id, job.since FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS job (id, since, until)
 JOIN store.failed_runs f ON f.job_node = job.id AND coalesce(f.succeeded_at, 'infinity') >= job.since
 WHERE f.failed_at <= job.until OR f.succeeded_at IS NULL
 UNION
 SELECT m.run_id, node.since
-FROM (SELECT false, * FROM unnest($4::uuid[], $5::timestamptz[], $6::timestamptz[])
+FROM (SELECT false, *, NULL::bigint[] FROM unnest($4::uuid[], $5::timestamptz[], $6::timestamptz[])
       UNION ALL
-      SELECT true, * FROM unnest($7::uuid[], $8::timestamptz[], $9::timestamptz[])) AS node (is_tested, id, since, until)
+      SELECT true, id, since, until, passed::bigint[]
+      FROM unnest($7::uuid[], $8::timestamptz[], $9::timestamptz[], $10::text[]) AS tested (id, since, until, passed)
+      OFFSET 0) AS node (is_tested, id, since, until, passed)
 JOIN store.missed_writes m ON m.node_id = node.id AND m.waits_until >= node.since AND m.is_tested = node.is_tested AND m.since <= node.until
+WHERE NOT m.is_tested OR m.waits_until < 'infinity'
+   OR (SELECT true FROM store.run_datasets u WHERE u.run_id = m.run_id AND u.failed_tests <@ node.passed LIMIT 1)
 UNION
-SELECT run_id, '-infinity' FROM store.failed_runs WHERE succeeded_by = ANY ($10)
+SELECT run_id, '-infinity' FROM store.failed_runs WHERE succeeded_by = ANY ($11)
 
 -- name: failing
 SELECT id, has_failing_test

@@ -1,12 +1,12 @@
 -- name: take
--- The oldest of what batches have queued, and of any backlog: about $1 and $2 runs, or their worth.
+-- The oldest of what batches have queued, if $1, or else of any backlog: about $2 runs, or their worth.
 DELETE FROM store.queue WHERE id = ANY (ARRAY(
-    SELECT id FROM (VALUES (true, $1::integer), (false, $2::integer)) AS wanted (is_batch, most) CROSS JOIN LATERAL (
+    SELECT id FROM (
         SELECT id, sum(size) OVER (ORDER BY id) - size AS before
         FROM (SELECT id, greatest(cardinality(run_ids), cardinality(name_ids), 4 * cardinality(dataset_ids),
                                   cardinality(job_ids), cardinality(held_ids), octet_length(changes) / 2000, 10) AS size
-              FROM store.queue WHERE (urgency = 'batch') = is_batch AND due_at <= now() ORDER BY id LIMIT most / 10) AS first) AS counted
-    WHERE before < most))
+              FROM store.queue WHERE (urgency = 'batch') = $1 AND due_at <= now() ORDER BY id LIMIT $2 / 10) AS first) AS counted
+    WHERE before < $2))
 RETURNING *
 
 -- name: take_deferred

@@ -26,14 +26,14 @@ GROUP BY run_id, job_id, event_time > $2, event_type, CASE WHEN event_type IN ('
 -- $3 is the bit that says that a dataset is listed.
 SELECT u.run_id, u.job_id, NULL::timestamptz, u.is_output, u.dataset_id, coalesce(n.node_id, u.dataset_id),
        coalesce(e.flags, 0) | u.lifecycle | $3, e.source_facets, u.is_output AND u.row_count IS NOT NULL,
-       u.passed_tests IS NOT NULL
+       u.passed_tests
 FROM store.run_datasets u
 LEFT JOIN store.nodes n ON n.dataset_id = u.dataset_id
 LEFT JOIN store.run_evidence e ON u.is_output
     AND (e.run_id, e.is_output, e.dataset_id, e.job_id) = (u.run_id, true, u.dataset_id, u.job_id)
 WHERE u.run_id = ANY ($1) AND u.first_seen <= $2
 UNION ALL
-SELECT e.run_id, e.job_id, e.declared_at, e.is_output, e.dataset_id, coalesce(n.node_id, e.dataset_id), e.flags, e.source_facets, false, false
+SELECT e.run_id, e.job_id, e.declared_at, e.is_output, e.dataset_id, coalesce(n.node_id, e.dataset_id), e.flags, e.source_facets, false, NULL
 FROM store.run_evidence e LEFT JOIN store.nodes n ON n.dataset_id = e.dataset_id
 WHERE e.run_id = ANY ($1) AND CASE WHEN NOT e.is_listed THEN (
     SELECT true FROM store.run_datasets u

@@ -21,6 +21,8 @@ LEFT JOIN LATERAL (
     SELECT old.last_at, old.last_by WHERE old.last_at < since
     UNION ALL
     SELECT * FROM store.last_write(h.id, first.at, changed.at)
+    UNION ALL
+    SELECT first.at, old.last_by WHERE first.at IS NOT NULL  -- pruned too, which a later pass will see
     LIMIT 1) AS last ON true
 LEFT JOIN LATERAL (
     SELECT first, CASE WHEN last <= $2 THEN last ELSE first END

@@ -28,9 +28,7 @@ THEN (SELECT true FROM store.outputs o WHERE o.source_set = turned.set_id AND o.
 SELECT node, tested, cause.*, coalesce(write.at, '-infinity'), coalesce(write.run_id, store.nil_id())
 FROM unnest($1::uuid[]) AS node CROSS JOIN unnest('{false, true}'::boolean[]) AS tested
 CROSS JOIN LATERAL (
-    SELECT run_id, job_id, since FROM store.missed_writes m
-    WHERE node_id = node AND is_tested = tested
-      AND (SELECT is_cause FROM store.failed_runs f WHERE (f.run_id, f.job_id) = (m.run_id, m.job_id))
+    SELECT run_id, job_id, since FROM store.missed_writes WHERE node_id = node AND is_tested = tested AND is_cause
     ORDER BY since DESC, run_id DESC, job_id DESC LIMIT 1) AS cause
 LEFT JOIN LATERAL (
     SELECT r.at, r.run_id FROM store.outputs o CROSS JOIN store.latest_run(o.version_id, 'completed', cause.since) r

@@ -26,16 +26,22 @@ END $$;
 CREATE FUNCTION store.read_json(first_pack bigint, start integer, length integer) RETURNS jsonb STABLE PARALLEL SAFE
 RETURN convert_from(store.read_bytes(first_pack, start, length), 'UTF8')::jsonb;
 
--- As many of these events, in order, as come to about `most_bytes`. One that is gone has no payload.
+-- As many of these events, in order, as come to about `most_bytes`. One that is gone has no payload. Each pack
+-- is decompressed once.
 CREATE FUNCTION store.stored_events(ids uuid[], most_bytes bigint)
 RETURNS TABLE (id uuid, received_at text, topic text, "partition" integer, "offset" bigint, warnings text[], payload bytea) STABLE
 BEGIN ATOMIC
-    SELECT id, to_json(received_at) #>> '{}', (SELECT kafka_topic FROM store.packs p WHERE p.id = pack_id), kafka_partition,
-           kafka_offset, warnings, store.read_bytes(pack_id, start, length)
-    FROM (SELECT wanted.id, place, received_at, kafka_partition, kafka_offset, warnings, pack_id, start, length,
-                 sum(length) OVER (ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before
-          FROM unnest(ids) WITH ORDINALITY AS wanted (id, place) LEFT JOIN store.events e ON e.id = ANY (ARRAY[wanted.id])) AS each
-    WHERE coalesce(before, 0) < most_bytes ORDER BY place;
+    SELECT wanted, to_json(received_at) #>> '{}', kafka_topic, kafka_partition, kafka_offset, warnings,
+           CASE WHEN start + length <= store.pack_size() THEN substr(plain, start + 1, length) ELSE store.read_bytes(pack, start, length) END
+    FROM (SELECT (e).pack_id AS pack, max((e).start + (e).length) AS reach, array_agg(id) AS own_ids, array_agg(place) AS places,
+                 array_agg(e) AS events
+          FROM (SELECT wanted.id, place, e, sum(length) OVER (ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before
+                FROM unnest(ids) WITH ORDINALITY AS wanted (id, place) LEFT JOIN store.events e ON e.id = ANY (ARRAY[wanted.id])) AS each
+          WHERE coalesce(before, 0) < most_bytes GROUP BY 1) AS by_pack
+    LEFT JOIN LATERAL (SELECT kafka_topic, substr(payloads, 1, reach) AS plain FROM store.packs WHERE id = pack OFFSET 0) AS opened ON true
+    CROSS JOIN LATERAL (SELECT unnest(own_ids) AS wanted, unnest(places) AS place, unnest(events) AS e) AS own
+    CROSS JOIN LATERAL (SELECT (e).*) AS event
+    ORDER BY place;
 END;
 
 -- The latest facet of each name, for each run. The usual case of `store.read_bytes` is written out, as a scan would
