@@ -11,7 +11,7 @@ from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.querying import query
 from ingester.cli.terminal import counted, err
 from ingester.cli.wording import bold, dim, heading, line, when
-from ingester.queries.changes import ColumnChange, EdgeChange, column_changes, edge_changes
+from ingester.queries.changes import ColumnChange, EdgeChange, edge_changes, harmful_first
 from ingester.queries.failures import latest_event_at
 from ingester.queries.pool import Snapshot
 from ingester.settings import Settings
@@ -31,7 +31,7 @@ def changes(
 
     async def work(snapshot: Snapshot) -> tuple[list[ColumnChange], list[EdgeChange], datetime | None]:
         return (
-            await column_changes(snapshot, since, limit + 1, limit),
+            await harmful_first(snapshot, since, limit + 1, limit),
             await edge_changes(snapshot, since, limit + 1),
             await latest_event_at(snapshot),
         )
@@ -62,7 +62,10 @@ def print_changes(columns: list[ColumnChange], edges: list[EdgeChange]) -> None:
             bold(f"{column.name}.{column.field}"),
             types(column),
             dim(when(column.changed_at)),
+            dim(column.namespace),
         )
+        if column.job_name:
+            line(6, dim(made_by(column)))
         for reader in column.still_read_by:
             target = ".".join(filter(None, [reader.name, reader.field]))
             how = "still read by" if reader.depth == 1 else "and then by"
@@ -79,10 +82,15 @@ def types(column: ColumnChange) -> str:
     return " -> ".join(filter(None, [column.old_type, column.new_type]))
 
 
+def made_by(column: ColumnChange) -> str:
+    return f"by {column.job_name}, run {column.run_id}" if column.job_name else ""
+
+
 def _print_edge(edge: EdgeChange) -> None:
     time = f"last seen {when(edge.last_seen)}" if edge.change == "went" else when(edge.first_seen)
     old = "(not current)" if edge.change == "appeared" and not edge.is_current else None
-    line(1, f"{edge.change:8}", f"{edge.source_name} -> {edge.target_name}", old, dim(time))
+    where = " -> ".join(dict.fromkeys([edge.source_namespace, edge.target_namespace]))
+    line(1, f"{edge.change:8}", f"{edge.source_name} -> {edge.target_name}", old, dim(time), dim(where))
 
 
 def _print_new(edges: list[EdgeChange], most: int | None) -> None:

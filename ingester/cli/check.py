@@ -29,8 +29,9 @@ def _print_fault(fault: Fault) -> None:
 
 
 def _print_summary(report: CheckReport) -> None:
-    for code, count, first in report.warnings:  # not a table, which would fold a long path
-        typer.echo(f"warning: {code} in {counted(count, 'event')}, first at {printable(first)}")
+    for code, count, first, path in report.warnings:  # not a table, which would fold a long path
+        place = f"{printable(first)}: {path}" if path else printable(first)
+        typer.echo(f"warning: {code} in {counted(count, 'event')}, first at {place}")
     also = f", {report.ignored:,} ignored" if report.ignored else ""
     typer.echo(f"{counted(report.kinds.total(), 'valid event')}, {report.bad:,} bad{also}.")
 
@@ -43,8 +44,8 @@ def _print_as_json(report: CheckReport, faults: list[Fault]) -> None:
             "ignored": report.ignored,
             "kinds": report.kinds,
             "warnings": [
-                {"code": code, "events": count, "file": first.file, "line": first.line}
-                for code, count, first in report.warnings
+                {"code": code, "events": count, "file": first.file, "line": first.line, "path": path}
+                for code, count, first, path in report.warnings
             ],
             "errors": [
                 {"file": place.file, "line": place.line, "reason": reason, "detail": detail}

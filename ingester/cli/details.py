@@ -1,11 +1,13 @@
 """What `ingester show` prints of a dataset, a job and a run."""
 
 from ingester.cli import wording
-from ingester.cli.changes import types
+from ingester.cli.changes import made_by, types
 from ingester.cli.terminal import counted
 from ingester.cli.wording import Part, bold, dim, heading, line, outcome, took, when
-from ingester.queries.datasets import DatasetDetails, Spelling
+from ingester.model.messages import gist
+from ingester.queries.datasets import DatasetDetails, Spelling, TestResult
 from ingester.queries.jobs import JobDetails
+from ingester.queries.run_tests import RunTest
 from ingester.queries.runs import Run, RunDetails, Use
 from ingester.queries.subjects import Details
 
@@ -34,18 +36,13 @@ def _facts(**facts: object) -> None:
 
 def _print_dataset(dataset: DatasetDetails) -> None:
     line(0, "Dataset", bold(dataset.name), dim(dataset.namespace))
-    written = (
-        f"{when(dataset.last_written_at)} UTC" if dataset.last_written_at else "by no run that succeeded"
-    )
     _facts(
         about=" ".join((dataset.description or "").split()),
         owners=", ".join(dataset.owners),
-        last_written=f"{written} by {dataset.last_write_job_name}"
-        if dataset.last_write_job_name
-        else written,
+        last_written=_written(dataset),
         dropped=dataset.dropped_at and f"{when(dataset.dropped_at)} UTC",
         version=dataset.version,
-        rows=dataset.row_count is not None and f"{dataset.row_count:,}",
+        rows=_rows(dataset),
     )
     if any(each.evidence != ["canonical"] for each in dataset.spellings):
         heading("Names")
@@ -65,20 +62,56 @@ def _print_dataset(dataset: DatasetDetails) -> None:
         heading("Writes")
     for write in dataset.writes:
         rows = None if write.row_count is None else counted(write.row_count, "row")
-        time = when(write.ended_at or write.began_at)
+        time = when(write.ended_at or write.last_event_at or write.began_at)
         line(1, time, outcome(write.outcome), write.job_name, rows, dim(f"run {write.run_id}"))
+    _goes_on(dataset.has_more_writes)
     if dataset.schema_changes:
         heading("Schema changes")
     for change in dataset.schema_changes:
-        line(1, when(change.changed_at), f"{change.change:8}", change.field, types(change))
+        line(
+            1,
+            when(change.changed_at),
+            f"{change.change:8}",
+            change.field,
+            types(change),
+            dim(made_by(change)),
+        )
+    _goes_on(dataset.has_more_schema_changes)
     if dataset.tests:
         heading("Tests")
     for test in dataset.tests:
-        found = None if test.success or test.actual is None else f"found {test.actual}"
-        expected = found and test.expected is not None and f", expected {test.expected}"
-        result = "passed  " if test.success else bold("FAILED  ")
         about = ", ".join(filter(None, [test.field, test.job_name if test.is_unnamed else None]))
-        line(1, when(test.event_time), result, test.test, dim(about), found and f"{found}{expected or ''}")
+        line(1, when(test.event_time), *_test(test, about))
+    _goes_on(dataset.has_more_tests)
+
+
+def _written(dataset: DatasetDetails) -> str:
+    if dataset.last_written_at:
+        by = f" by {dataset.last_write_job_name}" if dataset.last_write_job_name else ""
+        return f"{when(dataset.last_written_at)} UTC{by}"
+    return "by no run that succeeded" if dataset.has_writer else "no job is known to write it"
+
+
+def _rows(dataset: DatasetDetails) -> str | None:
+    """A write that appends counts only its own."""
+    if dataset.row_count is None or dataset.row_count_at is None:
+        return None
+    rows, time = counted(dataset.row_count, "row"), f"{when(dataset.row_count_at)} UTC"
+    if dataset.row_count_of == "dataset":
+        return f"{rows} in all, counted at {time}"
+    return f"last write: {rows}" if dataset.row_count_of == "last_write" else f"the write at {time}: {rows}"
+
+
+def _test(test: TestResult | RunTest, about: str) -> list[Part]:
+    numbers = {} if test.success else {"found": test.actual, "expected": test.expected}
+    told = ", ".join(f"{label} {value}" for label, value in numbers.items() if value is not None)
+    warns = not test.success and (test.severity or "").lower() == "warn"
+    return [
+        "passed  " if test.success else bold("WARNED  " if warns else "FAILED  "),
+        test.test,
+        dim(about),
+        told,
+    ]
 
 
 def _why(spelling: Spelling) -> str:
@@ -95,7 +128,7 @@ def _print_job(job: JobDetails) -> None:
         owners=", ".join(job.owners),
         usually=job.timed_runs and usual,
     )
-    heading("Recent runs", dim("times are UTC" if job.runs else "none are stored"))
+    heading("Recent runs", dim("times are UTC" if job.runs else "none"))
     told = None
     for run in job.runs:
         time = when(run.started_at or run.first_event_at)
@@ -104,7 +137,25 @@ def _print_job(job: JobDetails) -> None:
         )
         if run.error_message not in (None, told):
             wording.message(2, told := run.error_message)
-    _print_uses(job.datasets)
+    _goes_on(job.has_more_runs)
+    _print_runs("Jobs under it", job.children, job.child_count, "job")
+    if job.order:
+        heading("Order")
+    for first, then in (each.ends for each in job.order):
+        line(1, f"{first} -> {then}")
+    _more(job.order_count - len(job.order), "pair")
+    _print_uses(job.datasets, "Reads", "Writes")
+    _more(job.dataset_count - len(job.datasets), "dataset")
+
+
+def _print_runs(title: str, runs: list[Run], count: int, noun: str) -> None:
+    if runs:
+        heading(title)
+    for run in runs:
+        line(1, outcome(run.outcome), run.job_name, dim(f"run {run.run_id}"), *_remarks(run))
+        if run.error_message:
+            line(2, dim("|"), gist(run.error_message))
+    _more(count - len(runs), noun)
 
 
 def _print_run(details: RunDetails) -> None:
@@ -119,6 +170,14 @@ def _print_run(details: RunDetails) -> None:
         retried_by=run.retried_by_run_id,
     )
     wording.message(1, run.error_message)
+    if details.tests:
+        heading("Tests")
+    for test in details.tests:
+        line(1, *_test(test, ".".join(filter(None, [test.name, test.field]))))
+    _more(details.test_count - len(details.tests), "test")
+    title = "What failed below it" if run.failed_descendants else "Skipped because of"
+    _print_runs(title, details.causes, details.cause_count, "failure")
+    _print_runs("Jobs that share this run", details.parts, details.part_count, "job")
     shown = [each for each in details.tree if each.run_id == run.run_id or not _is_quiet(each, details.tree)]
     if details.tree_size > 1:
         heading("Tree")
@@ -130,15 +189,14 @@ def _print_run(details: RunDetails) -> None:
         if quiet := len(details.tree) - len(shown):
             line(1, dim(f"and {counted(quiet, 'statement')} with no dataset and no failure; see --json"))
         _more(details.tree_size - len(details.tree), "run")
-    _print_uses(details.datasets)
+    _print_uses(details.datasets, "Read", "Wrote, or tried to")
     _more(details.dataset_count - len(details.datasets), "dataset")
 
 
 def _is_quiet(run: Run, tree: list[Run]) -> bool:
     is_statement = run.job_type in ("SQL", "SQL_JOB", "RDD_JOB")
-    has_failed = run.outcome in ("FAIL", "ABORT")
     return is_statement and not (
-        run.has_datasets or has_failed or any(e.parent_run_id == run.run_id for e in tree)
+        run.has_datasets or run.has_failed or any(e.parent_run_id == run.run_id for e in tree)
     )
 
 
@@ -149,12 +207,13 @@ def _remarks(run: Run) -> list[str]:
         f"after an attempt that ended in {run.state}": run.outcome != run.state and has_failed,
         "as its DAG reports": run.outcome != run.state and not has_failed and bool(run.parent_run_id),
         f"{counted(run.failed_descendants, 'run')} below it failed": run.failed_descendants,
+        f"last heard from {when(run.last_event_at)}": run.is_open and run.last_event_at > run.first_event_at,
     }
     return [remark for remark, applies in remarks.items() if applies]
 
 
-def _print_uses(uses: list[Use]) -> None:
-    for direction, title in (("input", "Read"), ("output", "Wrote, or tried to")):
+def _print_uses(uses: list[Use], read: str, written: str) -> None:
+    for direction, title in (("input", read), ("output", written)):
         if side := [each for each in uses if each.direction == direction]:
             heading(title)
             for each in side:
@@ -164,3 +223,8 @@ def _print_uses(uses: list[Use]) -> None:
 def _more(count: int, noun: str) -> None:
     if count > 0:
         line(1, dim(f"and {counted(count, f'more {noun}')}; see --limit"))
+
+
+def _goes_on(has_more: bool) -> None:
+    if has_more:
+        line(1, dim("and more; see --limit"))

@@ -19,7 +19,7 @@ def mermaid(sides: list[Side]) -> Iterator[str]:
     ids = _ids(sides)
     yield "flowchart LR"
     for node, id in ids.items():
-        yield f'    {id}["{_mermaid_text(str(node))}<br>{_mermaid_text(node.namespace)}"]'
+        yield f'    {id}["{_mermaid_text(_name(node, sides))}<br>{_mermaid_text(node.namespace)}"]'
     for source, target, how in arrows(sides):
         label = f'|"{_mermaid_text(how)}"|' if how else ""
         yield f"    {ids[source]} -->{label} {ids[target]}"
@@ -30,7 +30,7 @@ def dot(sides: list[Side]) -> Iterator[str]:
     ids = _ids(sides)
     yield from ("digraph lineage {", "    rankdir=LR", "    node [shape=box]")
     for node, id in ids.items():
-        yield f'    {id} [label="{_dot_text(str(node))}\\n{_dot_text(node.namespace)}"]'
+        yield f'    {id} [label="{_dot_text(_name(node, sides))}\\n{_dot_text(node.namespace)}"]'
     for source, target, how in arrows(sides):
         yield f'    {ids[source]} -> {ids[target]} [label="{_dot_text(how)}"]'
     yield from ("    n0 [penwidth=3]", "}")
@@ -44,7 +44,10 @@ def document(sides: list[Side]) -> dict[str, object]:
             source, target = side.ends(step)
             facts = {name: value for name, value in step._asdict().items() if name not in ("near", "far")}
             edges.append({"source": source._asdict(), "target": target._asdict(), **facts})
-        nodes = [node._asdict() | {"depth": depth} for node, depth in side.depths.items()]
+        nodes = [
+            node._asdict() | {"depth": depth, "dropped_at": side.dropped.get(node)}
+            for node, depth in side.depths.items()
+        ]
         found[side.direction] = {"nodes": nodes, "edges": edges}
     return found
 
@@ -52,6 +55,10 @@ def document(sides: list[Side]) -> dict[str, object]:
 def arrows(sides: list[Side]) -> list[tuple[Node, Node, str]]:
     """Each once, though the edges of a cycle lie on both sides."""
     return list(dict.fromkeys((*side.ends(step), step.how) for side in sides for step in side.steps))
+
+
+def _name(node: Node, sides: list[Side]) -> str:
+    return f"{node} (dropped)" if any(node in side.dropped for side in sides) else str(node)
 
 
 def _ids(sides: list[Side]) -> dict[Node, str]:

@@ -15,6 +15,7 @@ from ingester.cli.terminal import err, out, print_json
 from ingester.cli.tree import print_tree, shown_nodes
 from ingester.queries.graph import Scope, Side, walk, walk_partly
 from ingester.queries.pool import Snapshot
+from ingester.queries.states import with_drops
 from ingester.settings import Settings
 
 _MERMAID_EDGES, _MERMAID_CHARACTERS = 500, 50_000  # its `maxEdges` and `maxTextSize`
@@ -57,12 +58,13 @@ def lineage(
 
     async def work(snapshot: Snapshot) -> list[Side]:
         start = await resolve(snapshot, name, namespace, column)
-        return [
+        walked = [
             await walk_partly(snapshot, start, scope, shown_nodes, upward=upward)
             if is_excerpt
             else await walk(snapshot, start, scope, upward=upward)
             for upward in directions
         ]
+        return [await with_drops(snapshot, side, as_of) for side in walked]
 
     sides = query(settings, work)
     if as_json or format is Format.JSON:

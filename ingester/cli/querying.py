@@ -7,12 +7,15 @@ from typing import TypeVar
 
 import typer
 
+from ingester.cli.terminal import err
 from ingester.queries.pool import Pool, Snapshot
+from ingester.queries.rights import is_limited
 from ingester.settings import Settings
 
 T = TypeVar("T")
 
 LARGEST = 2**31 - 1  # of Postgres's integers
+_LIMITED = "This role sees only some namespaces, and no error messages, so there may be more than is shown."
 
 
 def query(settings: Settings, work: Callable[[Snapshot], Awaitable[T]]) -> T:
@@ -21,6 +24,8 @@ def query(settings: Settings, work: Callable[[Snapshot], Awaitable[T]]) -> T:
     async def run() -> T:
         with closing(Pool(settings)) as pool:
             async with pool.snapshot() as snapshot:
+                if await is_limited(snapshot):
+                    err.print(_LIMITED, soft_wrap=True)
                 return await work(snapshot)
 
     return asyncio.run(run())

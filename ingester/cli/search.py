@@ -11,7 +11,7 @@ from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.terminal import err, out, print_json, printable
 from ingester.cli.tree import named
 from ingester.queries.graph import Node
-from ingester.queries.search import matches
+from ingester.queries.search import search as find
 from ingester.settings import Settings
 
 _EXCERPT = 80
@@ -27,7 +27,11 @@ class Kind(StrEnum):
 def search(
     settings: Settings,
     text: Annotated[
-        str, typer.Argument(help="In any letter case; no character is special.", callback=querying.text)
+        str,
+        typer.Argument(
+            help="Words in any order and case; or DATASET.COLUMN, owner:NAME or tag:KEY.",
+            callback=querying.text,
+        ),
     ],
     kind: Annotated[Kind | None, typer.Option(help="Only this kind.")] = None,
     limit: Annotated[
@@ -35,8 +39,8 @@ def search(
     ] = 20,
     as_json: AsJson = False,
 ) -> None:
-    """Find datasets, jobs and columns by any part of a name or description."""
-    found = querying.query(settings, lambda snapshot: matches(snapshot, text, limit + 1, kind))
+    """Find datasets, jobs and columns by any part of a name, description, owner or tag."""
+    found = querying.query(settings, lambda snapshot: find(snapshot, text, limit + 1, kind))
     best = found[:limit]
     if as_json:
         print_json([each._asdict() for each in best])

@@ -1,14 +1,17 @@
 """`ingester show`: all about one dataset, job or run."""
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from ingester.cli import details, wording
+from ingester.cli.moments import moment_option
 from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.querying import query, text
 from ingester.cli.terminal import err, printable
+from ingester.observability.errors import UserError
 from ingester.queries.pool import Snapshot
 from ingester.queries.subjects import Ambiguous, Details, find
 from ingester.settings import Settings
@@ -36,15 +39,29 @@ def show(
     kind: Annotated[Kind | None, typer.Option(help="What the name is, if it could be either.")] = None,
     limit: Annotated[
         int,
-        typer.Option(min=1, max=2_000, metavar="N", help="At most N in each list, and 10 N runs of a tree."),
+        typer.Option(
+            min=1,
+            max=2_000,
+            metavar="N",
+            help="At most N in each list; 5 N of a job's datasets, 10 N of a run's.",
+        ),
     ] = 10,
     as_json: AsJson = False,
+    failed: Annotated[
+        bool, typer.Option("--failed", help="Of a job's runs and the jobs under it, only those that failed.")
+    ] = False,
+    as_of: Annotated[
+        datetime | None, moment_option("A dataset's columns and writes as they were then.")
+    ] = None,
 ) -> None:
     """Show a dataset with its columns and writes, a job with its runs, or a run with its tree."""
+    kind = kind or (Kind.JOB if failed else Kind.DATASET if as_of else None)
+    if (failed and kind is not Kind.JOB) or (as_of and kind is not Kind.DATASET):
+        raise UserError("--failed is only for a job, and --as-of only for a dataset")
 
     async def work(snapshot: Snapshot) -> Details:
         try:
-            return await find(snapshot, name, namespace, kind, limit)
+            return await find(snapshot, name, namespace, kind, limit, failed=failed, as_of=as_of)
         except Ambiguous as error:
             for what, node in error.candidates[:_LISTED]:
                 err.print(printable(f"{what:9}{node.name}  {node.namespace}"), soft_wrap=True)
@@ -56,4 +73,6 @@ def show(
     if as_json:
         wording.print_as_json(found)
     else:
+        if as_of:
+            wording.line(0, f"As it was at {wording.when(as_of)} UTC.")
         details.print_details(found)

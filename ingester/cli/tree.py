@@ -1,7 +1,7 @@
 """Draws one side of the graph in the terminal, so that it stays readable whatever its shape."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from rich.text import Text
@@ -33,7 +33,7 @@ def print_tree(side: Side, *, everything: bool = False) -> None:
     if left_out := len(depths.keys() - shown):
         heading += f", of which {left_out:,} are left out; --all shows them"
     out.print(heading, style="bold", soft_wrap=True)
-    for line in _lines(root):
+    for line in _lines(root, side.dropped):
         out.print(line, soft_wrap=True)
 
 
@@ -85,7 +85,7 @@ def _descends_from(branch: _Branch | None, node: Node) -> bool:
     return branch is not None
 
 
-def _lines(root: _Branch) -> Iterator[Text]:
+def _lines(root: _Branch, dropped: Container[Node]) -> Iterator[Text]:
     fork, last_fork, stem = _GUIDES if out.encoding.startswith("utf") else _PLAIN_GUIDES
     tops = deque([(root, 0)])
 
@@ -94,7 +94,9 @@ def _lines(root: _Branch) -> Iterator[Text]:
             last = each is branch.branches[-1] and not branch.left_out
             goes_on = bool(each.branches) and depth % _MOST_LEVELS == 0
             note = "continued below" if goes_on else each.note
-            yield Text.assemble((indent + (last_fork if last else fork), "dim"), _label(each, branch, note))
+            yield Text.assemble(
+                (indent + (last_fork if last else fork), "dim"), _label(each, branch, note, dropped)
+            )
             if goes_on:
                 tops.append((each, depth))
             else:
@@ -106,13 +108,15 @@ def _lines(root: _Branch) -> Iterator[Text]:
         top, depth = tops.popleft()
         if depth:
             yield Text()
-        yield _label(top, None, f"continued from depth {depth}" if depth else "")
+        yield _label(top, None, f"continued from depth {depth}" if depth else "", dropped)
         yield from below(top, "", depth + 1)
 
 
-def _label(branch: _Branch, parent: _Branch | None, note: str) -> Text:
+def _label(branch: _Branch, parent: _Branch | None, note: str, dropped: Container[Node]) -> Text:
     """The namespace is given where it changes."""
     label = named(branch.node, not parent or parent.node.namespace != branch.node.namespace)
+    if branch.node in dropped:
+        label.append("  [dropped]", "red")
     # A way that the same job or application still takes is not old.
     current = {step.how for step in branch.steps if step.is_current}
     steps = [

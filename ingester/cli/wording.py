@@ -7,6 +7,7 @@ import msgspec
 from rich.text import Text
 
 from ingester.cli.terminal import out, print_json, printable
+from ingester.model.messages import plain, telling_lines
 
 _OUTCOME_STYLES = {"COMPLETE": "green", "FAIL": "bold red", "ABORT": "red"}
 _MESSAGE_LINES, _LINE_LENGTH = 6, 200
@@ -51,13 +52,13 @@ def heading(*parts: Part) -> None:
 
 def message(indent: int, text: str | None) -> None:
     """A long one is cut, but keeps its last `Caused by`, which is where Java puts the reason."""
-    lines = [each.expandtabs(4).rstrip() for each in (text or "").splitlines() if each.strip()]
+    lines = [each.expandtabs(4).rstrip() for each in telling_lines(text or "")]
     causes = [each for each in lines if each.startswith("Caused by: ")]
     shown = [lines[0], causes[-1]] if causes and lines[0] != causes[-1] else lines[:_MESSAGE_LINES]
     for each in shown:
         half = _LINE_LENGTH // 2
         line(indent, dim("|"), each if len(each) <= _LINE_LENGTH else f"{each[:half]} ... {each[-half:]}")
-    if len(lines) > len(shown):
+    if sum(bool(each.strip()) for each in plain(text or "").split("\n")) > len(shown):
         line(indent, dim("|  ... (--json has all of it)"))
 
 

@@ -9,6 +9,7 @@ from aiohttp import web
 from ingester.observability.errors import UserError
 from ingester.queries.marquez.pages import TooLarge
 from ingester.queries.pool import Overloaded, Pool, Snapshot, TooSlow
+from ingester.queries.rights import is_limited
 from ingester.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -17,6 +18,7 @@ POOL = web.AppKey("pool", Pool)
 SETTINGS = web.AppKey("settings", Settings)
 # The patterns that this reader is limited to; None is no limit. Unset, nothing can be read.
 NAMESPACES: web.RequestKey[Sequence[str] | None] = web.RequestKey("namespaces")
+LIMITED = web.RequestKey("limited", bool)  # by a token or by the server's role; set once it has read
 
 _SOON = {"Retry-After": "1"}
 
@@ -28,6 +30,7 @@ async def snapshot(request: web.Request) -> AsyncIterator[Snapshot]:
     try:
         async with request.config_dict[POOL].snapshot(request[NAMESPACES]) as reading:
             opened = True
+            request[LIMITED] = request[NAMESPACES] is not None or await is_limited(reading)
             yield reading
     except TooLarge as error:
         raise web.HTTPBadRequest(text=str(error)) from None

@@ -13,6 +13,7 @@ _PYTHON_FRAME = re.compile(r'( *)File ".*", line \d')
 _JVM_FRAME = re.compile(r"\s+at \S+\(")
 # Lines that only announce the next: dbt's, Py4J's, and any that ends in a colon.
 _HEADING = re.compile(r"^\w+ Error(?: in \w+ \S+ \(.*\))?$|An error occurred while calling \S+$|:$")
+_CAUSE = "Caused by: "
 _LONGEST = 300
 
 
@@ -24,19 +25,24 @@ def plain(message: str) -> str:
 def gist(message: str) -> str:
     """The one line worth showing: a Python traceback's exception, and of anything else the first line.
 
-    It has at most 300 characters. A longer one loses its middle, since wrappers put the reason last.
+    A JVM trace's first line often says only that something failed, so its root cause is added. Past 300
+    characters the middle goes, since wrappers put the reason last.
     """
-    lines = _from_exception([line for line in plain(message).split("\n") if line.strip()])
+    lines = telling_lines(message)
     parts: list[str] = []
     for line in lines[:3]:
         if parts and (not _HEADING.search(parts[-1]) or _JVM_FRAME.match(line)):
             break
         parts.append(_shortened(" ".join(line.split())))
-    return _shortened(": ".join(filter(None, (part.strip(": ") for part in parts))))
+    first = ": ".join(filter(None, (part.strip(": ") for part in parts)))
+    causes = [" ".join(line.split()) for line in lines if line.startswith(_CAUSE)]
+    is_told = not causes or causes[-1].removeprefix(_CAUSE) in first
+    return _shortened(first if is_told else f"{first} {causes[-1]}")
 
 
-def _from_exception(lines: list[str]) -> list[str]:
-    """What follows the last frame of a Python traceback. An exception's own text may have several lines."""
+def telling_lines(message: str) -> list[str]:
+    """Those that are not blank. Of a Python traceback, only the exception, whose text may have several."""
+    lines = [line for line in plain(message).split("\n") if line.strip()]
     for at in reversed(range(len(lines))):
         if frame := _PYTHON_FRAME.match(lines[at]):
             for after in range(at + 1, len(lines)):

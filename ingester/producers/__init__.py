@@ -14,6 +14,7 @@ __all__ = [
     "CONSUMER_FACETS",
     "DETAIL_FACETS",
     "ERROR_FACETS",
+    "ORDER_FACETS",
     "Consumer",
     "Producer",
     "is_local_name",
@@ -35,6 +36,7 @@ ALL: tuple[Producer, ...] = (
 # A producer's own facet is known by its name, whoever passes it on.
 ERROR_FACETS = {each.error_facet: each for each in ALL if each.error_facet}
 CONSUMER_FACETS = {each.consumer_facet: each for each in ALL if each.consumer_facet}
+ORDER_FACETS = {each.order_facet: each for each in ALL if each.order_facet}
 DETAIL_FACETS = {name: each for each in ALL for name in each.detail_facets}
 
 _UNKNOWN = Producer()

@@ -27,6 +27,7 @@ class Producer:
     error_facet: str | None = None  # a run facet that it sends in place of `errorMessage`
     consumer_facet: str | None = None  # a dataset facet that lists what reads the dataset
     detail_facets: tuple[str, ...] = ()  # run facets that `run_details` reads
+    order_facet: str | None = None  # a job or run facet that `task_order` reads
     query_id: str | None = None  # a pattern for the job names that it makes up, one for each query
 
     def error_message(self, sent: str) -> str:
@@ -40,6 +41,10 @@ class Producer:
     def run_details(self, facet: str, body: Mapping[str, Any]) -> RunDetails:
         """Leaves out what has the wrong shape."""
         return RunDetails()
+
+    def task_order(self, job: str, body: Mapping[str, Any]) -> list[tuple[str, str]]:
+        """From a job's `order_facet`: pairs of jobs in its namespace, of which the first runs first."""
+        return []
 
     def replaces(self, job_type: str | None) -> bool:
         """Whether each write of such a job replaces the whole dataset."""

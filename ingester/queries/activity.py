@@ -56,8 +56,8 @@ async def run_facets(snapshot: Snapshot, run_id: UUID, most: int, longest: int) 
 
 
 async def run_events(snapshot: Snapshot, run_id: UUID, most: int) -> list[Event]:
-    """The latest, oldest first."""
-    return (await snapshot.rows(Event, sql("page/run_events"), run_id, most))[::-1]
+    """The latest first."""
+    return await snapshot.rows(Event, sql("page/run_events"), run_id, most)
 
 
 async def event(snapshot: Snapshot, event_id: UUID) -> Event | None:

@@ -60,6 +60,17 @@ async def column_changes(
     return found
 
 
+async def harmful_first(
+    snapshot: Snapshot, since: datetime, most: int, most_readers: int
+) -> list[ColumnChange]:
+    """The removals of columns that are still read, and then the rest. Each part has the latest first."""
+    harmful = await snapshot.rows(ColumnChange, sql("harmful_removals"), since, most)
+    latest = await snapshot.rows(ColumnChange, sql("column_changes"), since, most)
+    found = (harmful + [each for each in latest if each not in harmful])[:most]
+    await add_readers(snapshot, harmful, most_readers)
+    return found
+
+
 def lasting_removals(latest_first: list[ColumnChange]) -> list[ColumnChange]:
     last = {(each.namespace, each.name, each.field): each for each in reversed(latest_first)}
     return [each for each in last.values() if each.change == "removed"]

@@ -2,21 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
 from typing import NamedTuple
-from uuid import UUID
 
 from ingester.queries.edges import unzipped
 from ingester.queries.graph import Node
 from ingester.queries.pool import Snapshot, sql
-
-
-class DatasetGlance(NamedTuple):
-    description: str | None = None
-    last_written_at: datetime | None = None
-    last_write_run_id: UUID | None = None
-    dropped_at: datetime | None = None
-    row_count: int | None = None
 
 
 class JobGlance(NamedTuple):
@@ -25,11 +15,9 @@ class JobGlance(NamedTuple):
     application: str | None  # the parent's name, if this is one statement of a Spark application
 
 
-async def datasets(snapshot: Snapshot, nodes: Sequence[Node]) -> dict[Node, DatasetGlance]:
-    rows = await snapshot.connection.fetch(sql("page/dataset_glances"), *unzipped(nodes))
-    return dict.fromkeys(nodes, DatasetGlance()) | {
-        nodes[row[0] - 1]: DatasetGlance(*row[1:]) for row in rows
-    }
+async def description(snapshot: Snapshot, dataset: Node) -> str | None:
+    text: str | None = await snapshot.value(sql("page/description"), dataset.namespace, dataset.name)
+    return text
 
 
 async def jobs(snapshot: Snapshot, names: Sequence[Node]) -> dict[Node, JobGlance]:
@@ -59,14 +47,20 @@ class Work(NamedTuple):
     cut: bool
 
 
-async def work(snapshot: Snapshot, job: Node, most: int) -> Work:
-    """`most` limits the datasets on each side."""
+async def work(snapshot: Snapshot, job: Node, most: int | None, *, current: bool = False) -> Work:
+    """`most` limits the datasets on each side. Unless `current`, they are all that it has ever had."""
     found: dict[str, list[Node]] = defaultdict(list)
     totals = {}
     for kind, *name, total in await snapshot.connection.fetch(
-        sql("page/work"), job.namespace, job.name, most
+        sql("page/work"), job.namespace, job.name, most, current
     ):
         found[kind].append(Node(*name))
         totals[kind] = total
-    cut = totals.get("output", totals.get("input", 0)) > most
+    cut = most is not None and totals.get("output", totals.get("input", 0)) > most
     return Work(set(found["job"]), found["input"], found["output"], cut)
+
+
+async def under(snapshot: Snapshot, namespace: str, prefix: str, most: int | None) -> list[Node]:
+    """The datasets of a schema or folder, by name."""
+    rows = await snapshot.connection.fetch(sql("page/under"), namespace, prefix, most)
+    return [Node(namespace, name) for (name,) in rows]

@@ -1,6 +1,6 @@
 """Reads the part of the graph that lies on one side of a dataset or column."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from functools import cache
 from operator import itemgetter
@@ -68,6 +68,7 @@ class Side(NamedTuple):
     steps: list[Step]  # nearest first
     depths: dict[Node, int]  # each node but the start, with its least depth, nearest first
     is_cut: bool = False  # a limit left edges out
+    dropped: Mapping[Node, datetime] = {}  # of its nodes and the start, once `states.with_drops` has looked
 
     @property
     def direction(self) -> str:

@@ -9,7 +9,7 @@ from ingester.queries.graph import Node
 from ingester.queries.pool import Snapshot
 
 _ANY_DEPTH = 10_000
-_EDGES_EACH = 3  # read for each row that is wanted, as several may lead to one dataset
+_EDGES_EACH = 3  # read at first for each row that is wanted, as several may lead to one dataset
 
 
 class Affected(NamedTuple):
@@ -29,12 +29,19 @@ class Impact(NamedTuple):
 async def of_dataset(snapshot: Snapshot, start: Node, period: Period, most: int) -> Impact:
     """Or of a column, if `start` has a field."""
     allowed = most * _EDGES_EACH
-    if start.field is None:
-        edges = (await dataset_edges(snapshot, [start], False, _ANY_DEPTH, period, allowed))[start]
-    else:
-        edges = await column_edges(snapshot, start, False, _ANY_DEPTH, period, allowed)
-    reached = [_reached(edge, edge.depth) for edge in edges if edge.target != start]
-    return await _nearest(snapshot, reached, most, len(edges) >= allowed)
+    while True:
+        if start.field is None:
+            edges = (await dataset_edges(snapshot, [start], False, _ANY_DEPTH, period, allowed))[start]
+        else:
+            edges = await column_edges(snapshot, start, False, _ANY_DEPTH, period, allowed)
+        # The last level may be partial, and which of it came would change from page to page.
+        partial = max(edge.depth for edge in edges) if len(edges) >= allowed else None
+        reached = [
+            _reached(edge, edge.depth) for edge in edges if edge.target != start and edge.depth != partial
+        ]
+        if partial is None or len({each.node for each in reached}) > most:
+            return await _nearest(snapshot, reached, most, False)
+        allowed *= 8
 
 
 async def of_outputs(snapshot: Snapshot, outputs: Sequence[Node], period: Period, most: int) -> Impact:

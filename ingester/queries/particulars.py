@@ -1,6 +1,6 @@
 """What the page tells of one dataset, job or run, beyond what `ingester show` does."""
 
-from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
@@ -8,7 +8,7 @@ from ingester.queries.datasets import Field
 from ingester.queries.graph import Node
 from ingester.queries.pool import Snapshot, sql
 from ingester.queries.resolve import known_fields
-from ingester.queries.runs import Run, Use, runs
+from ingester.queries.runs import Use
 
 
 class Tag(NamedTuple):
@@ -22,32 +22,30 @@ class Source(NamedTuple):
     url: str | None = None  # as sent, so of any scheme
 
 
-async def with_columns_of_edges(snapshot: Snapshot, dataset: Node, fields: list[Field]) -> list[Field]:
-    """A schema without types is partial, as dbt's is, so the columns that edges name are added to it."""
-    if any(each.type for each in fields):
+async def with_columns_of_edges(
+    snapshot: Snapshot, dataset: Node, fields: list[Field], as_of: datetime | None = None
+) -> list[Field]:
+    """A schema without types is partial, as dbt's is, so the columns that edges name are added to it.
+
+    Those are of all time, so the past gets none.
+    """
+    if any(each.type for each in fields) or as_of:
         return fields
     listed = {each.field.lower() for each in fields}
     known = await known_fields(snapshot, dataset)
     return fields + [Field(name, None, None) for name in known if name.lower() not in listed]
 
 
-async def dataset_tags(snapshot: Snapshot, dataset: Node, most: int) -> list[Tag]:
+async def dataset_tags(snapshot: Snapshot, dataset: Node, most: int | None) -> list[Tag]:
     return await snapshot.rows(Tag, sql("page/dataset_tags"), dataset.namespace, dataset.name, most)
 
 
-async def job_tags(snapshot: Snapshot, job: Node, most: int) -> list[Tag]:
+async def job_tags(snapshot: Snapshot, job: Node, most: int | None) -> list[Tag]:
     return await snapshot.rows(Tag, sql("page/job_tags"), job.namespace, job.name, most)
 
 
 async def job_source(snapshot: Snapshot, job: Node, longest: int) -> Source:
     return await snapshot.row(Source, sql("page/job_source"), job.namespace, job.name, longest) or Source()
-
-
-async def children(snapshot: Snapshot, job: Node, recent: Sequence[Run], most: int) -> list[Run]:
-    """The latest run of each job under this one, by name. `recent` are its own runs, the latest first."""
-    parents = [run.run_id for run in (*recent[:1], *[run for run in recent if run.state == "COMPLETE"][:1])]
-    rows = await snapshot.connection.fetch(sql("page/children"), job.namespace, job.name, parents, most)
-    return await runs(snapshot, [run_id for (run_id,) in rows])
 
 
 async def uses(snapshot: Snapshot, run_id: UUID, most: int) -> list[Use]:

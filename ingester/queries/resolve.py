@@ -32,6 +32,13 @@ async def known_fields(snapshot: Snapshot, dataset: Node) -> list[str]:
     return [field for (field,) in rows]
 
 
+async def field_named(snapshot: Snapshot, dataset: Node, field: str) -> str | None:
+    """The column as the dataset spells it, if the text is that of only one in some letter case."""
+    fields = await known_fields(snapshot, dataset)
+    found = [field] if field in fields else [each for each in fields if each.lower() == field.lower()]
+    return found[0] if len(found) == 1 else None
+
+
 async def resolve(
     snapshot: Snapshot, name: str, namespace: str | None = None, column: str | None = None
 ) -> Node:

@@ -1,6 +1,7 @@
 """From what a person typed to one dataset, job or run, with its details."""
 
 from contextlib import suppress
+from datetime import datetime
 from uuid import UUID
 
 from ingester.observability.errors import UserError
@@ -22,7 +23,16 @@ class Ambiguous(UserError):
         self.candidates = candidates
 
 
-async def find(snapshot: Snapshot, text: str, namespace: str | None, kind: str | None, most: int) -> Details:
+async def find(
+    snapshot: Snapshot,
+    text: str,
+    namespace: str | None,
+    kind: str | None,
+    most: int,
+    *,
+    failed: bool = False,
+    as_of: datetime | None = None,
+) -> Details:
     """The closest match wins. A dbt model's job ends as its table does, so a dataset wins a tie."""
     run_id = None
     with suppress(ValueError):
@@ -38,9 +48,11 @@ async def find(snapshot: Snapshot, text: str, namespace: str | None, kind: str |
     if len(candidates) > 1:
         raise Ambiguous(text, candidates)
     for what, node in candidates:
-        if what == "job" and (job := await job_details(snapshot, node.namespace, node.name, most)):
+        if what == "job" and (
+            job := await job_details(snapshot, node.namespace, node.name, most, 5 * most, failed=failed)
+        ):
             return job
-        if what == "dataset" and (dataset := await dataset_details(snapshot, node, most)):
+        if what == "dataset" and (dataset := await dataset_details(snapshot, node, most, as_of)):
             return dataset
     if run_id:
         raise UserError(f"no run has the id {run_id}; it may have been pruned")

@@ -8,14 +8,14 @@ from uuid import UUID
 from ingester.queries.edges import unzipped
 from ingester.queries.graph import Node
 from ingester.queries.pool import Snapshot, sql
+from ingester.queries.runs import Run, parts, runs
+from ingester.queries.states import dropped
 
 
 class Trouble(NamedTuple):
     mark: Literal["failed", "stale", "dropped"]
     at: datetime | None  # None if the failure is hidden from the reader
-    run_id: UUID | None = None  # this and the rest are of the failure
-    job_name: str | None = None
-    message: str | None = None
+    run_id: UUID | None = None  # of the failure
 
 
 async def troubles(
@@ -26,6 +26,15 @@ async def troubles(
     if as_of is None:
         for place, *facts in await snapshot.connection.fetch(sql("page/troubles"), *unzipped(nodes)):
             found[nodes[place - 1]] = Trouble(*facts)
-    for place, dropped_at in await snapshot.connection.fetch(sql("page/dropped"), *unzipped(nodes), as_of):
-        found.setdefault(nodes[place - 1], Trouble("dropped", dropped_at))
+    for node, at in (await dropped(snapshot, nodes, as_of)).items():
+        found.setdefault(node, Trouble("dropped", at))
     return found
+
+
+async def cause(snapshot: Snapshot, trouble: Trouble | None) -> Run | None:
+    """The run to blame; of one that jobs share, the part that failed when the trouble began."""
+    if not (trouble and trouble.run_id):
+        return None
+    failed = [each for each in await parts(snapshot, trouble.run_id) if each.has_failed]
+    own = [each for each in failed if each.ended_at == trouble.at]
+    return next(iter(own or await runs(snapshot, [trouble.run_id])), None)

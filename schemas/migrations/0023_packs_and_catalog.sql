@@ -216,6 +216,7 @@ FROM (SELECT id, true, facets FROM store.jobs UNION ALL SELECT id, false, facets
 CROSS JOIN jsonb_each_text(facets) JOIN store.old_facets f ON f.id = store.facet_id(value);
 CREATE INDEX facets_that_tag ON store.facets (owner_id) WHERE name = 'tags';
 CREATE INDEX facets_that_document ON store.facets (owner_id) WHERE name = 'documentation';
+CREATE INDEX facets_that_own ON store.facets (owner_id) WHERE name = 'ownership';
 CREATE INDEX descriptions_beyond_ascii ON store.facets ((true))
     WHERE name = 'documentation' AND store.is_beyond_ascii(normal ->> 'description');
 CALL store.index_for_search();

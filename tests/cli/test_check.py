@@ -4,7 +4,7 @@ import os
 import pty
 import subprocess
 
-from tests.support.events import encode, job_event, run_event
+from tests.support.events import dataset, encode, job_event, run_event
 from tests.support.rig import COMMAND, environment_with, run_command
 
 NAMELESS = run_event(inputs=[{"namespace": "warehouse"}])
@@ -23,7 +23,7 @@ def test_bad_lines_are_reported_with_file_line_and_path_and_the_rest_go_on(tmp_p
     first, second, warning, last = result.stdout.splitlines()
     assert first.startswith(f"{shown}:2: $ is not JSON")
     assert second == f"{shown}:4: $.inputs[0].name is missing (missing_name)"
-    assert warning == f"warning: time_without_offset in 2 events, first at {shown}:5"
+    assert warning == f"warning: time_without_offset in 2 events, first at {shown}:5: $.eventTime"
     assert last == "3 valid events, 2 bad."
     assert "\x1b" not in result.stdout
     assert (result.returncode, result.stderr) == (1, "")
@@ -67,3 +67,20 @@ def test_a_terminal_gets_a_progress_bar_and_the_results_stay_on_stdout(tmp_path)
     with os.fdopen(ours, "rb", buffering=0) as terminal:
         assert b"Checking" in terminal.read(4096)
     assert len(result.stdout.splitlines()) == 2
+
+
+def test_a_warning_names_its_field(tmp_path):
+    odd = run_event(outputs=[dataset("t", outputFacets={"my facet": {"_schemaURL": "no uri"}})])
+    for event, expected in [
+        (run_event(producer="my script"), {"invalid_uri": "$.producer"}),
+        (
+            odd,
+            {
+                "invalid_uri": '$.outputs[0].outputFacets["my facet"]._schemaURL',
+                "facet_missing_producer": '$.outputs[0].outputFacets["my facet"]._producer',
+            },
+        ),
+    ]:
+        (tmp_path / "event.json").write_text(json.dumps(event))
+        warnings = json.loads(run_command("check", "--json", tmp_path).stdout)["warnings"]
+        assert {each["code"]: each["path"] for each in warnings} == expected

@@ -37,8 +37,8 @@ def _returns(function):
     if function["columns"]:
         return f"Returns {_columns(function)}."
     kind = function["returns"]
-    if kind == "int8":
-        return "Returns a bigint."
+    if plain := {"int8": "bigint", "bool": "boolean"}.get(kind):
+        return f"Returns a {plain}."
     return "" if kind == "void" else f"Returns rows of [`{kind}`](#{kind})."
 
 

@@ -21,7 +21,11 @@ FRAMES = (
             "\tat a.B.c(B.java:1)",
             "Py4JJavaError: An error occurred while calling o7.save.: java.io.IOException: full",
         ),
-        ("a.Failure: no score\n\tat a.B.c(B.java:1)\nCaused by: a.Other: why", "a.Failure: no score"),
+        (
+            "a.Failure: no score\n\tat a.B.c(B.java:1)\nCaused by: a.B\nCaused by: a.C: why",
+            "a.Failure: no score Caused by: a.C: why",
+        ),
+        ("a.Failure: a.C: why\n\tat a.B.c(B.java:1)\nCaused by: a.C: why", "a.Failure: a.C: why"),
         ("a.Failure:\n\tat a.B.c(B.java:1)", "a.Failure"),
         (
             'Database Error in model a (models/a.sql)\n  column "phone" does not exist\n  LINE 12: select',

@@ -77,10 +77,6 @@ async def test_failures_and_what_they_leave_stale(store, seed):
         for run, row in modelled.items():
             assert {column: found[run][column] for column in row} == row
 
-    for run in model.failing:
-        missed = await ask(store, "SELECT namespace, name FROM lineage.stale_after($1) WHERE depth = 0", run)
-        assert set(missed) == {node for node in model.missed(run) if not history.is_temporary(node)}, run
-
     stale = Stale(model).today()
     nodes = sorted({*map(history.canonical, history.datasets), *stale})
     found = await ask(
@@ -89,3 +85,8 @@ async def test_failures_and_what_they_leave_stale(store, seed):
     marked = {nodes[place - 1] for place, _ in found}
     assert marked == stale.keys()
     assert all(run in stale[nodes[place - 1]] for place, run in found)
+
+    for run in model.failing:
+        missed = await ask(store, "SELECT namespace, name FROM lineage.stale_after($1) WHERE depth = 0", run)
+        expected = {node for node in model.missed(run) if run in model.causes or node in stale}
+        assert set(missed) == {node for node in expected if not history.is_temporary(node)}, run

@@ -15,6 +15,7 @@ from aiohttp import web
 from ingester.http import parameters
 from ingester.queries.edges import Period
 from ingester.queries.graph import Node
+from ingester.queries.labels import Label
 
 Direction = Literal["both", "upstream", "downstream"]
 DIRECTIONS: tuple[Direction, ...] = ("upstream", "both", "downstream")
@@ -35,13 +36,18 @@ def job(namespace: str, name: str) -> str:
     return address("job", namespace=namespace, name=name)
 
 
+def schema(namespace: str, prefix: str = "") -> str:
+    """The graph of the datasets whose names begin so, and of what feeds them."""
+    return View(namespace, prefix, depth=1, of_schema=True).address()
+
+
 def run(run_id: UUID) -> str:
     return address("run", id=run_id)
 
 
 @dataclass(frozen=True)
 class View:
-    """What the graph and the impact list show. It is all in the address, so any view can be shared."""
+    """What the three tabs of a dataset or job show. It is all in the address, so any view can be shared."""
 
     namespace: str
     name: str
@@ -55,15 +61,21 @@ class View:
     picked: tuple[str, ...] = ()  # keys of nodes taken out of a group
     selected: str | None = None  # the key of the node, group or edge in the panel
     find: str | None = None  # narrows the panel's list
+    of_schema: bool = False  # the name is how those of the datasets begin, and may be empty
+    tag: str | None = None  # these two narrow the graph
+    owner: str | None = None
+    part: int = 1  # of a job or schema with more datasets than a picture holds
 
     @classmethod
     def of(cls, request: web.Request) -> Self:
-        job = parameters.text(request, "job")
+        job, schema = parameters.text(request, "job"), parameters.text(request, "schema")
+        of_schema = request.path.startswith("/graph") and job is None and not parameters.text(request, "name")
+        of_schema &= bool(schema or parameters.text(request, "namespace"))
         return cls(
             namespace=parameters.text(request, "namespace") or "",
-            name=job or parameters.required(request, "name"),
+            name=(schema or "") if of_schema else job or parameters.required(request, "name"),
             of_job=job is not None,
-            column=None if job else parameters.text(request, "column"),
+            column=None if job or of_schema else parameters.text(request, "column"),
             depth=parameters.integer(request, "depth", DEFAULT_DEPTH, least=1, most=DEEPEST),
             direction=parameters.choice(request, "direction", DIRECTIONS) or "both",
             old=parameters.flag(request, "old"),
@@ -72,12 +84,24 @@ class View:
             picked=_keys(request, "pick"),
             selected=parameters.text(request, "select"),
             find=parameters.text(request, "find"),
+            of_schema=of_schema,
+            part=parameters.integer(request, "part", 1, least=1),
+            tag=(parameters.text(request, "tag") or "").strip() or None,
+            owner=(parameters.text(request, "owner") or "").strip() or None,
         )
 
     @property
     def subject(self) -> Node:
         """The dataset or the job."""
         return Node(self.namespace, self.name)
+
+    @property
+    def of_dataset(self) -> bool:
+        return not (self.of_job or self.of_schema)
+
+    @property
+    def labels(self) -> list[Label]:
+        return [Label(kind, text) for kind, text in (("tag", self.tag), ("owner", self.owner)) if text]
 
     @property
     def period(self) -> Period:
@@ -90,15 +114,19 @@ class View:
 
     def address(self, page: str = "graph", **changes: Any) -> str:
         view = replace(self, **changes) if changes else self
+        named = "schema" if view.of_schema else "job" if view.of_job and page != "job" else "name"
         return address(
             page,
             namespace=view.namespace,
-            **{"job" if view.of_job else "name": view.name},
+            **{named: view.name},
             column=view.column,
             depth=None if view.depth == DEFAULT_DEPTH else view.depth,
             direction=None if view.direction == "both" else view.direction,
             old="true" if view.old else None,
             as_of=view.as_of and view.as_of.isoformat().replace("+00:00", "Z"),
+            part=view.part if view.part > 1 else None,
+            tag=view.tag,
+            owner=view.owner,
             expand=",".join(view.expanded[-MOST_CHOSEN:]),
             pick=",".join(view.picked[-MOST_CHOSEN:]),
             select=view.selected,
@@ -107,7 +135,8 @@ class View:
 
     def around(self, namespace: str, name: str, column: str | None = None) -> "View":
         """The same choices, on another dataset."""
-        return View(namespace, name, False, column, self.depth, self.direction, self.old, self.as_of)
+        kept = (self.depth, self.direction, self.old, self.as_of)
+        return View(namespace, name, False, column, *kept, tag=self.tag, owner=self.owner)
 
 
 def _keys(request: web.Request, name: str) -> tuple[str, ...]:

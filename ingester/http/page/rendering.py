@@ -7,6 +7,8 @@ from markupsafe import Markup
 from ingester.http.auth import COOKIE
 from ingester.http.page import addresses, assets, wording
 from ingester.http.page.drawing.text import cut
+from ingester.http.reading import LIMITED, NAMESPACES
+from ingester.model.messages import plain
 
 
 def _printable(value: object) -> object:
@@ -35,6 +37,8 @@ _TEMPLATES.filters.update(
     highlighted=wording.highlighted,
     moment=wording.moment,
     number=wording.number,
+    plain=plain,
+    schema_of=wording.schema_of,
 )
 
 
@@ -44,8 +48,13 @@ def render(template: str, **values: object) -> str:
 
 def html(request: web.Request, template: str, status: int = 200, **values: object) -> web.Response:
     root = "../" * (request.rel_url.raw_path.count("/") - 1)  # only an address that is not ours has folders
-    text = render(template, signed_in=COOKIE in request.cookies, root=root, **values)
+    values = {"limited": is_limited(request), "signed_in": COOKIE in request.cookies, "root": root, **values}
+    text = render(template, **values)
     return web.Response(text=text, status=status, content_type="text/html")
+
+
+def is_limited(request: web.Request) -> bool:
+    return request.get(NAMESPACES) is not None or bool(request.get(LIMITED))
 
 
 def redirect(address: str) -> web.Response:
@@ -54,7 +63,7 @@ def redirect(address: str) -> web.Response:
 
 def download(text: str, content_type: str, name: str, extension: str) -> web.Response:
     """The file is named after `name`, in characters that mean nothing to a header or a file system."""
-    plain = "".join(c if c.isascii() and (c.isalnum() or c in "._") else " " for c in name[-80:])
-    stem = "-".join(plain.split()).strip(".-")
+    tame = "".join(c if c.isascii() and (c.isalnum() or c in "._") else " " for c in name[-80:])
+    stem = "-".join(tame.split()).strip(".-")
     disposition = f'attachment; filename="{stem}.{extension}"'
     return web.Response(text=text, content_type=content_type, headers={"Content-Disposition": disposition})

@@ -3,6 +3,9 @@
 import re
 from datetime import UTC, datetime, timedelta
 
+from ingester.http.page.drawing.text import cut
+from ingester.model import messages
+
 # What XML cannot hold, and the controls that would reorder the text around a name.
 _UNPRINTABLE = re.compile(
     "[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -57,11 +60,16 @@ def under(name: str, parent: str | None) -> str:
     return (parent and name.removeprefix(f"{parent}.")) or name
 
 
-def gist(message: str, most: int) -> str:
-    """The start of a message on one line; of a Java exception, that of its root cause."""
-    message = message.rpartition("\nCaused by: ")[2]
-    line = " ".join(message[: 4 * most].split())
-    return line if len(line) <= most and len(message) <= 4 * most else f"{line[:most]}…"
+def gist(message: str, most: int | None = None) -> str:
+    line = messages.gist(message)
+    return cut(line, most) if most else line
+
+
+def schema_of(name: str) -> str | None:
+    """What a dataset's name has in common with those beside it: its schema or folder, with the separator."""
+    separator = "/" if "/" in name else "."
+    start = name.rstrip("/").rpartition(separator)[0]
+    return start + separator if start else None
 
 
 def highlighted(text: str, wanted: str) -> tuple[str, str, str]:

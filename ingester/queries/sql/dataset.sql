@@ -1,4 +1,4 @@
--- Writes are shared by all names. Descriptions and owners are looked for under each.
+-- Writes are shared by all names, and are those of time $3. Descriptions and owners are looked for under each.
 WITH sent AS MATERIALIZED (SELECT * FROM lineage.resolve_datasets(ARRAY[$1::text], ARRAY[$2::text], NULL))
 SELECT latest.canonical_namespace AS namespace, latest.canonical_name AS name,
        (SELECT d.description FROM sent CROSS JOIN LATERAL (
@@ -11,7 +11,8 @@ SELECT latest.canonical_namespace AS namespace, latest.canonical_name AS name,
        coalesce((SELECT min(job_name) FROM lineage.run_outputs  -- jobs may share the run
                  WHERE run_id = d.last_write_run_id AND (namespace, name) IN (SELECT namespace, name FROM sent)),
                 (SELECT job_name FROM lineage.runs WHERE run_id = d.last_write_run_id)) AS last_write_job_name,
-       d.dropped_at, d.version, d.row_count, (SELECT count(*) FROM lineage.spellings($1, $2)) AS spelling_count
+       d.dropped_at, d.version, d.row_count, d.row_count_at, d.row_count_of, d.has_writer,
+       (SELECT count(*) FROM lineage.spellings($1, $2)) AS spelling_count
 FROM sent AS latest
-LEFT JOIN LATERAL (SELECT * FROM lineage.datasets WHERE namespace = latest.namespace AND name = latest.name OFFSET 0) d ON true
+CROSS JOIN lineage.dataset_states(ARRAY[$1::text], ARRAY[$2::text], $3) d
 WHERE latest.recency = 1

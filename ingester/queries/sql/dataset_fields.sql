@@ -1,1 +1,1 @@
-SELECT field, type, description FROM lineage.dataset_fields WHERE namespace = $1 AND name = $2 ORDER BY position
+SELECT * FROM lineage.fields_as_of($1, $2, $3)

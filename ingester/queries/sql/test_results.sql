@@ -7,4 +7,5 @@ SELECT * FROM (
     CROSS JOIN LATERAL (
         SELECT * FROM lineage.quality_assertions WHERE namespace = sent.namespace AND name = sent.name OFFSET 0) t
     ORDER BY test, t.field, CASE WHEN test = assertion THEN job_name END, event_time DESC, success) AS latest
+WHERE event_time <= coalesce($4::timestamptz, 'infinity')
 ORDER BY success, test, field LIMIT $3

@@ -26,7 +26,7 @@ CALL store.describe('datasets', 'Every dataset that an event has named as its in
     'row_count_at', 'When that count was taken.',
     'version', 'The `datasetVersion` of that last successful write, if it gave one.');
 
-CREATE OR REPLACE FUNCTION lineage.dataset_writes(namespace text, name text, max_writes integer DEFAULT 20)
+CREATE OR REPLACE FUNCTION lineage.writes_until(namespace text, name text, until timestamptz, max_writes integer DEFAULT 20)
 RETURNS TABLE (run_id uuid, job_namespace text, job_name text, outcome text, began_at timestamptz, ended_at timestamptz,
                row_count bigint, byte_count bigint, version text) LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
@@ -41,7 +41,7 @@ BEGIN
         FROM unnest(nodes) AS node CROSS JOIN store.members(node) m CROSS JOIN LATERAL (
             SELECT own.run_id, job_id, first_seen, own.version, own.row_count, own.byte_count
             FROM store.run_datasets own
-            WHERE dataset_id = m.id AND is_output AND (SELECT true FROM store.write_status(own.run_id, job_id, dataset_id))
+            WHERE dataset_id = m.id AND is_output AND first_seen <= until AND (SELECT true FROM store.write_status(own.run_id, job_id, dataset_id))
               AND (SELECT true FROM store.wrapped_writes w WHERE (w.run_id, w.node_id) = (own.run_id, node) LIMIT 1) IS NULL
               AND (limits = '{}' OR store.may_see_run(own.run_id, limits))
             ORDER BY first_seen DESC FETCH FIRST (coalesce(max_writes, 2147483647)) ROWS WITH TIES) u
@@ -63,8 +63,16 @@ BEGIN
     JOIN store.jobs j ON j.id = w.job_id
     ORDER BY w.began_at DESC, w.run_id DESC, w.job_id;
 END $$;
+COMMENT ON FUNCTION lineage.writes_until IS '`dataset_writes`, of those that had begun by a time.';
+
+CREATE OR REPLACE FUNCTION lineage.dataset_writes(namespace text, name text, max_writes integer DEFAULT 20)
+RETURNS TABLE (run_id uuid, job_namespace text, job_name text, outcome text, began_at timestamptz, ended_at timestamptz,
+               row_count bigint, byte_count bigint, version text) STABLE
+BEGIN ATOMIC
+    SELECT * FROM lineage.writes_until(namespace, name, 'infinity', max_writes);
+END;
 COMMENT ON FUNCTION lineage.dataset_writes IS 'The latest runs that wrote a dataset or tried to, under any of its names, newest first by `began_at`, when each first named it. The counts add up the partitions that a run wrote, and the two statements of Spark''s CREATE TABLE AS are one write. A DROP is no write, and neither is a CREATE with no inputs of a dataset that exists. A null `max_writes` is no limit.';
-CALL store.expose('lineage.dataset_writes');
+CALL store.expose('lineage.dataset_writes', 'lineage.writes_until');
 
 CREATE OR REPLACE VIEW lineage.lifecycle_changes AS
 SELECT d.namespace, d.name, n.detail ->> 'change' AS change, n.detail ->> 'namespace' AS previous_namespace,

@@ -66,7 +66,9 @@ DECLARE
     o CONSTANT store.walk_options := store.walk_options(false, NULL, false, true, NULL, false);
     missed CONSTANT uuid[] := ARRAY(
         SELECT DISTINCT m.node_id FROM store.missed_writes m LEFT JOIN store.node_states s USING (node_id)
-        WHERE m.run_id = stale_after.run_id AND NOT m.is_tested AND (s.written_at >= m.since) IS NOT TRUE AND store.may_reach(m.node_id, o));
+        WHERE m.run_id = stale_after.run_id AND NOT m.is_tested AND (s.written_at >= m.since) IS NOT TRUE AND store.may_reach(m.node_id, o)
+          AND ((SELECT is_cause FROM store.failed_runs f WHERE (f.run_id, f.job_id) = (m.run_id, m.job_id))
+               OR (SELECT until = 'infinity' FROM store.stale_nodes n WHERE n.node_id = m.node_id)));
 BEGIN
     IF NOT store.may_see_run(run_id, o.limits) THEN
         RETURN;
@@ -90,7 +92,7 @@ BEGIN
     LEFT JOIN store.node_states s ON s.node_id = stale.node
     ORDER BY stale.depth, stale.namespace COLLATE "C", stale.name COLLATE "C";
 END $$;
-COMMENT ON FUNCTION lineage.stale_after IS 'What a failed run should have written and nothing has since (`depth` 0), and all that currently lies downstream, nearest first. Once that is written, what has not been written from fresh sources since. A run that named no output is taken to have those of its job''s last success and of the failed runs above it; a failed test, those of the runs that were skipped for it, and it leaves stale what is downstream of the tested dataset and older. `owners` are the dataset''s, else those of the job that last wrote it, or of its parents.';
+COMMENT ON FUNCTION lineage.stale_after IS 'What a failed run should have written and nothing has since (`depth` 0), and all that currently lies downstream, nearest first. Once that is written, what has not been written from fresh sources since. A run that named no output is taken to have those of its job''s last success and of the failed runs above it; a failed test, those of the runs that were skipped for it, and it leaves stale what is downstream of the tested dataset and older. A run that is no cause in `failures`, such as a DAG whose task failed, has only those that some cause has left stale. `owners` are the dataset''s, else those of the job that last wrote it, or of its parents.';
 
 CREATE OR REPLACE FUNCTION lineage.stale_datasets(since timestamptz)
 RETURNS TABLE (namespace text, name text, depth integer, last_written_at timestamptz, owners text[], failed_run_id uuid)

@@ -71,4 +71,51 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION lineage.job_work IS 'A `job` and each one under it, and every `input` and `output` that they have had, by canonical names and without temporary datasets. A job is under its `parent_name` in `jobs`, and under any job below whose latest run, or last completed one, it ran.';
 
-CALL store.expose('lineage.jobs_by_outcome', 'lineage.job_work');
+-- No edge tells whether a job still reads what it only reads, or means to write what it never has. Those count from the
+-- last run that completed, or for a mapped task from that run's parent.
+CREATE FUNCTION store.job_uses(top uuid) RETURNS TABLE (is_output boolean, node uuid) LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+DECLARE
+    own CONSTANT uuid[] := ARRAY(SELECT job_id FROM store.jobs_named(top));
+    family CONSTANT uuid[] := ARRAY(SELECT id FROM store.job_family(top));
+    lately CONSTANT timestamptz := coalesce((
+        SELECT max(began.at) FROM unnest(own) AS job CROSS JOIN LATERAL (
+            SELECT least(r.first_seen, (SELECT first_event_at FROM store.runs WHERE id = r.parent_id AND r.map_index >= 0))
+            FROM store.judged_runs r WHERE r.job_id = job AND r.outcome = 'COMPLETE'
+              AND NOT EXISTS (SELECT FROM store.failed_descendants WHERE run_id = r.id)
+            ORDER BY r.first_seen DESC LIMIT 1) AS began (at)), '-infinity');
+BEGIN
+    RETURN QUERY
+    WITH versions AS MATERIALIZED (
+        SELECT id, job_id, has_outputs, coalesce(completed_at, declared_at) IS NOT NULL AS has_held,
+               last_seen >= lately AND last_seen = max(last_seen) OVER job AND count(coalesce(completed_at, declared_at)) OVER job = 0 AS is_untried,
+               completed_at >= lately OR declared_at = max(declared_at) OVER job AS is_recent
+        FROM store.job_versions WHERE job_id = ANY (family) WINDOW job AS (PARTITION BY job_node)
+    ), outputs AS MATERIALIZED (
+        SELECT o.*, v.is_untried OR o.is_current OR o.source_set IS NULL AND v.has_held AND o.is_write AND NOT o.is_stream AS holds
+        FROM versions v JOIN store.outputs o ON o.version_id = v.id WHERE NOT o.is_drop
+    ), used (is_output, node) AS (
+        SELECT true, node_id FROM outputs WHERE holds AND (NOT is_test OR job_id = ANY (own))
+        UNION
+        SELECT true, o.node_id FROM outputs o WHERE o.is_stream AND o.source_set IS NULL
+          AND o.last_seen = (SELECT max(last_seen) FROM outputs other WHERE other.job_node = o.job_node)
+        UNION
+        SELECT false, source_node FROM store.output_sources WHERE set_id IN (SELECT source_set FROM outputs WHERE holds)
+        UNION
+        SELECT false, d.node_id FROM versions v JOIN store.job_version_datasets d ON d.version_id = v.id AND NOT d.is_output
+        WHERE NOT v.has_outputs AND (v.is_recent OR v.is_untried)
+    )
+    SELECT * FROM used
+    WHERE NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node)
+      AND NOT (node IN (SELECT node_id FROM outputs) AND EXISTS (SELECT FROM store.node_states WHERE node_id = node AND dropped_at IS NOT NULL));
+END $$;
+
+CREATE OR REPLACE FUNCTION lineage.job_datasets(namespace text, name text) RETURNS TABLE (direction text, namespace text, name text) STABLE
+BEGIN ATOMIC
+    SELECT CASE WHEN is_output THEN 'output' ELSE 'input' END, n.namespace, n.name
+    FROM store.job_uses(store.name_id(job_datasets.namespace, job_datasets.name)) CROSS JOIN store.node_name(node, store.limits()) n
+    ORDER BY is_output, n.namespace COLLATE "C", n.name COLLATE "C";
+END;
+COMMENT ON FUNCTION lineage.job_datasets IS 'Each `input` and `output` that a job, and those under it, have today, once, by canonical names: the ends of their current edges, what they write from no source, what they have only read since its last good run began, and what one that has never succeeded last named. Temporary datasets, outputs that have been dropped and those of tests under it are left out.';
+
+CALL store.expose('lineage.jobs_by_outcome', 'lineage.job_work', 'lineage.job_datasets');

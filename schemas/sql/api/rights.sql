@@ -130,4 +130,8 @@ BEGIN
     PERFORM set_config('ingester.namespaces', store.namespace_regex(patterns), true);
 END $$;
 COMMENT ON FUNCTION lineage.limit_to IS 'Until the transaction ends, every view and function shows only the namespaces that match one of the patterns, in which `*` stands for any text. It is for a server that reads on behalf of its clients: it never widens what the role may read, and whoever can send SQL can undo it.';
-CALL store.expose('lineage.limit_to');
+
+CREATE OR REPLACE FUNCTION lineage.is_limited() RETURNS boolean STABLE RETURN NOT store.is_unlimited();
+COMMENT ON FUNCTION lineage.is_limited IS 'Whether the reader is limited to some namespaces, so that an empty answer may not mean that there is nothing.';
+
+CALL store.expose('lineage.limit_to', 'lineage.is_limited');

@@ -28,6 +28,7 @@ CALL store.index_for_search();
 
 -- Lets search find the descriptions without reading every facet, even with no trigram index.
 CREATE INDEX facets_that_document ON store.facets (owner_id) WHERE name = 'documentation';
+CREATE INDEX facets_that_own ON store.facets (owner_id) WHERE name = 'ownership';
 
 -- A name of rank 1 or 2 has the same ending as the text.
 CREATE FUNCTION store.ending(name text) RETURNS integer IMMUTABLE PARALLEL SAFE

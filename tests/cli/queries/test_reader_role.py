@@ -14,6 +14,9 @@ async def test_the_commands_need_only_the_right_to_read(store, postgres, databas
         await grant_access(store.settings, prefix)
         for command in ("lineage a --namespace warehouse", "lineage a.x", "search a", "export"):
             assert invoke(url, *command.split()).stdout == output(store, *command.split()) != ""
+        assert invoke(url, "search", "a").stderr == ""
+        await grant_access(store.settings, prefix, namespaces=["warehouse"])
+        assert "sees only some namespaces" in invoke(url, "failures").stderr
     finally:
         query(urlsplit(postgres.admin_url)._replace(path=parts.path).geturl(), f'DROP OWNED BY "{prefix}"')
         query(postgres.url, f'DROP ROLE "{prefix}"')

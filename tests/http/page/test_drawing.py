@@ -67,6 +67,18 @@ def test_a_long_name_loses_its_middle():
     assert len(text.fitted("i" * 99, 13, 200)) > 3 * len(text.fitted("W" * 99, 13, 200))
 
 
+def test_names_that_differ_only_in_the_middle_are_told_apart():
+    names = [
+        f"warehouse.finance.{region}_and_all_around_it_{year}.orders_by_day_and_customer"
+        for region in ("north", "south")
+        for year in (2024, 2025)
+    ]
+    assert len({text.fitted(name, 13, 200) for name in names}) == 1
+    shown = text.told_apart([*names, "short"], 13, 200)
+    assert len(set(shown.values())) == 5 and shown["short"] == "short"
+    assert all(text.width(label, 13) <= 200 for label in shown.values())
+
+
 @pytest.mark.parametrize(
     ("seconds", "written"),
     [

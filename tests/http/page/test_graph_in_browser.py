@@ -1,11 +1,15 @@
 """The graph, as a person uses it."""
 
 import re
+from datetime import datetime
 
 import pytest
 from playwright.sync_api import expect
 
+from ingester.http.page import addresses
 from ingester.http.page.addresses import View
+from ingester.http.page.drawing.picture import card_key
+from ingester.queries.graph import Node
 from tests.http.page.support import ORDERS, node
 from tests.support.waiting import wait_until
 
@@ -152,3 +156,81 @@ def test_it_says_when_it_is_loading_and_when_the_server_is_gone(tab):
         held[0].abort()
         expect(tab.locator(".progress")).to_contain_text("cannot be reached")
     expect(node(tab, "dw.risk")).to_be_visible()
+
+
+def press(tab, locator):
+    """With the mouse, on whatever lies on top there."""
+    locator.scroll_into_view_if_needed()
+    tab.mouse.click(*place(locator)[:2])
+
+
+def is_within(locator, frame):
+    box, outer = locator.bounding_box(), frame.bounding_box()
+    return all(
+        outer[at] <= box[at] and box[at] + box[size] <= outer[at] + outer[size]
+        for at, size in (("x", "width"), ("y", "height"))
+    )
+
+
+@pytest.mark.parametrize("width", [1400, 390])
+def test_a_pointer_reaches_the_notices_and_popups_over_the_drawing(tab, width):
+    tab.set_viewport_size({"width": width, "height": 800})
+    tab.goto(ORDERS.address(column="usd", as_of=datetime.fromisoformat("2026-12-25T12:17:00Z")))
+    for name in ("Back to today", "Clear"):
+        press(tab, link := tab.get_by_role("link", name=name))
+        expect(link).to_have_count(0)
+    assert tab.url.endswith(ORDERS.address())
+
+    press(tab, tab.locator("#look-back"))
+    expect(tab.locator("#as-of")).to_be_visible()
+    tab.keyboard.press("Escape")
+    expect(tab.locator("#as-of")).to_be_hidden()
+    press(tab, tab.locator("#filter"))
+    tab.get_by_label("Owner", exact=True).fill("finance")
+    press(tab, tab.get_by_role("button", name="Apply"))
+    expect(tab.locator(".canvas .node")).to_have_count(4)
+    assert is_within(node(tab, "shop.analytics.customer_value"), tab.locator(".canvas"))
+
+
+@pytest.mark.parametrize("width", [1400, 390])
+def test_what_is_selected_or_expanded_comes_into_view(tab, width):
+    tab.set_viewport_size({"width": width, "height": 800})
+    canvas, far = tab.locator(".canvas"), Node("postgres://localhost:5432", "shop.analytics.top_customers")
+    tab.goto(View("file", "/lake/raw/orders", depth=50, selected=card_key(far)).address())
+    assert is_within(node(tab, far.name), canvas)
+
+    tab.goto(ORDERS.address(depth=1, direction="upstream"))
+    frame, handle = canvas.bounding_box(), tab.locator(".handle")
+    tab.mouse.move(frame["x"] + 100, frame["y"] + 20)
+    tab.mouse.wheel(place(handle)[0] - frame["x"] - 15, 0)
+    wait_until(lambda: place(handle)[0] < frame["x"] + 20, "the handle to be at the edge")
+    press(tab, handle)
+    for name in ("/lake/raw/orders", "shop.crm.customers"):
+        expect(node(tab, name)).to_be_attached()
+        assert is_within(node(tab, name), canvas)
+
+
+def test_on_a_phone_no_state_or_error_lies_off_to_the_right(tab):
+    tab.set_viewport_size({"width": 390, "height": 800})
+    beyond = "cells => cells.filter((cell) => cell.getBoundingClientRect().right > innerWidth).length"
+    for view in (
+        addresses.job("dbt-prod", "dbt-run-shop"),
+        ORDERS.address("dataset"),
+        ORDERS.address("impact"),
+    ):
+        tab.goto(view)
+        assert tab.locator("td").count() > 10
+        assert tab.locator("td, td .chip").evaluate_all(beyond) == 0, view
+
+
+def test_the_slash_is_not_typed_and_focus_stays_clear_of_a_sticky_row(tab):
+    tab.goto(addresses.run("01a2ad28-9c10-720f-a3a7-600be43497c5"))
+    tab.get_by_role("combobox").click()
+    tab.keyboard.type("/a/b")
+    expect(tab.get_by_role("combobox")).to_have_value("a/b")
+
+    tab.locator(".timeline a").last.focus()
+    for _ in range(tab.locator(".timeline a").count() - 1):
+        tab.keyboard.press("Shift+Tab")
+        row = tab.locator(".timeline th").first.bounding_box()
+        assert tab.locator(":focus").bounding_box()["y"] >= row["y"] + row["height"] - 1

@@ -11,7 +11,9 @@ from ingester.http.page import addresses
 from ingester.http.page.addresses import View
 from ingester.http.tokens import add_token
 from tests.http.page.support import ORDERS, SHOP, ask, behind_proxy, first_link, node
+from tests.http.reading import Page
 from tests.http.support import start_serve
+from tests.http.v2.support import FAILED_MODEL
 
 LONG = "".join(f"{number:08}" for number in range(16 * 1024))  # as an OIDC token may be
 FORM = {"Content_Type": "application/x-www-form-urlencoded"}
@@ -145,3 +147,24 @@ def test_a_reader_of_datasets_alone_can_search_from_the_start_page(guarded, toke
     start = ask(guarded, **reader).text
     assert 'role="combobox"' in start and "ingester send" not in start
     assert 'class="match"' in ask(f"{guarded}suggestions?q=orders", **reader).text
+
+
+def test_a_limited_reader_is_told_so_and_never_that_there_is_nothing(guarded, tokens):
+    def seen(view, token="tables"):
+        return ask(guarded + view, Authorization=f"Bearer {tokens[1][token]}")
+
+    landing = View(SHOP, "shop.landing.orders")
+    views = ["", "search?q=zeppelin", "run?id=1", *map(landing.address, ("graph", "dataset", "impact"))]
+    for view in views:
+        assert "Your view is limited" in seen(view).text, view
+        assert "Your view is limited" not in seen(view, "everything").text, view
+    assert "None that you may see" in seen(landing.address("impact")).text
+    details = Page(seen(landing.address("dataset")).text)
+    assert "Written 25 Dec 2026, 12:19:29 UTC by a job that you may not see" in details.text
+    assert details.card("writes").text == "Writes None that you may see."
+    assert all("may see" in seen(landing.address(file)).text for file in ("graph.svg", "impact.csv"))
+    assert "that is left out of your view" in seen(addresses.run(FAILED_MODEL), "shop").text
+    signs = [
+        seen("api/v2/search?q=a", token).headers["Lineage-Limited"] for token in ("tables", "everything")
+    ]
+    assert signs == ["true", None]

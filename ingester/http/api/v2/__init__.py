@@ -17,6 +17,7 @@ ENDPOINTS = (
     Endpoint("/api/v2/dataset/writes", datasets.dataset_writes),
     Endpoint("/api/v2/job", jobs.job),
     Endpoint("/api/v2/job/runs", jobs.job_runs),
+    Endpoint("/api/v2/job/children", jobs.job_children),
     Endpoint("/api/v2/runs/{run_id}", runs.run),
     Endpoint("/api/v2/runs/{run_id}/tree", runs.run_tree),
     Endpoint("/api/v2/runs/{run_id}/provenance", runs.provenance),

@@ -1,12 +1,13 @@
 """One dataset, under any of its names."""
 
+from datetime import datetime
 from typing import Annotated
 
 from aiohttp import web
 from msgspec.structs import asdict
 
 from ingester.http.api.v2.endpoint import missing
-from ingester.http.api.v2.inputs import Name, Namespace, number
+from ingester.http.api.v2.inputs import Name, Namespace, moment, number
 from ingester.http.api.v2.paging import Cursor, Limit, Page, page, place
 from ingester.queries import datasets as queries
 from ingester.queries.datasets import DatasetDetails, Write
@@ -28,14 +29,18 @@ async def dataset(
     namespace: Namespace,
     name: Name,
     limit: Annotated[int, number("The most items in each list but `fields`.", 20, 500)],
+    as_of: Annotated[
+        datetime | None, moment("Give its columns, writes and schema changes as they were then.")
+    ],
 ) -> Dataset:
     """A dataset's names, columns, owners, latest writes, schema changes and test results."""
-    details = await queries.dataset_details(snapshot, await one_dataset(snapshot, namespace, name), limit + 1)
+    details = await queries.dataset_details(
+        snapshot, await one_dataset(snapshot, namespace, name), limit, as_of
+    )
     if details is None:
         raise missing("dataset")
-    parts, lists = asdict(details), ("spellings", "writes", "schema_changes", "tests")
-    kept = {each: parts[each][:limit] for each in lists}
-    return Dataset(**parts | kept, truncated=any(len(parts[each]) > limit for each in lists))
+    is_cut = details.has_more_writes or details.has_more_schema_changes or details.has_more_tests
+    return Dataset(**asdict(details), truncated=is_cut or details.spelling_count > limit)
 
 
 async def dataset_writes(

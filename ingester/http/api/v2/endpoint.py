@@ -9,7 +9,7 @@ from aiohttp import web
 from ingester.http.api.answers import json_answer
 from ingester.http.api.v2.inputs import Parameter
 from ingester.http.parameters import bad
-from ingester.http.reading import snapshot
+from ingester.http.reading import LIMITED, snapshot
 
 
 class Endpoint:
@@ -36,7 +36,10 @@ class Endpoint:
         arguments = {name: each.read(request, name) for name, each in self.parameters.items()}
         async with snapshot(request) as reading:
             result = await self._function(reading, **arguments)
-        return json_answer(result)
+        answer = json_answer(result)
+        if request[LIMITED]:
+            answer.headers["Lineage-Limited"] = "true"
+        return answer
 
 
 def missing(kind: str) -> web.HTTPNotFound:

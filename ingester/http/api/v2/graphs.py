@@ -9,9 +9,10 @@ from msgspec import Struct
 from ingester.http.api.v2.datasets import one_dataset
 from ingester.http.api.v2.endpoint import missing
 from ingester.http.api.v2.inputs import Name, Namespace, choice, flag, moment, number, text
-from ingester.queries.graph import Node, Scope, Side, Step, walk
+from ingester.queries.graph import Scope, Side, Step, walk
 from ingester.queries.pool import Snapshot
-from ingester.queries.resolve import known_fields
+from ingester.queries.resolve import field_named
+from ingester.queries.states import with_drops
 
 _DEEPEST = 100
 _MOST_EDGES = 10_000
@@ -29,6 +30,7 @@ class Reached(End):
     """A dataset or column, and its least number of steps from the start."""
 
     depth: int
+    dropped_at: datetime | None
 
 
 class Edge(Struct):
@@ -84,11 +86,14 @@ async def lineage(
     """What feeds a dataset or column, and what it feeds."""
     start = await one_dataset(snapshot, namespace, name)
     if field is not None:
-        start = start._replace(field=await _one_field(snapshot, start, field))
+        start = start._replace(field=await field_named(snapshot, start, field))
+        if start.field is None:
+            raise missing("column")
     scope = Scope(depth + 1, since, tests, current, as_of)  # a step more shows whether there is more
 
     async def side(upward: bool) -> Walk:
-        return _within(await walk(snapshot, start, scope, upward=upward, max_edges=max_edges), depth)
+        walked = await walk(snapshot, start, scope, upward=upward, max_edges=max_edges)
+        return _within(await with_drops(snapshot, walked, as_of), depth)
 
     return Lineage(
         End(*start),
@@ -97,18 +102,10 @@ async def lineage(
     )
 
 
-async def _one_field(snapshot: Snapshot, dataset: Node, field: str) -> str:
-    fields = await known_fields(snapshot, dataset)
-    found = [field] if field in fields else [each for each in fields if each.lower() == field.lower()]
-    if len(found) != 1:
-        raise missing("column")
-    return found[0]
-
-
 def _within(side: Side, depth: int) -> Walk:
     steps = [each for each in side.steps if each.depth <= depth]
     return Walk(
-        [Reached(*node, far) for node, far in side.depths.items() if far <= depth],
+        [Reached(*node, far, side.dropped.get(node)) for node, far in side.depths.items() if far <= depth],
         [_edge(side, each) for each in steps],
         truncated=side.is_cut or len(steps) < len(side.steps),
     )

@@ -59,6 +59,11 @@ async def page(
     return page_of(await latest(reach), place_of, after, limit, reach)
 
 
+def place_by_name(rank: int, *names: object) -> Place:
+    """For a list that is not by time."""
+    return place(_EPOCH, *names)._replace(age=rank)
+
+
 def page_of(
     found: list[T], place_of: Callable[[T], Place], after: Place | None, limit: int, reach: int
 ) -> Page[T]:

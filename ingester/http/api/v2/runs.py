@@ -47,10 +47,11 @@ async def run_tree(
         int, number("The most runs, inputs and outputs. Failed runs are kept first.", 200, 5000)
     ],
 ) -> RunTree:
-    """The whole tree that a run is in, and what that read and wrote."""
+    """The whole tree that a run is in, and what that read and wrote; its causes, parts and tests."""
     if (found := await run_details(snapshot, run_id, limit)) is None:
         raise missing("run")
-    is_cut = len(found.tree) < found.tree_size or len(found.datasets) < found.dataset_count
+    longest = max(found.tree_size, found.cause_count, found.part_count, found.test_count)
+    is_cut = longest > limit or len(found.datasets) < found.dataset_count
     return RunTree(**asdict(found), truncated=is_cut)
 
 

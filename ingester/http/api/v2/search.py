@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ingester.http.api.v2.inputs import choice, number, required
 from ingester.queries.pool import Snapshot
-from ingester.queries.search import matches
+from ingester.queries.search import search as find
 
 
 class Match(Struct):
@@ -27,10 +27,10 @@ class Matches(Struct):
 
 async def search(
     snapshot: Snapshot,
-    q: Annotated[str, required("Any part of a name or description, in any letter case.")],
+    q: Annotated[str, required("Parts of a name, `dataset.column`, a description, an owner or a tag.")],
     kind: Annotated[str | None, choice("Only things of this kind.", "dataset", "job", "column")],
     limit: Annotated[int, number("The most matches.", 20, 500)],
 ) -> Matches:
     """Datasets, jobs and columns, the best match first."""
-    found = await matches(snapshot, q, limit + 1, kind)
+    found = await find(snapshot, q, limit + 1, kind)
     return Matches([Match(*each) for each in found[:limit]], truncated=len(found) > limit)

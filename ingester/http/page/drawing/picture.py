@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ingester.http.page.drawing.layout import Box, Layout, Size, lay_out
-from ingester.http.page.drawing.text import fitted, width
+from ingester.http.page.drawing.text import fitted, told_apart, width
 from ingester.http.page.drawing.wires import HEAD, Route, loop, route
 from ingester.queries.edges import Edge
 from ingester.queries.graph import Node
@@ -17,8 +17,8 @@ from ingester.queries.neighbourhood import Group, Neighbourhood, Side, key
 
 ROW, PADDING = 22, 12
 MOST_ROWS = 8
-_NARROWEST, _WIDEST = 104, 224
-_NAME, _NOTE, _FIELD = 13, 11, 12  # font sizes, as in drawing.css
+NARROWEST, WIDEST = 104, 224
+NAME, _NOTE, _FIELD = 13, 11, 12  # font sizes, as in drawing.css
 _MARK = 62  # the room that an icon and its word take
 
 Pair = tuple[Node, Node]
@@ -33,6 +33,7 @@ class Subject(NamedTuple):
     path: Sequence[Edge]  # between columns, on both sides of that one
     marks: Mapping[Node, str]
     job_labels: Mapping[Node, str]
+    passed: Collection[Node] = ()  # a filter leaves them in only to join those that match
 
 
 class Card(NamedTuple):
@@ -52,6 +53,7 @@ class Wire(NamedTuple):
     route: Route
     edges: Sequence[Edge]
     classes: list[str]
+    pair: Pair | None = None  # the datasets or columns at its ends
 
 
 class Picture(NamedTuple):
@@ -74,15 +76,15 @@ class _Text(NamedTuple):
     @property
     def size(self) -> Size:
         note = width(self.note, _NOTE) * 0.92 + (_MARK if self.mark else 0)
-        wanted = max(width(self.name, _NAME), note, *(width(row, _FIELD) for row in self.rows)) + 2 * PADDING
+        wanted = max(width(self.name, NAME), note, *(width(row, _FIELD) for row in self.rows)) + 2 * PADDING
         height = HEAD + ROW * len(self.rows) + (4 if self.rows else 0)
-        return Size(min(_WIDEST, max(_NARROWEST, int(wanted) + 1)), height)
+        return Size(min(WIDEST, max(NARROWEST, int(wanted) + 1)), height)
 
     def card(self, key: str, node: Node | None, box: Box, classes: list[str]) -> Card:
         room = box.width - 2 * PADDING
         note = fitted(self.note, _NOTE * 0.92, room - (_MARK if self.mark else 0))  # it is not bold
         rows = [fitted(row, _FIELD, room) for row in self.rows]
-        return Card(key, node, box, fitted(self.name, _NAME, room), note, self.mark, rows, classes)
+        return Card(key, node, box, fitted(self.name, NAME, room), note, self.mark, rows, classes)
 
 
 def card_key(node: Node) -> str:
@@ -102,9 +104,11 @@ def dataset_of(node: Node) -> Node:
 
 
 def by_ends(edges: Sequence[Edge]) -> dict[Pair, list[Edge]]:
+    """The steps within one dataset, of which a MERGE gives many, make one loop."""
     found: dict[Pair, list[Edge]] = defaultdict(list)
     for edge in edges:
-        found[edge.source, edge.target].append(edge)
+        own = dataset_of(edge.source)
+        found[(own, own) if own == dataset_of(edge.target) else (edge.source, edge.target)].append(edge)
     return found
 
 
@@ -123,7 +127,9 @@ def draw(shown: Neighbourhood, subject: Subject) -> Picture:
     cards = []
     for node in shown.nodes:
         classes = [subject.marks.get(node), "focus" if node in subject.centres else None]
-        if subject.column:
+        if node in subject.passed:
+            classes.append("aside")
+        elif subject.column:
             classes.append("lit" if node in fields else "aside")
         name = card_key(node)
         cards.append(texts[name].card(name, node, layout.boxes[name], list(filter(None, classes))))
@@ -163,17 +169,22 @@ def _texts(shown: Neighbourhood, subject: Subject, fields: Mapping[Node, list[st
     for (_, target), edges in shown.edges.items():
         writers[target].update(subject.job_labels[edge.job] for edge in edges if edge.job and edge.is_current)
 
+    room = WIDEST - 2 * PADDING
+    names = told_apart(namesakes, NAME, room)
+    namespaces = told_apart({node.namespace for node in shown.nodes}, _NOTE * 0.92, room - _MARK)
     texts = {}
     for node in shown.nodes:
         jobs = sorted(writers[node])
-        if namesakes[node.name] > 1 or not jobs:
+        if namesakes[node.name] > 1:
+            note = namespaces[node.namespace]
+        elif not jobs:
             note = node.namespace
         else:
             note = f"by {jobs[0]}" if len(jobs) == 1 else f"by {len(jobs)} jobs"
         rows = fields.get(node, [])
         if len(rows) > MOST_ROWS:
             rows = [*rows[: MOST_ROWS - 1], f"and {len(rows) - MOST_ROWS + 1:,} more"]
-        texts[card_key(node)] = _Text(node.name, note, subject.marks.get(node), rows)
+        texts[card_key(node)] = _Text(names[node.name], note, subject.marks.get(node), rows)
     for group in shown.groups:
         texts[group_key(group)] = _Text(f"{len(group.members):,}{'+' * group.cut} more", "Search them")
     return texts
@@ -201,11 +212,11 @@ def _wire(
 
     ends = (card_key(pair[0]), card_key(pair[1]))
     old = [] if any(edge.is_current for edge in edges) else ["old"]
-    return Wire(wire_key(pair), ends, _route(layout, ends, *map(port, pair)), edges, classes + old)
+    return Wire(wire_key(pair), ends, _route(layout, ends, *map(port, pair)), edges, classes + old, pair)
 
 
 def _route(layout: Layout, ends: tuple[str, str], leaves: float, arrives: float) -> Route:
     source, target = (layout.boxes[end] for end in ends)
     if ends[0] == ends[1]:
-        return loop(source, leaves, arrives)
+        return loop(source)
     return route(source, leaves, layout.lanes[ends], target, arrives)

@@ -35,17 +35,10 @@ def route(source: Box, leaves: float, lanes: Sequence[Box], target: Box, arrives
     return Route(line, _tip(end, level, sign), ((x + end - sign * _TIP) / 2, (y + level) / 2))
 
 
-def loop(box: Box, leaves: float, arrives: float) -> Route:
-    """From a box to itself, as after a MERGE: over its corner, or beside it if it joins columns."""
-    if leaves == arrives == HEAD / 2:
-        x, y = box.right - 16, box.y
-        line = f"M{x:g} {y:g}v-5c0-9-16-9-16-1"
-        return Route(line, f"M{x - 16:g} {y:g}l-3.5 -{_TIP}h7z", (x - 8, y - 9))
-    apart = 5 if leaves == arrives else 0
-    start, end = box.y + leaves + apart, box.y + arrives - apart
-    out = box.right + 22
-    line = f"M{box.right:g} {start:g}C{out:g} {start:g} {out:g} {end:g} {box.right + _TIP:g} {end:g}"
-    return Route(line, _tip(box.right, end, -1), (out - 4, (start + end) / 2))
+def loop(box: Box) -> Route:
+    """From a box to itself, as after a MERGE: over its corner."""
+    x, y = box.right - 16, box.y
+    return Route(f"M{x:g} {y:g}v-5c0-9-16-9-16-1", f"M{x - 16:g} {y:g}l-3.5 -{_TIP}h7z", (x - 8, y - 9))
 
 
 def _bend(x: float, y: float, to_x: float, to_y: float) -> str:

@@ -1,8 +1,10 @@
 // Which part of the drawing is on the screen, and the pointer gestures that change it.
 const SMALLEST = 0.03, LARGEST = 2.5;
 const READABLE = 0.6; // a graph that would fit only below this scale opens on its centre instead
+const LEGIBLE = 0.45; // it zooms out no further by itself
 const FAR = 0.22; // below this, no text can be read
 const DRAG = 4; // pixels, beyond which a press is no click
+const SIDE = 24; // pixels left and right
 const CLEAR = 44; // pixels above and below, for what floats over the canvas
 
 export class Camera {
@@ -57,12 +59,22 @@ export class Camera {
     this.pan(point.x - now.x, point.y - now.y);
   }
 
-  reveal(element) {
-    const frame = this.svg.getBoundingClientRect(), box = element.getBoundingClientRect();
-    this.pan(
-      Math.max(0, frame.left + 24 - box.left) || Math.min(0, frame.right - 24 - box.right),
-      Math.max(0, frame.top + CLEAR - box.top) || Math.min(0, frame.bottom - CLEAR - box.bottom),
-    );
+  // Moves, and if need be zooms out, as little as brings them all into view. Of too many, the first is shown.
+  reveal(...elements) {
+    if (!elements.length) return;
+    const frame = this.svg.getBoundingClientRect();
+    const notices = this.svg.parentElement.querySelector(".over").getBoundingClientRect();
+    const top = Math.max(frame.top + CLEAR, notices.bottom + 8), bottom = frame.bottom - CLEAR;
+    const { width, height } = bounds(elements);
+    const shrink = Math.min((frame.width - 2 * SIDE) / width, (bottom - top) / height);
+    if (shrink < 1) this.zoom(Math.max(shrink, Math.min(1, LEGIBLE / this.scale)));
+    for (const some of [elements, elements.slice(0, 1)]) {
+      const box = bounds(some);
+      this.pan(
+        Math.max(0, frame.left + SIDE - box.left) || Math.min(0, frame.right - SIDE - box.right),
+        Math.max(0, top - box.top) || Math.min(0, bottom - box.bottom),
+      );
+    }
   }
 
   // Scrolling pans, and with Ctrl, which is also how a trackpad's pinch arrives, it zooms.
@@ -109,6 +121,13 @@ export class Camera {
 export function middle(element) {
   const { x, y, width, height } = element.getBoundingClientRect();
   return { x: x + width / 2, y: y + height / 2 };
+}
+
+function bounds(elements) {
+  const boxes = elements.map((each) => each.getBoundingClientRect());
+  const [left, top] = ["left", "top"].map((side) => Math.min(...boxes.map((box) => box[side])));
+  const [right, bottom] = ["right", "bottom"].map((side) => Math.max(...boxes.map((box) => box[side])));
+  return new DOMRect(left, top, right - left, bottom - top);
 }
 
 function distance(one, other) {

@@ -12,20 +12,30 @@ const ACTIONS = {
 };
 
 const drawing = () => document.querySelector(".canvas > .drawing");
-const centre = () => drawing().querySelector(".node.focus");
+const centre = () => selection()[0] ?? drawing().querySelector(".node.focus");
 const nodes = () => [...drawing().querySelectorAll(".node")];
+
+// The selected card, or the two ends of the selected edge; else what a filter has found.
+function selection() {
+  const selected = drawing().querySelector(".selected");
+  if (selected) return (selected.dataset.ends?.split(" ") ?? [selected.id]).map((id) => document.getElementById(id));
+  return document.getElementById("no-filter") ? nodes().filter((node) => node.matches(":not(.aside)")).reverse() : [];
+}
 
 export function showGraph() {
   if (!drawing()) return null;
   attach();
   camera.open(centre());
+  camera.reveal(...selection());
   return { redraw };
 }
 
 // With `anchor`, the id of a node, that node stays where it is. Without, only an unchanged picture stays.
+// Either way, what has just been added or selected is then brought into view.
 function redraw(replace, anchor) {
   const outline = () => nodes().map((node) => node.id + node.getAttribute("transform")).join();
   const before = outline(), held = document.getElementById(anchor);
+  const known = new Set(nodes().map((node) => node.id));
   const place = held && middle(held);
   const scrolled = document.querySelector(".panel");
   const { scrollTop } = scrolled;
@@ -33,16 +43,23 @@ function redraw(replace, anchor) {
   attach();
   const panel = document.querySelector(".panel");
   if (panel.dataset.about === scrolled.dataset.about) panel.scrollTop = scrollTop;
-  if (outline() === before) return;
   const again = document.getElementById(anchor);
-  if (place && again) camera.moveTo(again, place);
-  else camera.open(centre());
+  if (outline() === before) {
+    if (panel.dataset.about !== scrolled.dataset.about) camera.reveal(...selection());
+  } else if (place && again) {
+    camera.moveTo(again, place);
+    const added = nodes().filter((node) => !known.has(node.id));
+    if (added.length) camera.reveal(...added, again);
+  } else {
+    camera.open(centre());
+    camera.reveal(...selection());
+  }
 }
 
 function attach() {
   const svg = drawing();
   camera.attach(svg);
-  makeTabStop(document.activeElement.closest(".node") ?? svg.querySelector(".node.selected") ?? centre() ?? nodes()[0]);
+  makeTabStop(document.activeElement.closest(".node") ?? centre() ?? nodes()[0]);
   lightEdges();
   document.querySelector(".zoom").hidden = false;
   document.querySelector(".zoom").addEventListener("click", ({ target }) => {

@@ -10,6 +10,18 @@ watchNavigation(showGraph());
 const current = document.querySelector(".timeline [aria-current]");
 current?.closest(".scroll").scrollTo(0, current.offsetTop - 200);
 
+// A popup closes on Escape, and on a press outside it.
+const popups = () => document.querySelectorAll(".tools details[open]");
+document.addEventListener("keydown", ({ key }) => {
+  for (const popup of key === "Escape" ? popups() : []) {
+    popup.open = false;
+    popup.querySelector("summary").focus();
+  }
+});
+document.addEventListener("pointerdown", ({ target }) => {
+  for (const popup of popups()) popup.open = popup.contains(target);
+});
+
 // Times are written in UTC, so that people in two zones see the same page. The reader's own is a tooltip.
 document.addEventListener("pointerover", ({ target }) => {
   if (target instanceof HTMLTimeElement && !target.title) {

@@ -41,7 +41,7 @@ export function suggest(form) {
       const page = new DOMParser().parseFromString(await answer.text(), "text/html");
       const options = page.querySelectorAll("[role=option]");
       if (!answer.ok) show([], page.querySelector("h1")?.textContent ?? "The search failed.");
-      else show(options, options.length ? "" : "Nothing matches.");
+      else show(options, options.length ? "" : `Nothing matches${document.querySelector(".limited") ? " that you may see" : ""}.`);
     } catch {
       if (!signal.aborted) show([], "The server cannot be reached.");
     }
@@ -63,7 +63,9 @@ export function suggest(form) {
   popup.addEventListener("mousedown", (event) => event.preventDefault()); // or it would close before the click
   input.addEventListener("blur", () => (stop(), show([])));
   document.addEventListener("keydown", (event) => {
-    if (event.key === "/" && !event.target.matches("input")) {
+    // In an empty search box too: it may have had the focus already, and a path is found without its first slash.
+    const isFree = !event.target.matches("input") || (event.target === input && !input.value);
+    if (event.key === "/" && isFree && !(event.ctrlKey || event.metaKey)) {
       event.preventDefault();
       input.focus();
       input.select();

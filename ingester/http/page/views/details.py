@@ -1,96 +1,118 @@
 """All that is known of one dataset, job, run or event."""
 
+import asyncio
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 
 from aiohttp import web
 
 from ingester.http import parameters
 from ingester.http.page.addresses import View
 from ingester.http.page.drawing.plots import TimeLine, bar_plot
+from ingester.http.page.drawing.tasks import draw_tasks
+from ingester.http.page.paging import Paged, Pages
 from ingester.http.page.problems import missing
 from ingester.http.page.rendering import html
 from ingester.http.page.views.subjects import canonical_view
 from ingester.http.reading import snapshot
-from ingester.queries import activity, glances, particulars
+from ingester.queries import activity, particulars
+from ingester.queries.children import latest_runs
 from ingester.queries.datasets import dataset_details
 from ingester.queries.failures import stale_after
-from ingester.queries.jobs import job_details
-from ingester.queries.runs import Run, run_details
-from ingester.queries.troubles import troubles
+from ingester.queries.jobs import job_runs, whole_job
+from ingester.queries.runs import Run, Use, run_details
+from ingester.queries.troubles import cause, troubles
 
-# A list that reaches its limit says so.
+# The sizes of pages.
 MOST = 50
 MOST_IN_TREE = 200
 MOST_FIELDS = 1000
 _LONGEST_FACET, _LONGEST_TEXT = 10_000, 200_000
 
 
-def _named(request: web.Request, *, of_job: bool) -> View:
-    return View(parameters.text(request, "namespace") or "", parameters.required(request, "name"), of_job)
-
-
 async def dataset(request: web.Request) -> web.Response:
-    asked = _named(request, of_job=False)
+    asked, pages = replace(View.of(request), of_job=False), Pages(request)
+    most = pages.reach(MOST, "writes", "tests", "changes", "spellings")
     async with snapshot(request) as reading:
         view = await canonical_view(reading, asked)
-        if not (details := await dataset_details(reading, view.subject, MOST)):
+        if not (details := await dataset_details(reading, view.subject, most, view.as_of)):
             raise missing("dataset")
-        details.fields = await particulars.with_columns_of_edges(reading, view.subject, details.fields)
-        trouble = (await troubles(reading, [view.subject])).get(view.subject)
+        fields = await particulars.with_columns_of_edges(reading, view.subject, details.fields, view.as_of)
+        trouble = (await troubles(reading, [view.subject], view.as_of)).get(view.subject)
+        blamed = await cause(reading, trouble)
         tags = defaultdict(list)
-        for tag in await particulars.dataset_tags(reading, view.subject, MOST_FIELDS):
+        for tag in await particulars.dataset_tags(reading, view.subject, None):
             tags[tag.field].append(tag)
-    counted = [write for write in details.writes[::-1] if write.row_count is not None]
+    writes = pages.of("writes", details.writes, MOST)
+    counted = [write for write in writes.items[::-1] if write.row_count is not None]
     return html(
         request,
         "dataset.html",
         view=view,
         it=details,
         trouble=trouble,
+        cause=blamed,
         tags=tags,
+        fields=pages.of("columns", fields, MOST_FIELDS, whole=True),
+        writes=writes,
+        tests=pages.of("tests", details.tests, MOST),
+        changes=pages.of("changes", details.schema_changes, MOST),
+        spellings=pages.of("spellings", details.spellings, MOST),
         counted=counted,
         plot=bar_plot([write.row_count or 0 for write in counted]),
-        most=MOST,
-        most_fields=MOST_FIELDS,
     )
 
 
 async def job(request: web.Request) -> web.Response:
-    view = _named(request, of_job=True)
+    view, pages = replace(View.of(request), of_job=True, column=None), Pages(request)
+    failed = parameters.flag(request, "failed")
     async with snapshot(request) as reading:
-        if not (details := await job_details(reading, view.namespace, view.name, MOST)):
+        if not (whole := await whole_job(reading, view.namespace, view.name)):
             raise missing("job")
-        glance = (await glances.jobs(reading, [view.subject])).get(view.subject)
         source = await particulars.job_source(reading, view.subject, _LONGEST_TEXT + 1)
-        tags = await particulars.job_tags(reading, view.subject, MOST)
-        children = await particulars.children(reading, view.subject, details.runs, MOST_IN_TREE)
-    timed = [run for run in details.runs[::-1] if run.seconds is not None]
+        tags = await particulars.job_tags(reading, view.subject, None)
+        runs = await job_runs(reading, view.namespace, view.name, pages.reach(MOST, "runs"), failed=failed)
+        kept = [each for each in whole.children if each.has_failed or not failed]
+        children = pages.of("children", kept, MOST, whole=True)
+        child_runs = await latest_runs(reading, children.items)
+    listed = pages.of("runs", runs, MOST)
+    timed = [run for run in listed.items[::-1] if run.seconds is not None]
     return html(
         request,
         "job.html",
         view=view,
-        it=details,
-        glance=glance,
+        it=whole.details,
         source=source,
         longest=_LONGEST_TEXT,
         tags=tags,
+        failed=failed,
+        filters={
+            only: pages.address("runs", failed=str(only).lower(), runs=1, children=1)
+            for only in (False, True)
+        },
+        runs=listed,
         children=children,
+        child_runs=child_runs,
+        tasks=await asyncio.to_thread(draw_tasks, view.subject, whole),
+        order=pages.of("order", whole.details.order, MOST, whole=True),
+        uses=_sides(pages, whole.details.datasets, whole=True),
         timed=timed,
         plot=bar_plot([run.seconds or 0 for run in timed]),
-        most=MOST,
-        most_children=MOST_IN_TREE,
     )
 
 
 async def run(request: web.Request) -> web.Response:
-    run_id, whole = parameters.uuid(request, "id"), parameters.flag(request, "whole")
+    run_id, whole, pages = parameters.uuid(request, "id"), parameters.flag(request, "whole"), Pages(request)
+    size = parameters.integer(request, "size", MOST_IN_TREE, least=MOST_IN_TREE)
+    most = max(size, pages.reach(MOST, "causes", "parts", "tests"))
     async with snapshot(request) as reading:
-        if not (details := await run_details(reading, run_id, MOST_IN_TREE)):
+        if not (details := await run_details(reading, run_id, most)):
             raise missing("run")
-        uses = await particulars.uses(reading, run_id, MOST)
-        stale = await stale_after(reading, run_id, MOST) if details.run.outcome in ("FAIL", "ABORT") else []
-        facets = await activity.run_facets(reading, run_id, MOST, _LONGEST_FACET)
-        events = await activity.run_events(reading, run_id, MOST)
+        uses = await particulars.uses(reading, run_id, pages.reach(MOST, "inputs", "outputs"))
+        stale = await stale_after(reading, run_id, pages.reach(MOST, "stale"))
+        facets = await activity.run_facets(reading, run_id, pages.reach(MOST, "facets"), _LONGEST_FACET)
+        events = await activity.run_events(reading, run_id, pages.reach(MOST, "events"))
     times = [time for each in details.tree for time in (each.started_at, each.first_event_at, each.ended_at)]
     return html(
         request,
@@ -99,14 +121,25 @@ async def run(request: web.Request) -> web.Response:
         tree=[each for each in details.tree if whole or not _is_routine(each, details.run)],
         listed=len(details.tree),
         tree_size=details.tree_size,
+        whole_tree=pages.address("tree", whole="true"),
+        larger_tree=pages.address("tree", size=min(5 * most, parameters.LARGEST)),
         names={each.run_id: each.job_name for each in details.tree},
         line=TimeLine.over(times),
-        uses=uses,
-        stale=stale,
-        facets=facets,
-        events=events,
-        most=MOST,
+        causes=pages.of("causes", details.causes, MOST),
+        parts=pages.of("parts", details.parts, MOST),
+        tests=pages.of("tests", details.tests, MOST),
+        uses=_sides(pages, uses, whole=False),
+        stale=pages.of("stale", stale, MOST),
+        facets=pages.of("facets", facets, MOST),
+        events=pages.of("events", events, MOST),
     )
+
+
+def _sides(pages: Pages, uses: Sequence[Use], *, whole: bool) -> list[Paged[Use]]:
+    return [
+        pages.of(f"{side}s", [use for use in uses if use.direction == side], MOST, whole=whole)
+        for side in ("input", "output")
+    ]
 
 
 def _is_routine(each: Run, shown: Run) -> bool:

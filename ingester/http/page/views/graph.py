@@ -1,6 +1,7 @@
-"""The graph around a dataset or a job: as a page, and as an SVG file."""
+"""The graph around a dataset, a job or a schema: as a page, and as an SVG file."""
 
 import asyncio
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -8,19 +9,21 @@ from aiohttp import web
 
 from ingester.http.page.addresses import View
 from ingester.http.page.drawing.picture import Picture, Subject, dataset_of, draw
-from ingester.http.page.rendering import download, html, render
-from ingester.http.page.views import panels
+from ingester.http.page.paging import Paged, Pages
+from ingester.http.page.rendering import download, html, is_limited, render
+from ingester.http.page.views import filters, panels
 from ingester.http.page.views.subjects import canonical_view
 from ingester.http.page.wording import moment
 from ingester.http.reading import snapshot
 from ingester.queries import glances
-from ingester.queries.edges import Edge, column_edges
+from ingester.queries.edges import Edge, Period, column_edges
 from ingester.queries.graph import Node
+from ingester.queries.labels import Label, datasets_with, labels_of
 from ingester.queries.neighbourhood import Neighbourhood, Side, Wishes, neighbourhood
 from ingester.queries.pool import Snapshot
-from ingester.queries.troubles import Trouble, troubles
+from ingester.queries.troubles import Trouble, cause, troubles
 
-_MOST_CENTRES = 60  # of a job's outputs
+MOST_CENTRES = 200  # of a job's outputs or a schema's datasets, on one page
 _MOST_COLUMN_EDGES = 600  # on each side
 
 
@@ -28,14 +31,18 @@ class _Scene(NamedTuple):
     view: View
     shown: Neighbourhood
     subject: Subject
+    centres: Paged[Node]
     jobs: dict[Node, glances.JobGlance]
     troubles: dict[Node, Trouble]
+    labels: list[Label]  # that it could be narrowed by
+    matches: int  # of a filter
 
     @property
     def title(self) -> str:
         view = self.view
-        then = f", as it was on {moment(view.as_of)}" if view.as_of else ""
-        return f"The lineage of {view.subject._replace(field=view.column)}{then}"
+        name = str(view.subject._replace(field=view.column)) or view.namespace
+        only = "".join(f", with the {kind} {text}" for kind, text in view.labels)
+        return f"The lineage of {name}{only}{f', as it was on {moment(view.as_of)}' if view.as_of else ''}"
 
     async def drawn(self) -> Picture:
         return await asyncio.to_thread(draw, self.shown, self.subject)
@@ -44,12 +51,14 @@ class _Scene(NamedTuple):
 async def page(request: web.Request) -> web.Response:
     asked = View.of(request)
     async with snapshot(request) as reading:
-        scene = await _scene(reading, asked)
+        scene = await _scene(reading, asked, Pages(request))
         view = scene.view
         chosen = panels.chosen_dataset(view, scene.shown)
-        about = chosen and await panels.about(reading, chosen)
+        about = chosen and await panels.about(reading, chosen, view.as_of)
+        trouble = scene.troubles.get(chosen) if chosen else None
+        blamed = await cause(reading, trouble)
     picture = await scene.drawn()
-    mark = None if view.of_job else scene.subject.marks.get(view.subject)
+    mark = scene.subject.marks.get(view.subject) if view.of_dataset else None
     return html(
         request,
         "graph.html",
@@ -58,9 +67,13 @@ async def page(request: web.Request) -> web.Response:
         marks=[mark] if mark else [],
         picture=picture,
         cut=scene.shown.cut,
+        centres=scene.centres,
+        offered=scene.labels,
+        matches=scene.matches,
         labels=scene.subject.job_labels,
         jobs=scene.jobs,
-        trouble=chosen and scene.troubles.get(chosen),
+        trouble=trouble,
+        cause=blamed,
         panel=panels.panel(view, scene.shown, picture, about),
         now=datetime.now(UTC),
     )
@@ -69,42 +82,73 @@ async def page(request: web.Request) -> web.Response:
 async def saved(request: web.Request) -> web.Response:
     asked = View.of(request)
     async with snapshot(request) as reading:
-        scene = await _scene(reading, asked)
+        scene = await _scene(reading, asked, Pages(request))
+    then = scene.view.as_of
+    remarks = {
+        f"As it was on {moment(then or datetime.now(UTC))}": True,
+        "Only a part: there is more than one picture can hold": scene.shown.cut or scene.centres.after,
+        "Only what its reader may see": is_limited(request),
+        **{f"Only with the {kind} {text}": True for kind, text in scene.view.labels},
+    }
     text = render(
-        "saved.svg", picture=await scene.drawn(), title=scene.title, labels=scene.subject.job_labels
+        "saved.svg",
+        picture=await scene.drawn(),
+        title=scene.title,
+        labels=scene.subject.job_labels,
+        remarks=[remark for remark, holds in remarks.items() if holds],
     )
-    return download(text.lstrip(), "image/svg+xml", f"{scene.view.name} lineage", "svg")
+    name = f"{scene.view.name or scene.view.namespace} lineage {then.date() if then else ''}"
+    return download(text.lstrip(), "image/svg+xml", name, "svg")
 
 
-async def _scene(reading: Snapshot, asked: View) -> _Scene:
+async def _scene(reading: Snapshot, asked: View, pages: Pages) -> _Scene:
     view = await canonical_view(reading, asked)
     column = view.subject._replace(field=view.column) if view.column else None
     path, cut = await _path(reading, view, column) if column else ([], False)
-    wishes = Wishes(view.expanded, view.picked, {dataset_of(end) for edge in path for end in edge[:2]})
+    having = [await datasets_with(reading, label) for label in view.labels]
+    labelled = set.intersection(*having) if having else set()
+    wishes = Wishes(view.expanded, view.picked, labelled | {dataset_of(end) for e in path for end in e[:2]})
 
-    if view.of_job:
-        work = await glances.work(reading, view.subject, _MOST_CENTRES)
-        centres, own, cut = work.outputs or work.inputs, work.jobs, work.cut
-        depths = _around_job(view, work)
-        shown = await neighbourhood(reading, depths, view.period, wishes, own if work.outputs else None)
-    else:
-        centres, own = [view.subject], set()
-        depths = {Side(view.subject, upward): view.depth for upward in view.sides}
-        shown = await neighbourhood(reading, depths, view.period, wishes)
+    work = await _work(reading, view, None if view.labels else pages.reach(MOST_CENTRES, "part"))
+    centres = pages.of(
+        "part", sorted(work.outputs or work.inputs, key=lambda n: n not in labelled), MOST_CENTRES
+    )
+    only_jobs = work.jobs if view.of_job and work.outputs else None
+    depths = _depths(view, centres.items, are_inputs=not work.outputs)
+    shown = await neighbourhood(reading, depths, view.period, wishes, only_jobs)
     shown.cut |= cut
 
-    named = {edge.job for edges in (path, *shown.edges.values()) for edge in edges if edge.job}
-    jobs = await glances.jobs(reading, list(named))
+    named = list({edge.job for edges in (path, *shown.edges.values()) for edge in edges if edge.job})
+    known = await labels_of(reading, list(shown.nodes), named)
+    offered = sorted({label for side in known for labels in side.values() for label in labels})
+    matching = filters.matching(shown, known, view.labels)
+    if view.labels:
+        hubs = {group.side.node for group in shown.groups if not labelled.isdisjoint(group.members)}
+        filters.narrow(shown, matching | hubs | ({view.subject} if view.of_dataset else set()))
+        for group in shown.groups:
+            group.members.sort(key=lambda node: node not in labelled)
+
+    jobs = await glances.jobs(reading, named)
     labels = {job: job.name for job in named} | {
         job: it.application for job, it in jobs.items() if it.application
     }
     marked = await troubles(reading, list(shown.nodes), view.as_of)
     marks = {node: trouble.mark for node, trouble in marked.items()}
-    if view.of_job and shown.edges:  # what a job only drops is no part of its lineage
+    if not view.of_dataset and shown.edges:  # what is dropped and joins nothing is no part of the lineage
         joined = {end for pair in shown.edges for end in pair}
         joined |= {side.node for side in (*shown.unexplored, *(group.side for group in shown.groups))}
         shown.nodes = {node: None for node in shown.nodes if node in joined or marks.get(node) != "dropped"}
-    return _Scene(view, shown, Subject(centres, own, column, path, marks, labels), jobs, marked)
+    passed = shown.nodes.keys() - matching - ({view.subject} if view.of_dataset else set())
+    subject = Subject(set(centres.items), work.jobs, column, path, marks, labels, passed)
+    return _Scene(view, shown, subject, centres, jobs, marked, offered, len(matching & shown.nodes.keys()))
+
+
+async def _work(reading: Snapshot, view: View, most: int | None) -> glances.Work:
+    """The datasets to draw around, as if a job wrote them."""
+    if view.of_job:
+        return await glances.work(reading, view.subject, None, current=view.period == Period())
+    own = await glances.under(reading, view.namespace, view.name, most) if view.of_schema else [view.subject]
+    return glances.Work(set(), [], own, cut=False)
 
 
 async def _path(reading: Snapshot, view: View, column: Node) -> tuple[list[Edge], bool]:
@@ -117,11 +161,11 @@ async def _path(reading: Snapshot, view: View, column: Node) -> tuple[list[Edge]
     return list(distinct), any(len(side) >= _MOST_COLUMN_EDGES for side in sides)
 
 
-def _around_job(view: View, work: glances.Work) -> dict[Side, int]:
-    """The job's own edges are the first step each way. One that writes nothing starts from its inputs."""
+def _depths(view: View, centres: Sequence[Node], *, are_inputs: bool) -> dict[Side, int]:
+    """The edges into a job's outputs, or into a schema, are the first step each way."""
+    if view.of_dataset:
+        return {Side(view.subject, upward): view.depth for upward in view.sides}
     up, down = (view.depth if upward in view.sides else 1 for upward in (True, False))
-    if not work.outputs:
-        return {Side(node, True): up - 1 for node in work.inputs}
-    return {
-        Side(node, upward): up if upward else down - 1 for node in work.outputs for upward in (True, False)
-    }
+    if are_inputs:
+        return {Side(node, True): up - 1 for node in centres}
+    return {Side(node, upward): up if upward else down - 1 for node in centres for upward in (True, False)}

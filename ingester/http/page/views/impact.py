@@ -6,12 +6,14 @@ import io
 from aiohttp import web
 
 from ingester.http.page.addresses import View
+from ingester.http.page.paging import Pages
 from ingester.http.page.problems import missing
-from ingester.http.page.rendering import download, html
+from ingester.http.page.rendering import download, html, is_limited
 from ingester.http.page.views.subjects import canonical_view
 from ingester.http.page.wording import printable
 from ingester.http.reading import snapshot
 from ingester.queries import glances, impact
+from ingester.queries.edges import Period
 from ingester.queries.graph import Node
 from ingester.queries.resolve import known_fields
 
@@ -24,8 +26,15 @@ _BLANK = Node("", "")
 
 
 async def listed(request: web.Request) -> web.Response:
-    view, found = await _impact(request, MOST_LISTED)
-    return html(request, "impact.html", view=view, affected=found.affected, cut=found.cut)
+    pages = Pages(request)
+    view, found = await _impact(request, pages.reach(MOST_LISTED, "page"))
+    return html(
+        request,
+        "impact.html",
+        view=view,
+        affected=pages.of("page", found.affected, MOST_LISTED),
+        cut=found.cut,
+    )
 
 
 async def saved(request: web.Request) -> web.Response:
@@ -43,8 +52,11 @@ async def saved(request: web.Request) -> web.Response:
             "; ".join(each.owners),
         )
         rows.writerow([each.depth, *(_as_text(text or "") for text in texts)])
-    if found.cut:
-        rows.writerow(["", "", "(cut here; `ingester lineage` lists the rest)", *[""] * (len(_HEADINGS) - 3)])
+    remarks = {
+        "(cut here; `ingester lineage` lists the rest)": found.cut,
+        "(only what you may see; other namespaces may hold more)": is_limited(request),
+    }
+    rows.writerows(["", "", text, *[""] * (len(_HEADINGS) - 3)] for text, holds in remarks.items() if holds)
     return download(file.getvalue(), "text/csv", f"{view.name} {view.column or ''} impact", "csv")
 
 
@@ -66,9 +78,9 @@ async def _impact(request: web.Request, most: int) -> tuple[View, impact.Impact]
             )
             if view.column and not found.affected:  # a mistyped one must not read as "nothing breaks"
                 fields = await known_fields(reading, view.subject._replace(field=None))
-                if view.column.lower() not in map(str.lower, fields):
+                if view.column not in fields:
                     raise missing("column")
             return view, found
-        work = await glances.work(reading, view.subject, most)
+        work = await glances.work(reading, view.subject, most, current=view.period == Period())
         found = await impact.of_outputs(reading, work.outputs, view.period, most)
         return view, found._replace(cut=found.cut or (work.cut and bool(work.outputs)))

@@ -1,6 +1,7 @@
 """What stands beside the graph: the selected dataset, edge or group, else what the graph is about."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from ingester.http.page.addresses import View
@@ -11,6 +12,7 @@ from ingester.queries.graph import Node
 from ingester.queries.neighbourhood import Group, Neighbourhood, Side, key
 from ingester.queries.particulars import with_columns_of_edges
 from ingester.queries.pool import Snapshot
+from ingester.queries.states import State, states
 
 _MOST_COLUMNS, _MOST_MEMBERS = 200, 40
 
@@ -19,7 +21,8 @@ Panel = dict[str, Any]  # the values of the template in `panels/` that `kind` na
 
 class About(NamedTuple):
     node: Node
-    glance: glances.DatasetGlance
+    description: str | None
+    state: State
     columns: Sequence[tuple[str, str | None]]
 
 
@@ -28,13 +31,14 @@ def chosen_dataset(view: View, shown: Neighbourhood) -> Node | None:
     for node in shown.nodes:
         if card_key(node) == view.selected:
             return node
-    return None if view.of_job else view.subject
+    return view.subject if view.of_dataset else None
 
 
-async def about(reading: Snapshot, node: Node) -> About:
-    fields = await with_columns_of_edges(reading, node, await dataset_fields(reading, node))
+async def about(reading: Snapshot, node: Node, as_of: datetime | None) -> About:
+    fields = await with_columns_of_edges(reading, node, await dataset_fields(reading, node, as_of), as_of)
     columns = [(each.field, each.type) for each in fields]
-    return About(node, (await glances.datasets(reading, [node]))[node], columns)
+    state = (await states(reading, [node], as_of))[node]
+    return About(node, await glances.description(reading, node), state, columns)
 
 
 def panel(view: View, shown: Neighbourhood, picture: Picture, dataset: About | None) -> Panel:
@@ -45,8 +49,10 @@ def panel(view: View, shown: Neighbourhood, picture: Picture, dataset: About | N
     for wire in wires:
         if wire.key == view.selected:
             edges = sorted(wire.edges, key=lambda edge: not edge.is_current)
-            return {"kind": "wire", "edges": edges, "ends": wire.ends}
-    return _dataset(view, shown, wires, dataset) if dataset else _job(wires)
+            return {"kind": "wire", "edges": edges, "ends": wire.ends, "pair": wire.pair}
+    if dataset:
+        return _dataset(view, shown, wires, dataset)
+    return _job(wires) if view.of_job else _schema(view, picture)
 
 
 def _holds(view: View, *texts: str) -> bool:
@@ -67,7 +73,8 @@ def _dataset(view: View, shown: Neighbourhood, wires: list[Wire], dataset: About
         "kind": "dataset",
         "key": own,
         "node": dataset.node,
-        "glance": dataset.glance,
+        "description": dataset.description,
+        "state": dataset.state,
         "columns": [column for column in dataset.columns if _holds(view, column[0])][:_MOST_COLUMNS],
         "column_count": len(dataset.columns),
         "wires": {upward: [wire for wire in wires if wire.ends[upward] == own] for upward in (True, False)},
@@ -86,4 +93,15 @@ def _job(wires: list[Wire]) -> Panel:
         "kind": "job",
         "reads": list({wire.ends[0]: wire for wire in own}.values()),
         "writes": list({wire.ends[1]: wire for wire in own}.values()),
+    }
+
+
+def _schema(view: View, picture: Picture) -> Panel:
+    """Its datasets, those in trouble first."""
+    own = [card for card in picture.cards if card.node and "focus" in card.classes]
+    own.sort(key=lambda card: card.mark not in ("failed", "stale"))
+    return {
+        "kind": "schema",
+        "count": len(own),
+        "cards": [c for c in own if c.node and _holds(view, c.node.name)],
     }

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from aiohttp import web
 
 from ingester.http import parameters
+from ingester.http.page.paging import Pages
 from ingester.http.page.rendering import html, redirect
 from ingester.http.reading import snapshot
 from ingester.queries import glances
 from ingester.queries.graph import Node
 from ingester.queries.pool import Snapshot
-from ingester.queries.search import MINOR, WHOLE_NAME, Match, matches
+from ingester.queries.search import MINOR, WHOLE_NAME, Match
+from ingester.queries.search import search as find
 
 KINDS = ["dataset", "column", "job"]
 _OFFERED = {"dataset": 5, "column": 3, "job": 3}  # so that no kind crowds out the others
@@ -21,7 +23,8 @@ _LONGEST = 200
 
 async def search(request: web.Request) -> web.Response:
     kind = parameters.choice(request, "kind", KINDS)
-    text, found = await _find(request, [(kind, _LISTED + 1)])
+    pages = Pages(request)
+    text, found = await _find(request, [(kind, pages.reach(_LISTED, "page"))])
     if not text:
         return redirect("./")
     return html(
@@ -30,8 +33,7 @@ async def search(request: web.Request) -> web.Response:
         text=text,
         kind=kind,
         kinds=KINDS,
-        matches=found[:_LISTED],
-        cut=len(found) > _LISTED,
+        found=pages.of("page", found, _LISTED),
         as_options=False,
     )
 
@@ -54,7 +56,7 @@ async def _lasting(reading: Snapshot, text: str, most: int, kind: str | None) ->
     """Without temporary datasets and their columns, which the graph does not show either."""
     asked = most + _SPARE
     while True:
-        found = await matches(reading, text, asked, kind)
+        found = await find(reading, text, asked, kind)
         datasets = {each: Node(each.namespace, each.name) for each in found if _may_be_temporary(each)}
         temporary = await glances.temporary(reading, list(set(datasets.values()))) if datasets else set()
         lasting = [each for each in found if datasets.get(each) not in temporary]

@@ -6,11 +6,15 @@ from ingester.http.page.addresses import View
 from ingester.http.page.problems import Ambiguous, missing
 from ingester.queries import glances
 from ingester.queries.pool import Snapshot
-from ingester.queries.resolve import canonical
+from ingester.queries.resolve import canonical, field_named
 
 
 async def canonical_view(reading: Snapshot, view: View) -> View:
-    """Any spelling leads to the same view."""
+    """Any spelling leads to the same view, of a column's name too."""
+    if view.of_schema:
+        if not await glances.under(reading, view.namespace, view.name, 1):
+            raise missing("schema")
+        return view
     if view.of_job:
         if not await glances.jobs(reading, [view.subject]):
             raise missing("job")
@@ -20,4 +24,5 @@ async def canonical_view(reading: Snapshot, view: View) -> View:
         raise missing("dataset")
     if len(found) > 1:
         raise Ambiguous(found)
-    return replace(view, namespace=found[0].namespace, name=found[0].name)
+    column = view.column and (await field_named(reading, found[0], view.column) or view.column)
+    return replace(view, namespace=found[0].namespace, name=found[0].name, column=column)

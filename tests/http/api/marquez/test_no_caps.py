@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ingester.queries import activity, changes, datasets, glances, jobs, particulars, resolve
+from ingester.queries import activity, changes, children, datasets, glances, jobs, particulars, resolve
 from ingester.queries.graph import Node
 from ingester.queries.pool import Pool
 from tests.http.api.marquez.support import names
@@ -129,12 +129,12 @@ async def test_a_job_has_every_job_under_it(store, pool):
         work = await glances.work(snapshot, dag, 2)
         cut = await glances.work(snapshot, dag, 1)
         recent = await jobs.job_runs(snapshot, "bakery", "dag", 50)
-        children = await particulars.children(snapshot, dag, recent, 1000)
+        under_it = await children.children(snapshot, dag, recent)
     tasks = {"monthly", *(f"task{n}" for n in range(700))}
     assert {job.name for job in work.jobs} == {"dag", "statement", *tasks}
     assert ([node.name for node in work.outputs], work.cut) == (["deep", "rare"], False)
     assert ([node.name for node in cut.outputs], cut.cut) == (["deep"], True)
-    assert {run.job_name for run in children} == tasks
+    assert {each.name for each in under_it} == tasks
 
 
 async def test_what_an_old_name_said_of_a_dataset_is_shown(store, ask, pool):

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.dataset_states($1, $2, $3)

@@ -1,0 +1,1 @@
+SELECT lineage.is_limited()

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.job_datasets($1, $2)

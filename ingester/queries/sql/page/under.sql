@@ -1,0 +1,1 @@
+SELECT name FROM lineage.datasets_under($1, $2, $3)
