@@ -78,7 +78,7 @@ async def test_no_view_or_function_shows_the_marker(store, limited, seed):
         asked = []
         for subject, run in zip(named, Random(seed).choices(runs, k=len(named)), strict=True):
             known = arguments(*subject, run)
-            values = {name: known[name] for name in names if name in required or name in known}
+            values = {name: known[name] for name in names or () if name in required or name in known}
             if values in asked:
                 continue
             asked.append(values)

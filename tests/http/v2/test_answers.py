@@ -43,7 +43,7 @@ async def test_a_column_is_followed_from_any_spelling(client):
     found = await get(client, "lineage", **respelled)
     assert found["start"] == CONTACTS | {"field": "phone"}
     assert found["downstream"]["nodes"] == [
-        CONTACTS | {"name": "shop.analytics.call_list", "field": "phone", "depth": 1}
+        CONTACTS | {"name": "shop.analytics.call_list", "field": "phone", "depth": 1, "dropped_at": None}
     ]
     assert "column" in (await get(client, "lineage", 404, **CONTACTS, field="phon"))["message"]
 
