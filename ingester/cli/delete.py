@@ -7,16 +7,16 @@ from uuid import UUID
 import typer
 
 from ingester import projector
-from ingester.cli.options import DATABASE, AsJson, with_settings
+from ingester.cli.options import ARCHIVE, DATABASE, AsJson, with_settings
 from ingester.cli.querying import text
 from ingester.cli.terminal import counted, err, out, print_json, printable, table
 from ingester.facets.stored import Unreadable
 from ingester.observability.errors import UserError
 from ingester.operations import delete as deleting
+from ingester.operations.archive.reach import reaching_archive
 from ingester.operations.delete.selection import Preview, Selection, find_events, preview
 from ingester.settings import Settings
 from ingester.store.connection import connected
-from ingester.store.migrations import require_current
 
 _SHOWN = 20
 _AS_THE_WORKERS = "mask", "mask_keys", "mask_extra_keys", "mask_except_keys", "drop_facets"
@@ -26,7 +26,7 @@ def _texts(values: list[str] | None) -> list[str]:
     return [text(each) or "" for each in values or ()]
 
 
-@with_settings(*DATABASE, *_AS_THE_WORKERS)
+@with_settings(*DATABASE, *ARCHIVE, *_AS_THE_WORKERS)
 def delete(
     settings: Settings,
     event: Annotated[
@@ -57,11 +57,14 @@ def delete(
         raise UserError("--with-children needs --run")
 
     async def work() -> None:
-        async with connected(settings, writable=True) as connection:
-            await require_current(connection)
+        async with (
+            connected(settings, writable=True) as connection,
+            reaching_archive(connection, settings, changes=yes) as archive,
+        ):
             await projector.catch_up(connection)
-            ids, missing = await find_events(connection, wanted)
-            resumes = await deleting.is_unfinished(connection)
+            everywhere, archived = await archive.find(wanted)
+            ids, missing = await find_events(connection, everywhere, archived)
+            resumes = await deleting.is_unfinished(connection) or archive.is_deleting
             if not (kinds or resumes):
                 raise UserError("say what to delete, with --event, --run, --job or --job-namespace")
             if missing and not resumes:
@@ -73,8 +76,9 @@ def delete(
                 _print(found, resumes)
             if yes:
                 with err.status("Deleting") as status:
+                    await archive.delete(everywhere, ids)
                     await deleting.delete(connection, ids, settings, status.update)
-        _conclude(found, as_json, is_done=yes)
+        _conclude(found, archived.events, as_json, is_done=yes)
 
     try:
         asyncio.run(work())
@@ -111,12 +115,18 @@ def _print(found: Preview, resumes: bool) -> None:
         out.print(f"{counted(found.child_runs_left, 'child run')} would have no parent; see --with-children.")
 
 
-def _conclude(found: Preview, as_json: bool, *, is_done: bool) -> None:
+def _conclude(found: Preview, archived: int, as_json: bool, *, is_done: bool) -> None:
     if as_json:
         jobs = [each._asdict() for each in found.jobs]
         datasets = [{"namespace": namespace, "name": name} for namespace, name in found.datasets]
-        print_json({"deleted": is_done} | found._asdict() | {"jobs": jobs, "datasets": datasets})
+        print_json(
+            {"deleted": is_done}
+            | found._asdict()
+            | {"jobs": jobs, "datasets": datasets, "archived_events": archived}
+        )
         return
     gone = sum(each.events_left == 0 for each in found.jobs)
     what = f"{counted(found.events, 'event')}, and so {counted(found.runs, 'run')} and {counted(gone, 'job')}"
+    if archived:
+        what = f"from the archive {counted(archived, 'event')}; from Postgres {what}"
     out.print(f"Deleted {what}." if is_done else f"Would delete {what}. Add --yes to do so.", soft_wrap=True)

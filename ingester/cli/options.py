@@ -18,10 +18,13 @@ KAFKA_CLIENT = ("brokers", "kafka", "msk_region", "startup_timeout")  # all that
 KAFKA = (*KAFKA_CLIENT, "prefix", "topics")
 NEW_TOPICS = ("create_topics", *(name for name in Settings.model_fields if name.startswith("topic_")))
 DATABASE = ("database_url", "database_url_file", "database_password_file")
+ARCHIVE = ("archive", "archive_namespace")
 RULES = tuple(ParsingSettings.model_fields)
 GATEWAY = tuple(name for name in Settings.model_fields if name.startswith("gateway_"))
 SERVE = tuple(name for name in Settings.model_fields if name.startswith("serve_"))
-EVERY_SETTING = tuple(name for name in Settings.model_fields if name not in ("agents", *GATEWAY, *SERVE))
+EVERY_SETTING = tuple(
+    name for name in Settings.model_fields if name not in ("agents", *ARCHIVE, *GATEWAY, *SERVE)
+)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, for programs.")]
 

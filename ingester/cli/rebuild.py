@@ -9,10 +9,11 @@ from typing import Annotated
 import typer
 
 from ingester import projector
-from ingester.cli.options import DATABASE, with_settings
+from ingester.cli.options import ARCHIVE, DATABASE, with_settings
 from ingester.cli.terminal import counted, err, progress_bar
 from ingester.observability.errors import UserError
 from ingester.operations import rebuild as rebuilding
+from ingester.operations.archive.reach import reaching_archive
 from ingester.operations.rebuild import Pending, Rebuilt
 from ingester.settings import Settings, label
 from ingester.store.connection import Connection, connected
@@ -20,7 +21,7 @@ from ingester.store.connection import Connection, connected
 _SECONDS_BETWEEN_LINES = 10
 
 
-@with_settings(*DATABASE, "mask_keys", "mask_extra_keys", "mask_except_keys")
+@with_settings(*DATABASE, *ARCHIVE, "mask_keys", "mask_extra_keys", "mask_except_keys")
 def rebuild(
     settings: Settings,
     mask: Annotated[
@@ -38,7 +39,14 @@ def rebuild(
 
     async def work() -> None:
         async with connected(settings, writable=True) as connection:
-            await rebuilding.start(connection, settings if mask else None)
+            if mask:  # until the rebuild has ended, nothing more is archived
+                async with reaching_archive(connection, settings) as archive:
+                    await rebuilding.start(connection, settings)
+                    with err.status("Masking the archive"):
+                        if masked := await archive.mask(settings):
+                            typer.echo(f"Masked {counted(masked, 'event')} in the archive.")
+            else:
+                await rebuilding.start(connection)
             await finish(connection, settings if mask else None)
 
     asyncio.run(work())

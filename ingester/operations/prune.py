@@ -33,9 +33,13 @@ async def estimate(connection: Connection, cutoff: datetime) -> dict[str, int]:
     return dict(row)
 
 
-async def prune(connection: Connection, cutoff: datetime, step_size: int = _STEP_SIZE) -> Removals:
+async def prune(
+    connection: Connection, cutoff: datetime, step_size: int = _STEP_SIZE, *, unarchived_too: bool = False
+) -> Removals:
     """Yields what each step removed, and how many. It may be abandoned at any point."""
     pruner = await _take_over(connection, cutoff)
+    if unarchived_too:
+        await connection.execute("UPDATE store.archive SET waived_for = $1", pruner)
     await _tell_the_projector(connection)  # of what an abandoned prune removed
     async with connection.transaction(isolation="repeatable_read"):
         await _spare(connection, cutoff)

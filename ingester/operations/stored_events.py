@@ -34,7 +34,7 @@ class StoredEvents:
             if rows := [row for row in rows if row["received_at"]]:
                 yield rows
 
-    def arrival(self, stored: asyncpg.Record) -> Arrival:
+    def arrival(self, stored: asyncpg.Record | tuple[Any, ...]) -> Arrival:
         """Raises `Unreadable`."""
         id, _, received_at, topic, partition, offset, warnings, payload = stored
         id, payload = id.replace("-", ""), payload or b""

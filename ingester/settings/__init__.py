@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ingester.observability.errors import UserError
+from ingester.settings.archive import ArchiveSettings
 from ingester.settings.database import DatabaseSettings
 from ingester.settings.gateway import GatewaySettings
 from ingester.settings.kafka import STREAMS, KafkaSettings
@@ -26,7 +27,13 @@ PIPELINES = (
 
 
 class Settings(
-    ProcessSettings, ServeSettings, GatewaySettings, DatabaseSettings, KafkaSettings, ParsingSettings
+    ArchiveSettings,
+    ProcessSettings,
+    ServeSettings,
+    GatewaySettings,
+    DatabaseSettings,
+    KafkaSettings,
+    ParsingSettings,
 ):
     agents: tuple[Agent, ...] = Field(
         ("validate", "merge", "sink", "split", "publish"), description="The agents that run, in order."

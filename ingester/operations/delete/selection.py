@@ -1,6 +1,6 @@
 """Finds the events that a delete is asked for, and tells what goes with them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -43,26 +43,41 @@ class Preview(NamedTuple):
     datasets: list[tuple[str, str]]  # that no other run or job event has
 
 
-async def find_events(connection: Connection, wanted: Selection) -> tuple[list[UUID], list[str]]:
+class Archived(NamedTuple):
+    """What the archive has of a selection."""
+
+    events: int = 0
+    ids: Collection[UUID] = ()  # of the events and runs that were asked for
+    jobs: Collection[tuple[str, str]] = ()
+
+
+async def find_events(
+    connection: Connection, wanted: Selection, archived: Archived | None = None
+) -> tuple[list[UUID], list[str]]:
     """Also returns a sentence for each thing that is asked for and is not stored."""
-    jobs = []
+    jobs, archived = [], archived or Archived()
     if wanted.jobs or wanted.job_namespaces:
         jobs = await connection.fetch(sql("delete/jobs"), wanted.jobs, wanted.job_namespaces)
+    names = {(each["namespace"], each["name"]) for each in jobs}.union(archived.jobs)
     for name in wanted.jobs if not wanted.job_namespaces else ():
-        if len(found := [each["namespace"] for each in jobs if each["name"] == name]) > 1:
+        if len(found := sorted(namespace for namespace, each in names if each == name)) > 1:
             raise UserError(f"job {name} is in {', '.join(found)}; say which with --job-namespace")
-    runs = await connection.fetchval(_FAMILIES, wanted.runs) if wanted.with_children else wanted.runs
+    runs = await families(connection, wanted.runs) if wanted.with_children else wanted.runs
     ids = await connection.fetchval(sql("delete/events"), wanted.events, runs, [each["id"] for each in jobs])
     stored_runs = await connection.fetch("SELECT id FROM store.runs WHERE id = ANY ($1)", wanted.runs)
     asked: list[tuple[str, Sequence[object], set[object]]] = [
-        ("event", wanted.events, set(ids) if wanted.events else set()),
-        ("run", wanted.runs, {id for (id,) in stored_runs}),
-        ("job", wanted.jobs, {each["name"] for each in jobs}),
-        ("job in namespace", () if wanted.jobs else wanted.job_namespaces, {e["namespace"] for e in jobs}),
+        ("event", wanted.events, {*ids, *archived.ids} if wanted.events else set()),
+        ("run", wanted.runs, {*(id for (id,) in stored_runs), *archived.ids}),
+        ("job", wanted.jobs, {name for _, name in names}),
+        ("job in namespace", () if wanted.jobs else wanted.job_namespaces, {each for each, _ in names}),
     ]
     return ids, [
         f"no {what} {each} is stored" for what, own, known in asked for each in own if each not in known
     ]
+
+
+async def families(connection: Connection, runs: Sequence[UUID]) -> list[UUID]:
+    return list(await connection.fetchval(_FAMILIES, runs))
 
 
 async def preview(connection: Connection, ids: list[UUID]) -> Preview:

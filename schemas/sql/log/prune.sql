@@ -169,7 +169,7 @@ BEGIN
     IF NOT EXISTS (SELECT FROM store.pruner p WHERE p.id = prune_step.pruner) THEN
         RAISE 'another prune has taken over';
     END IF;
-    EXECUTE format('SELECT store.%I($1, $2)', 'prune_' || what) INTO removed USING cutoff, store.not_held(ids);
+    EXECUTE format('SELECT store.%I($1, $2)', 'prune_' || what) INTO removed USING cutoff, store.release_archived(pruner, what, store.not_held(ids));
     RETURN removed;
 END $$;
 

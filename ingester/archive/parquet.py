@@ -1,0 +1,86 @@
+"""Writes and reads one Parquet file, a row group at a time."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyiceberg.io import FileIO
+
+from ingester.archive import reaching
+from ingester.observability.errors import UserError
+
+GROUP_BYTES = 32 * 2**20  # before compression
+_LONG = ("payload", "error_message")
+_DISTINCT = ("payload", "event_id")
+
+
+class NewFile:
+    def __init__(self, io: FileIO, path: str, schema: pa.Schema) -> None:
+        self._io, self.path = io, path
+        self._waiting: list[pa.Table] = []
+        self._waiting_bytes = 0
+        self._written: list[int] = []  # a checksum of each row group
+        leaves = [f"{each.name}.list.element" if _is_list(each) else each.name for each in schema]
+        with reaching(f"write {path}"):
+            self._stream = io.new_output(path).create()
+            self._writer = pq.ParquetWriter(
+                self._stream,
+                schema,
+                compression="zstd",
+                compression_level=3,
+                use_dictionary=[each for each in leaves if each not in _DISTINCT],
+                write_statistics=[each for each in leaves if each not in _LONG],
+                write_page_checksum=True,
+            )
+
+    def add(self, rows: pa.Table) -> None:
+        self._waiting.append(rows)
+        self._waiting_bytes += rows.nbytes
+        if self._waiting_bytes >= GROUP_BYTES:
+            self._flush()
+
+    def finish(self) -> None:
+        """Returns once the store has given back what was written."""
+        self._flush()
+        with reaching(f"write {self.path}"):
+            self._writer.close()
+            self._stream.close()
+        if [_checksum(each) for each in read(self._io, self.path)] != self._written:
+            raise UserError(f"the archive: {self.path} does not read back as it was written")
+
+    def _flush(self) -> None:
+        if self._waiting:
+            rows, self._waiting, self._waiting_bytes = pa.concat_tables(self._waiting), [], 0
+            self._written.append(_checksum(rows))
+            with reaching(f"write {self.path}"):
+                self._writer.write_table(rows, row_group_size=len(rows))
+
+
+@contextmanager
+def opened(io: FileIO, path: str) -> Iterator[pq.ParquetFile]:
+    with reaching(f"read {path}"), io.new_input(path).open() as stream:
+        yield pq.ParquetFile(stream, page_checksum_verification=True)
+
+
+def read(io: FileIO, path: str, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    with opened(io, path) as file:
+        for group in range(file.num_row_groups):
+            yield file.read_row_group(group, columns, use_threads=False)
+
+
+def _is_list(field: pa.Field) -> bool:
+    return bool(pa.types.is_large_list(field.type) or pa.types.is_list(field.type))
+
+
+def _checksum(rows: pa.Table) -> int:
+    """Of the number of rows, the nulls and all text. Parquet's own checksums cover every page."""
+    checksum = zlib.crc32(repr([len(rows), *(each.null_count for each in rows.columns)]).encode())
+    for column in rows.columns:
+        for chunk in column.chunks if pa.types.is_large_string(column.type) else ():
+            if len(chunk):
+                _, offsets, text = chunk.buffers()
+                ends = memoryview(offsets).cast("q")
+                checksum = zlib.crc32(text[ends[chunk.offset] : ends[chunk.offset + len(chunk)]], checksum)
+    return checksum

@@ -1,0 +1,70 @@
+"""Changes archived events, and then derives the other rows of their runs again."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime, time
+
+from pyiceberg.manifest import DataFile
+
+from ingester.archive.catalog import USES, Archive
+from ingester.archive.table import Change, Edit
+from ingester.operations.archive import recall
+from ingester.operations.archive.source import PORTION, Source, uncopied
+from ingester.store.connection import Connection
+
+_NOTE = "UPDATE store.archive SET rederiving = $1::text[]::uuid[]"
+_SET_ASIDE = "SELECT store.delete_events($1::text[]::uuid[], '{}'), store.delete_runs($1::text[]::uuid[])"
+
+
+async def edit_events(
+    connection: Connection, archive: Archive, file: DataFile, edit: Edit, runs: Collection[str]
+) -> None:
+    """`runs` are those of the events that `edit` changes, before and after."""
+    await connection.execute(_NOTE, list(runs))
+    change = Change(archive["events"])
+    change.rewrite(file, edit)
+    change.commit()
+    await rederive(connection, archive)
+
+
+async def mend(connection: Connection, archive: Archive) -> None:
+    """A killed copy may have left rows for events that the archive lacks, where no edit would look."""
+    runs = archive["runs"]
+    if not (days := [runs.days_of(each)[1] for each in runs.files()]):
+        return
+    async for ids in uncopied(connection, "runs", datetime.combine(max(days), time.max, UTC), PORTION):
+        earlier = recall.find_runs(archive, ids)
+        archived = recall.event_ids(archive, earlier)
+        await connection.execute(
+            _NOTE, [id for id, row in earlier.items() if row["event_count"] != len(archived[id])]
+        )
+        await rederive(connection, archive)
+
+
+async def rederive(connection: Connection, archive: Archive) -> None:
+    """The noted runs, from the events that the archive has of them. It can be killed and repeated."""
+    if not (ids := await connection.fetchval("SELECT rederiving::text[] FROM store.archive")):
+        return
+    source = await Source(connection).describe()
+    archive.prepare(source.schemas)
+    earlier = recall.find_runs(archive, ids)
+    days = recall.days_of(earlier)
+    changes = {name: Change(archive[name]) for name in (*USES, "runs")}  # `runs` tells where the others are
+    portions = [(list(each), recall.days_of(each)) for each in recall.in_portions(earlier)]
+    if renamed := [id for id in ids if id not in earlier]:  # an id may be derived from a job's name
+        portions.append((renamed, days))
+    for some, their_days in portions:
+        async with recall.trial(connection, some):
+            await connection.execute(_SET_ASIDE, some)
+            unreadable = await recall.recall(connection, archive, their_days, some)
+            some, ids = ([id for id in each if id not in unreadable] for each in (some, ids))
+            judged = await recall.outcomes_of(connection, some)
+            for name, change in changes.items():
+                async for rows in source.of_runs(name, some):
+                    is_runs = name == "runs"
+                    change.add(
+                        recall.completed(rows, earlier, judged, has_lost_events=True) if is_runs else rows
+                    )
+    for name, change in changes.items():
+        change.remove(archive[name].files(days), "run_id", ids)
+        change.commit()
+    await connection.execute(_NOTE, None)

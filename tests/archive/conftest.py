@@ -1,0 +1,17 @@
+import pytest
+
+from tests.archive.support import Site
+from tests.support.store import shared_database
+
+
+@pytest.fixture(scope="module")
+def shared(postgres, migrated_template):
+    with shared_database(postgres, migrated_template) as database:
+        yield database
+
+
+@pytest.fixture
+async def site(shared, tmp_path):
+    """An empty database, and a folder to archive to."""
+    async with shared.emptied() as store:
+        yield Site(store, tmp_path / "the archive")
