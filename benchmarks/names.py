@@ -74,7 +74,7 @@ async def measure(url: str, paths: int) -> None:
         await migrate(connection)
         writing = stack.enter_context(closing(Database(settings)))
         projecting = stack.enter_context(closing(projector.database(settings)))
-        write = partial(_write, Writer(writing), projecting, parser_for(settings))
+        write = partial(write_each, Writer(writing), projecting, parser_for(settings))
         count = "SELECT count(DISTINCT (canonical_namespace, canonical_name)) FROM lineage.datasets"
         rows: list[tuple[str, ...]] = []
         expected = 1  # the source
@@ -117,7 +117,7 @@ async def _select(connection: Connection, view: str, folder: str) -> float:
     return time.perf_counter() - began
 
 
-async def _write(writer: Writer, projecting: Database, parser: Parser, datasets: list[Json]) -> float:
+async def write_each(writer: Writer, projecting: Database, parser: Parser, datasets: list[Json]) -> float:
     """Each is written by a run of its own."""
     arrivals = []
     for dataset in datasets:

@@ -10,6 +10,7 @@ import typer
 from confluent_kafka import KafkaException
 
 from ingester.cli import (
+    annotations,
     archive,
     changes,
     check,
@@ -71,6 +72,7 @@ app.command()(gateway.gateway)
 app.command(cls=token.Command)(token.token)
 app.add_typer(names.app, name="names")
 app.add_typer(archive.app, name="archive")
+app.add_typer(annotations.app, name="annotations")
 app.add_typer(dlq.app, name="dlq")
 app.add_typer(gaps.app, name="gaps")
 app.add_typer(local.app, name="local")

@@ -43,6 +43,7 @@ def _print_dataset(dataset: DatasetDetails) -> None:
         dropped=dataset.dropped_at and f"{when(dataset.dropped_at)} UTC",
         version=dataset.version,
         rows=_rows(dataset),
+        set_by_site=dataset.set_by_site,
     )
     if any(each.evidence != ["canonical"] for each in dataset.spellings):
         heading("Names")
@@ -127,6 +128,7 @@ def _print_job(job: JobDetails) -> None:
         part_of=job.parent_name,
         owners=", ".join(job.owners),
         usually=job.timed_runs and usual,
+        set_by_site=job.set_by_site,
     )
     heading("Recent runs", dim("times are UTC" if job.runs else "none"))
     told = None

@@ -1,19 +1,18 @@
 """Times on the command line: `2025-03-04`, `2025-03-04T10:00Z`, or an age such as `90d`."""
 
-import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 import typer
 
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+from ingester.model.times import duration
 
 
 def moment(text: str) -> datetime:
     """A time with no offset is UTC."""
     try:
-        if age := re.fullmatch(r"(\d+)([smhdw])", text):
-            return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})
+        if (age := duration(text)) is not None:
+            return datetime.now(UTC) - age
         found = datetime.fromisoformat(text)
         return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
     except (ValueError, OverflowError):

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ingester.model.toml import toml_table
+
 ACTIONS = {
     "dataset": ("to_namespace", "to_name", "temporary", "case_sensitive", "ignore_symlinks"),
     "job": ("to_namespace", "to_name"),
@@ -31,15 +33,4 @@ class Rule(NamedTuple):
         return given if given.keys() & ACTIONS[self.kind] else given | {"temporary": False}
 
     def toml(self) -> str:
-        return "".join(
-            [f"[[{self.kind}]]\n", *(f"{key} = {_toml(value)}\n" for key, value in self.settings().items())]
-        )
-
-
-def _toml(value: str | bool) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if value.isprintable() and "'" not in value:
-        return f"'{value}'"
-    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in value)
-    return '"' + "".join(escaped).replace("\\U0000005c", "\\\\") + '"'
+        return toml_table(self.kind, self.settings())

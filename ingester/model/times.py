@@ -15,6 +15,16 @@ _ANY = re.compile(
     r"(?P<extra_z>(?<=\+00:00)Z)?(?P<zone>\[[\w/+:-]{1,64}\])?",
     re.ASCII,
 )
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def duration(text: str) -> timedelta | None:
+    """Such as `30m` or `7d`. None if the text is no such thing."""
+    found = re.fullmatch(r"([0-9]{1,20})([smhdw])", text)
+    try:
+        return found and timedelta(**{_UNITS[found[2]]: int(found[1])})
+    except OverflowError:
+        return None
 
 
 def read_time(text: str) -> tuple[str, tuple[str, ...]]:

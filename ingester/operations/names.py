@@ -10,13 +10,12 @@ import asyncpg
 from ingester import projector
 from ingester.model.name_rules import Rule
 from ingester.observability.errors import UserError
+from ingester.operations.site_files import read_site_file
 from ingester.parsing.name_patterns import postgres_regex
 from ingester.parsing.name_rules import parse_rules
 from ingester.projector import name_rules
 from ingester.projector.name_rules import Name
 from ingester.store.connection import Connection, describe
-
-_LARGEST_FILE = 2**20
 
 
 class Change(NamedTuple):
@@ -29,18 +28,7 @@ class Change(NamedTuple):
 
 
 def read_rules(path: Path) -> list[Rule]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(_LARGEST_FILE + 1)
-        if len(content) > _LARGEST_FILE:
-            raise UserError("it is larger than 1 MiB")
-        return parse_rules(content.decode("utf-8-sig"))
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{path}: TOML must be saved as UTF-8") from None
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
+    return read_site_file(path, parse_rules)
 
 
 async def apply(connection: Connection, rules: Sequence[Rule], *, dry_run: bool = False) -> list[Change]:

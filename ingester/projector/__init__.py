@@ -30,6 +30,8 @@ from ingester.projector import (
     stale,
     tables,
 )
+from ingester.projector.annotations import edges as site_edges
+from ingester.projector.annotations import subjects
 from ingester.projector.queue import Subject, Work
 from ingester.projector.session import Session, raw_values, sql, use_raw_values
 from ingester.projector.statements import edges as sql_edges
@@ -69,6 +71,9 @@ _STAGES = (
     Stage("facets", "copy", copies.copy, copies.wanted),
     Stage("names", "name", names.name_datasets, lambda work: work.names, find_more=names.find_lost_datasets),
     Stage("jobs", "job", names.check_jobs, lambda work: work.jobs, find_more=names.find_lost_jobs),
+    Stage("annotations", "name", subjects.annotate_datasets, lambda work: work.names | work.renamed),
+    Stage("job annotations", "job", subjects.annotate_jobs, lambda work: work.jobs),
+    Stage("site's edges", "name", site_edges.project, site_edges.wanted),
     Stage("runs", "run", runs.project, lambda work: work.runs | work.rechecked, 10_000),
     Stage("members", "dataset", datasets.copy_members, lambda work: work.datasets),
     Stage("edges", "node", intervals.project, lambda work: work.edges, 1000),

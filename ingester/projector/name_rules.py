@@ -1,7 +1,9 @@
 """Puts a site's naming rules in force in one transaction, in place of the projector, and tells what moved."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, Literal, NamedTuple
 
 import asyncpg
 
@@ -45,15 +47,23 @@ async def replace(connection: Connection, rules: Rows, *, dry_run: bool) -> Repo
         # Patterns may be slow, so they are matched before the projector is kept waiting.
         async with connection.transaction(isolation="repeatable_read", readonly=True):
             matched = await _match(connection, rules, set(), set())
-        async with connection.transaction(isolation="repeatable_read"):
-            for statement in ("name_rules.lock", "pass.begin", "name_rules.begin"):
-                await connection.execute(sql(statement))
-            session = Session(connection, await connection.fetchval(sql("pass.now"), routines_checksum()))
-            await connection.execute("SAVEPOINT old_rules")
-            report = await _replace(session, rules, matched)
-            if dry_run:
-                await connection.execute("ROLLBACK TO old_rules")
-    return report
+        async with in_the_projectors_place(connection, "repeatable_read", dry_run) as session:
+            return await _replace(session, rules, matched)
+
+
+@asynccontextmanager
+async def in_the_projectors_place(
+    connection: Connection, isolation: Literal["repeatable_read", "read_committed"], dry_run: bool
+) -> AsyncIterator[Session]:
+    """One transaction, on a connection with `raw_values`. A dry run undoes all that it did."""
+    async with connection.transaction(isolation=isolation):
+        for statement in ("name_rules.lock", "pass.begin", "name_rules.begin"):
+            await connection.execute(sql(statement))
+        session = Session(connection, await connection.fetchval(sql("pass.now"), routines_checksum()))
+        await connection.execute("SAVEPOINT as_it_was")
+        yield session
+        if dry_run:
+            await connection.execute("ROLLBACK TO as_it_was")
 
 
 async def _match(connection: Connection, rules: Rows, but_datasets: set[Id], but_jobs: set[Id]) -> _Matched:

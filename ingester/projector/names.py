@@ -22,6 +22,7 @@ async def name_datasets(session: Session, work: Work, ids: list[Id]) -> None:
     unspelled = is_sent.keys() - {each.dataset_id for each in kept}
     new = await as_declared(session, kept + await session.rows(Spelling, "names.spell", list(unspelled)))
     others = await nodes.regroup(session, ids, old, new, repairs=work.repairs or work.sweeps)
+    work.renamed |= others
 
     for id in set(ids) - is_sent.keys():
         work.datasets.add(id, ALWAYS)

@@ -76,6 +76,7 @@ class Work:
     wanted_facets: dict[Id, list[_Wanted]] = field(default_factory=dict)  # by job or dataset
     wanted_contents: dict[Id, History] = field(default_factory=dict)
     uncopied: set[Id] = field(default_factory=set)  # jobs, datasets and history, of which all is wanted
+    renamed: set[Id] = field(default_factory=set)  # datasets with another node, and the nodes that they left
     edges: Since = field(default_factory=Since)  # nodes whose writers have changed,
     writers: dict[Id, set[Id] | None] = field(default_factory=dict)  # and which; None for all
     judged: dict[Id, list[_Judged]] = field(default_factory=dict)  # their outputs

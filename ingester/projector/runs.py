@@ -4,12 +4,14 @@ from collections.abc import Collection, Mapping
 
 from ingester.model import flags
 from ingester.projector import names, outcomes, tables, versions
+from ingester.projector.annotations.edges import hidden_among
 from ingester.projector.outcomes import Facts
 from ingester.projector.queue import Work
 from ingester.projector.session import Session
 from ingester.projector.statements.plans import with_plans
 from ingester.projector.tables import Deferred, RuledSuccess, VersionRun
 from ingester.rules.basics import GRACE, Id, Time
+from ingester.rules.corrections import without_hidden
 from ingester.rules.jobs import Job, routes
 from ingester.rules.outcomes import Run
 from ingester.rules.versions import (
@@ -48,6 +50,7 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     successes = judged.successes()
     jobs = await names.jobs(session, work, {job for _, job in uses}.union(run.job_id for run in successes))
     delegated = await _delegated(session, ids, uses, source_facets)
+    hidden = await hidden_among(session, uses, source_facets)
 
     known: dict[object, Version] = {}
     rows = []
@@ -59,6 +62,8 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
         if not (version := known.get(key)):
             routed = await _routes(session, jobs[job_id], own) if jobs[job_id].router else None
             version = known[key] = version_of(jobs[job_id], own, source_facets, nodes, routed)
+            if hidden:
+                version = known[key] = without_hidden(version, source_facets, hidden)
         if run := judged.of(run_id, job_id):
             times = run.first_seen, run.last_seen, run.at
             magnitude = run.magnitude if version.job.is_stream and run.status == "completed" else None

@@ -140,6 +140,7 @@ async def _store_sets(session: Session, fresh: Collection[Version], repairs: boo
         ((id, each.target_id, sent) for id, each in columns_.items() for sent in each.facet_ids), 3
     )
     edges = [column(*row, False) for row in await session.fetch("versions.sent_columns", *source_facets)]
+    edges = [each for each in edges if each.source_node not in columns_[each.set_id].hidden]
     old = await session.stored(tables.OUTPUT_COLUMNS, "set_id", columns_ if repairs else ())
     await session.sync(tables.OUTPUT_COLUMNS, [each for each in old if not each.is_carried], edges)
 

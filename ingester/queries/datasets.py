@@ -5,6 +5,7 @@ from uuid import UUID
 
 from msgspec import Struct
 
+from ingester.queries.annotations import SetBySite, set_by_site
 from ingester.queries.changes import ColumnChange
 from ingester.queries.graph import Node
 from ingester.queries.pool import Snapshot, sql
@@ -79,6 +80,7 @@ class DatasetDetails(Struct, tag_field="kind", tag="dataset"):
     has_more_writes: bool = False
     has_more_schema_changes: bool = False
     has_more_tests: bool = False
+    set_by_site: SetBySite | None = None
 
 
 async def dataset_fields(snapshot: Snapshot, dataset: Node, as_of: datetime | None = None) -> list[Field]:
@@ -123,4 +125,5 @@ async def dataset_details(
     details.writes, details.has_more_writes = writes[:most], len(writes) > most
     details.schema_changes, details.has_more_schema_changes = changes[:most], len(changes) > most
     details.tests, details.has_more_tests = tests[:most], len(tests) > most
+    details.set_by_site = await set_by_site(snapshot, "dataset", *dataset[:2])
     return details

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from ingester.queries.annotations import SetBySite, set_by_site
 from ingester.queries.children import Child, children, latest_runs
 from ingester.queries.graph import Node
 from ingester.queries.pool import Snapshot, sql
@@ -40,6 +41,7 @@ class JobDetails(Struct, tag_field="kind", tag="job"):
     child_count: int = 0
     order: list[Dependency] = []
     order_count: int = 0
+    set_by_site: SetBySite | None = None
 
 
 async def jobs_named(snapshot: Snapshot, text: str, namespace: str | None) -> list[Node]:
@@ -79,6 +81,7 @@ async def whole_job(snapshot: Snapshot, namespace: str, name: str) -> WholeJob |
     """A canonical name stands for all the jobs that have it."""
     if (job := await snapshot.row(JobDetails, sql("job"), namespace, name)) is None:
         return None
+    job.set_by_site = await set_by_site(snapshot, "job", namespace, name)
     job.runs = await job_runs(snapshot, namespace, name, RECENT_RUNS)
     good = [run for run in job.runs if run.outcome == "COMPLETE" and not run.failed_descendants]
     times = [run.seconds for run in good if run.seconds is not None]

@@ -86,6 +86,7 @@ class ColumnSet(NamedTuple):
 
     target_id: Id
     facet_ids: list[Id]
+    hidden: frozenset[Id] = frozenset()  # the source nodes that are left out
 
 
 class Version(NamedTuple):

@@ -57,7 +57,7 @@ async def derived_tables(store):
     return (
         {each["tablename"] for each in tables}
         - NOT_HISTORY
-        - {"events", "event_counts", "packs", "name_rules"}
+        - {"events", "event_counts", "packs", "name_rules", "annotations"}
     )
 
 

@@ -5,12 +5,13 @@ from operator import ne
 
 from ingester import projector
 from ingester.projector import name_tables, tables
+from ingester.projector.annotations import tables as annotation_tables
 from ingester.projector.session import Table
 from ingester.projector.statements import tables as sql_tables
 
 TWINS = [
     each
-    for module in (tables, name_tables, sql_tables)
+    for module in (tables, name_tables, sql_tables, annotation_tables)
     for each in vars(module).values()
     if isinstance(each, Table)
 ]

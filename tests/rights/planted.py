@@ -30,6 +30,23 @@ _UNVETTED = {
 }
 
 
+def annotations(patterns):
+    """They mark hidden jobs and these datasets, and join a visible dataset to a hidden one."""
+    said = f"owners = '{MARKER}'\ntags = {{ a = '{MARKER}' }}\ndescription = '{MARKER}'\n"
+    ends = (
+        "{ namespace = 'warehouse', name = 'porch' }",
+        f"{{ namespace = 'vault-{MARKER}', name = '{MARKER}' }}",
+    )
+    return "".join(
+        [
+            *(f"[[dataset]]\nname = '{each}'\n{said}" for each in patterns),
+            f"[[job]]\nname = '.*{MARKER}.*'\n{said}",
+            *(f"[[edge]]\nsource = {one}\ntarget = {other}\n" for one, other in (ends, ends[::-1])),
+            "[[dataset]]\nowners = 'ann'\n[[dataset]]\nfields = ['X', 'id']\ntags = { pii = 'yes' }",
+        ]
+    )
+
+
 def hidden_run(number):
     return MARKER + run_id(number)[len(MARKER) :]
 

@@ -2,13 +2,18 @@ from contextlib import asynccontextmanager
 
 import asyncpg
 
-from tests.rights.planted import MARKER, RULES, planted
+from ingester.parsing.name_patterns import literal
+from tests.annotations.support import annotate
+from tests.rights.planted import MARKER, RULES, annotations, planted
 from tests.store.relations.respell import apply
 
 VIEWS = "SELECT viewname FROM pg_views WHERE schemaname = 'lineage'"
 NAMES = """
     SELECT name FROM lineage.datasets UNION ALL SELECT name FROM lineage.downstream('warehouse', 'a')
     ORDER BY 1"""
+ALONE = """
+    SELECT name FROM store.datasets
+    WHERE id NOT IN (SELECT node_id FROM store.nodes) AND strpos(name, $1) > 0"""
 SHARED = """
     SELECT hidden.name FROM store.named_datasets hidden JOIN store.named_datasets other USING (node_id)
     WHERE strpos(hidden.namespace, $1) > 0 AND strpos(other.namespace, $1) = 0"""
@@ -31,3 +36,5 @@ async def plant(store, seed):
     await store.clear()
     await store.write(*planted(seed, shared))
     await apply(store, RULES)
+    own = await store.connection.fetch(ALONE, MARKER)
+    await annotate(store, annotations(literal(name) for (name,) in own))

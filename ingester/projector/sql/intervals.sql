@@ -9,7 +9,7 @@ WHERE coalesce((SELECT true FROM store.outputs WHERE node_id = node.id AND is_dr
 SELECT i.*
 FROM (SELECT id, since, array_agg(job) FILTER (WHERE job IS NOT NULL) AS jobs
       FROM unnest($1::uuid[], $2::timestamptz[], $3::uuid[]) AS asked (id, since, job) GROUP BY id, since) AS node
-JOIN store.output_intervals i ON i.node_id = node.id AND i.until >= node.since
+JOIN store.output_intervals i ON i.node_id = node.id AND i.until >= node.since AND i.job_node <> store.site_id()
 WHERE jobs IS NULL OR (i.node_id, i.job_node) IN (SELECT * FROM unnest($1, $3))
 
 -- name: recent_outputs

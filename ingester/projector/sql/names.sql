@@ -116,14 +116,16 @@ WHERE id = ANY ($1) AND num_nulls(first_seen) = 1 AND id = store.synthetic_id(na
 ((SELECT dataset_id FROM store.spellings UNION SELECT dataset_id FROM store.name_links UNION SELECT dataset_id FROM store.nodes
   UNION SELECT dataset_id FROM store.waiting_names) EXCEPT SELECT id FROM store.sent_datasets)
 UNION
-((TABLE store.temporary_nodes UNION TABLE store.case_sensitive_nodes) EXCEPT SELECT id FROM store.datasets)
+((TABLE store.temporary_nodes UNION TABLE store.case_sensitive_nodes UNION SELECT id FROM store.annotated WHERE NOT of_job)
+ EXCEPT SELECT id FROM store.datasets)
 
 -- name: delete_lost_keys
 DELETE FROM store.name_keys WHERE key = ANY (ARRAY(
     SELECT key FROM store.name_keys EXCEPT SELECT unnest(ARRAY[key, base]) FROM store.spellings))
 
 -- name: lost_jobs
-(SELECT job_id FROM store.job_nodes UNION SELECT job_id FROM store.job_kinds) EXCEPT SELECT id FROM store.jobs
+(SELECT job_id FROM store.job_nodes UNION SELECT job_id FROM store.job_kinds UNION SELECT id FROM store.annotated WHERE of_job)
+EXCEPT SELECT id FROM store.jobs
 
 -- name: check
 -- For each dataset: whether job versions, or else its copied facts, are filed under another node; which of it and its node

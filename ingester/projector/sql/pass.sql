@@ -45,7 +45,7 @@ SET LOCAL enable_seqscan = on;
 SET LOCAL enable_hashjoin = on;
 DELETE FROM store.job_versions v WHERE NOT EXISTS (SELECT FROM store.job_version_runs WHERE version_id = v.id);
 DELETE FROM store.job_version_datasets d WHERE NOT EXISTS (SELECT FROM store.job_versions WHERE id = d.version_id);
-DELETE FROM store.outputs o WHERE NOT EXISTS (SELECT FROM store.job_versions WHERE id = o.version_id);
+DELETE FROM store.outputs o WHERE job_node <> store.site_id() AND NOT EXISTS (SELECT FROM store.job_versions WHERE id = o.version_id);
 DELETE FROM store.output_intervals i
 WHERE NOT EXISTS (SELECT FROM store.outputs WHERE version_id = i.version_id AND target_id = i.target_id AND node_id = i.node_id);
 DELETE FROM store.sql_outputs p WHERE NOT EXISTS (SELECT FROM store.outputs WHERE (version_id, target_id) = (p.version_id, p.target_id));

@@ -1,20 +1,21 @@
 -- Datasets, with their last write and whether they are gone.
 
 CREATE OR REPLACE VIEW lineage.datasets AS
-SELECT d.namespace, d.name, about.normal ->> 'description' AS description, d.first_seen, d.last_seen,
+SELECT d.namespace, d.name, coalesce(site.description, about.normal ->> 'description') AS description, d.first_seen, d.last_seen,
        d.canonical_namespace, d.canonical_name, s.written_at AS last_written_at,
        CASE WHEN (SELECT store.is_unlimited()) OR store.may_see_run(s.written_by, (SELECT store.limits())) THEN s.written_by END
            AS last_write_run_id,
-       s.dropped_at, s.row_count, s.row_count_at, s.version
+       s.dropped_at, s.row_count, s.row_count_at, s.version, site.is_hidden IS TRUE AS is_hidden
 FROM store.named_datasets d
 LEFT JOIN store.node_states s ON s.node_id = d.node_id
 LEFT JOIN store.dataset_facets about ON about.owner_id = d.id AND about.name = 'documentation'
+LEFT JOIN store.described site ON site.id = d.node_id AND NOT site.of_job
 WHERE d.first_seen IS NOT NULL;
 
 CALL store.describe('datasets', 'Every dataset that an event has named as its input, output or subject. Writes, drops and row counts are shared by all that have one canonical name.',
     'namespace', 'Its namespace, as sent.',
     'name', 'Its name, as sent.',
-    'description', 'From its `documentation` facet.',
+    'description', 'The site''s, else that of its `documentation` facet.',
     'first_seen', 'The time of the earliest event that names it.',
     'last_seen', 'The time of the latest event that names it.',
     'canonical_namespace', 'The namespace that goes with `canonical_name`.',
@@ -24,7 +25,8 @@ CALL store.describe('datasets', 'Every dataset that an event has named as its in
     'dropped_at', 'When it was dropped or renamed away, unless that failed or it has been written since.',
     'row_count', 'The later of its `dataQualityMetrics` count and the count of the last successful write that gave one, or that a RENAME carried over. A write that appends counts only its own rows.',
     'row_count_at', 'When that count was taken.',
-    'version', 'The `datasetVersion` of that last successful write, if it gave one.');
+    'version', 'The `datasetVersion` of that last successful write, if it gave one.',
+    'is_hidden', 'Whether the site has left it out of edges, search, lists and incidents.');
 
 CREATE OR REPLACE FUNCTION lineage.writes_until(namespace text, name text, until timestamptz, max_writes integer DEFAULT 20)
 RETURNS TABLE (run_id uuid, job_namespace text, job_name text, outcome text, began_at timestamptz, ended_at timestamptz,

@@ -6,7 +6,7 @@
 
 -- From the best evidence to the least.
 CREATE FUNCTION store.kinds_of_evidence() RETURNS text[] IMMUTABLE PARALLEL SAFE
-RETURN ARRAY['lineage', 'rename', 'inputs', 'column_lineage', 'sql'];
+RETURN ARRAY['site', 'lineage', 'rename', 'inputs', 'column_lineage', 'sql'];
 
 CREATE VIEW store.visible_outputs AS
 SELECT o.source_set, o.column_set, o.first_seen, o.last_seen, o.is_current, o.is_only, nullif(o.node_id, t.id) AS target_node,
@@ -37,7 +37,7 @@ FROM (SELECT source_namespace, source_name, target_namespace, target_name, job_n
 LEFT JOIN store.datasets s ON s.id = CASE WHEN (SELECT store.is_unlimited()) THEN source_node ELSE store.shown_as(source_node, (SELECT store.limits())) END
 LEFT JOIN store.datasets t ON t.id = CASE WHEN (SELECT store.is_unlimited()) THEN target_node ELSE store.shown_as(target_node, (SELECT store.limits())) END;
 
-CALL store.describe('dataset_edges', 'Every way in which a dataset has fed another. For one run the best evidence wins: its `lineage` facet, else the pairs of the runs below it, else each input with each output. A RENAME is an edge, and so is a source that only `columnLineage` names.',
+CALL store.describe('dataset_edges', 'Every way in which a dataset has fed another. For one run the best evidence wins: its `lineage` facet, else the pairs of the runs below it, else each input with each output. A RENAME is an edge, and so is a source that only `columnLineage` names. What the site hides gives none.',
     'source_namespace', 'The namespace of the dataset that was read.',
     'source_name', 'Its name, as sent.',
     'target_namespace', 'The namespace of the dataset that was written.',
@@ -49,7 +49,7 @@ CALL store.describe('dataset_edges', 'Every way in which a dataset has fed anoth
     'is_explicit', 'Whether it comes from the `lineage` facet.',
     'is_current', 'Whether the job still writes the target this way.',
     'first_seen', 'The time of the earliest event of any run with this edge.',
-    'evidence', 'lineage, rename, inputs or column_lineage.',
+    'evidence', 'lineage, rename, inputs, column_lineage, or site for one that an annotation adds, whose times are when it was added.',
     'source_canonical_namespace', 'The namespace that goes with `source_canonical_name`.',
     'source_canonical_name', 'The canonical name of the source.',
     'target_canonical_namespace', 'The namespace that goes with `target_canonical_name`.',

@@ -1,55 +1,78 @@
 -- Owners, tags, source code and data quality.
 
+CREATE FUNCTION store.names_owner(ownership jsonb, owner text) RETURNS boolean STABLE PARALLEL SAFE
+RETURN (ownership -> 'owners' @> jsonb_build_array(jsonb_build_object('name', owner))) IS TRUE;
+
 CREATE OR REPLACE VIEW lineage.dataset_owners AS
-SELECT d.namespace, d.name, o.name AS owner, o.type
+SELECT d.namespace, d.name, o.name AS owner, o.type, NULL::text AS source
 FROM store.visible_datasets d
 JOIN store.dataset_facets f ON f.owner_id = d.id AND f.name = 'ownership'
-CROSS JOIN jsonb_to_recordset(f.normal -> 'owners') AS o (name text, type text);
+CROSS JOIN jsonb_to_recordset(f.normal -> 'owners') AS o (name text, type text)
+UNION ALL
+SELECT d.namespace, d.name, owner, NULL, 'site'
+FROM store.visible_datasets d JOIN store.annotated_members a ON a.dataset_id = d.id CROSS JOIN unnest(a.owners) AS owner
+WHERE NOT store.names_owner((SELECT normal FROM store.dataset_facets WHERE owner_id = d.id AND name = 'ownership'), owner);
 
-CALL store.describe('dataset_owners', 'The owners in the latest `ownership` facet of each dataset.',
+CALL store.describe('dataset_owners', 'The owners in the latest `ownership` facet of each dataset, and those that the site adds.',
     'namespace', 'The namespace of the dataset.',
     'name', 'The name of the dataset.',
     'owner', 'The name of the owner.',
-    'type', 'The kind of ownership, such as MAINTAINER.');
+    'type', 'The kind of ownership, such as MAINTAINER.',
+    'source', '`site` if only an annotation gives it; else null.');
 
 CREATE OR REPLACE VIEW lineage.job_owners AS
-SELECT j.namespace, j.name, o.name AS owner, o.type
+SELECT j.namespace, j.name, o.name AS owner, o.type, NULL::text AS source
 FROM store.visible_jobs j
 JOIN store.job_facets f ON f.owner_id = j.id AND f.name = 'ownership'
-CROSS JOIN jsonb_to_recordset(f.normal -> 'owners') AS o (name text, type text);
+CROSS JOIN jsonb_to_recordset(f.normal -> 'owners') AS o (name text, type text)
+UNION ALL
+SELECT j.namespace, j.name, owner, NULL, 'site'
+FROM store.visible_jobs j JOIN store.annotated a ON a.id = j.id AND a.of_job CROSS JOIN unnest(a.owners) AS owner
+WHERE NOT store.names_owner((SELECT normal FROM store.job_facets WHERE owner_id = j.id AND name = 'ownership'), owner);
 
-CALL store.describe('job_owners', 'The owners in the latest `ownership` facet of each job.',
+CALL store.describe('job_owners', 'The owners in the latest `ownership` facet of each job, and those that the site adds.',
     'namespace', 'The namespace of the job.',
     'name', 'The name of the job.',
     'owner', 'The name of the owner.',
-    'type', 'The kind of ownership, such as MAINTAINER.');
+    'type', 'The kind of ownership, such as MAINTAINER.',
+    'source', '`site` if only an annotation gives it; else null.');
 
 CREATE OR REPLACE VIEW lineage.dataset_tags AS
 SELECT d.namespace, d.name, t.field, t.key, t.value, t.source
 FROM store.visible_datasets d
 JOIN store.dataset_facets f ON f.owner_id = d.id AND f.name = 'tags'
-CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (field text, key text, value text, source text);
+CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (field text, key text, value text, source text)
+WHERE NOT EXISTS (SELECT FROM store.annotated) OR (
+    SELECT true FROM store.site_tags s
+    WHERE s.id = coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = d.id), d.id) AND NOT s.of_job AND s.key = t.key
+      AND s.field IS NOT DISTINCT FROM t.field LIMIT 1) IS NULL
+UNION ALL
+SELECT d.namespace, d.name, t.field, t.key, t.value, 'site'
+FROM store.visible_datasets d JOIN store.annotated_members a ON a.dataset_id = d.id JOIN store.site_tags t ON t.id = a.id AND NOT t.of_job;
 
-CALL store.describe('dataset_tags', 'The tags in the latest `tags` facet of each dataset.',
+CALL store.describe('dataset_tags', 'The tags in the latest `tags` facet of each dataset, and those of the site, which replace any with their key.',
     'namespace', 'The namespace of the dataset.',
     'name', 'The name of the dataset.',
     'field', 'The field that is tagged; null for the whole dataset.',
     'key', 'The key of the tag.',
     'value', 'Its value.',
-    'source', 'Who or what set it.');
+    'source', 'Who or what set it; `site` for an annotation.');
 
 CREATE OR REPLACE VIEW lineage.job_tags AS
 SELECT j.namespace, j.name, t.key, t.value, t.source
 FROM store.visible_jobs j
 JOIN store.job_facets f ON f.owner_id = j.id AND f.name = 'tags'
-CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (key text, value text, source text);
+CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (key text, value text, source text)
+WHERE (SELECT t.key = ANY (tag_keys) FROM store.annotated WHERE id = j.id AND of_job) IS NOT TRUE
+UNION ALL
+SELECT j.namespace, j.name, t.key, t.value, 'site' FROM store.visible_jobs j JOIN store.site_tags t ON t.id = j.id AND t.of_job;
 
-CALL store.describe('job_tags', 'The tags in the latest `tags` facet of each job.',
+CALL store.describe('job_tags', 'The tags in the latest `tags` facet of each job, and those of the site, which replace any with their key.',
     'namespace', 'The namespace of the job.',
     'name', 'The name of the job.',
     'key', 'The key of the tag.',
     'value', 'Its value.',
-    'source', 'Who or what set it.');
+    'source', 'Who or what set it; `site` for an annotation.');
 
 CREATE OR REPLACE VIEW lineage.run_tags AS
 SELECT r.id AS run_id, t.key, t.value, t.source

@@ -17,6 +17,7 @@ BEGIN
                (array_agg(job_id ORDER BY stands DESC, failed_at DESC, run_id DESC, job_id))[1] AS job_id
         FROM store.failed_runs, LATERAL (SELECT succeeded_at IS NULL) AS s (stands)
         WHERE is_cause AND failed_at >= since AND (limits = '{}' OR store.may_see_run(run_id, limits))
+          AND NOT EXISTS (SELECT FROM store.hidden_jobs WHERE id = job_id)
         GROUP BY work_id, gist_id
     ), causes AS (
         SELECT sum(times)::bigint AS times, min(first_at) AS first_at, coalesce(max(shown_at) FILTER (WHERE stands), max(shown_at)),
@@ -50,7 +51,10 @@ DECLARE
 BEGIN
     LOOP
         names := ARRAY(SELECT DISTINCT owner ->> 'name' FROM store.facets, jsonb_array_elements(normal -> 'owners') AS owner
-                       WHERE owner_id = ANY (owner_ids) AND of_job = (asked <> '{}') AND name = 'ownership' ORDER BY 1);
+                       WHERE owner_id = ANY (owner_ids) AND of_job = (asked <> '{}') AND name = 'ownership'
+                       UNION
+                       SELECT unnest(a.owners) FROM store.annotated a
+                       WHERE id = ANY (CASE WHEN asked = '{}' THEN ARRAY[node] ELSE owner_ids END) AND of_job = (asked <> '{}') ORDER BY 1);
         EXIT WHEN names <> '{}' OR written_by IS NULL OR written_by = ANY (asked);
         asked := asked || written_by;
         SELECT ARRAY[j.id], r.parent_run_id INTO owner_ids, written_by
@@ -86,7 +90,8 @@ BEGIN
                     JOIN store.stale_nodes left_over ON (left_over.root_id, left_over.is_tested) = (root.node_id, root.is_tested)
                     WHERE m.run_id = stale_after.run_id AND root.until < 'infinity' AND left_over.until = 'infinity'
                       AND store.may_reach(root.node_id, o)) AS each
-                WHERE NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node) GROUP BY node) r
+                WHERE NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node)
+                  AND NOT EXISTS (SELECT FROM store.hidden_nodes WHERE id = node) GROUP BY node) r
           CROSS JOIN store.node_name(r.node, o.limits) d
           ORDER BY r.depth, d.namespace COLLATE "C", d.name COLLATE "C" LIMIT max_datasets) AS stale
     LEFT JOIN store.node_states s ON s.node_id = stale.node

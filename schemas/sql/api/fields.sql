@@ -54,6 +54,7 @@ BEGIN
     SELECT d.namespace, d.name, c.field, c.change, c.old_type, c.new_type, c.changed_at,
            CASE WHEN limits = '{}' OR store.may_see_run(c.run_id, limits) THEN c.run_id END
     FROM store.field_changes c CROSS JOIN store.node_name(c.node_id, limits) d WHERE c.changed_at >= since
+      AND NOT EXISTS (SELECT FROM store.hidden_nodes WHERE id = c.node_id)
     ORDER BY c.changed_at DESC, d.namespace COLLATE "C", d.name COLLATE "C", c.field COLLATE "C", c.change, c.run_id
     LIMIT max_changes;
 END $$;

@@ -27,6 +27,7 @@ BEGIN
     WITH named AS NOT MATERIALIZED (
         SELECT * FROM store.datasets
         WHERE coalesce(only_kind, 'dataset') = 'dataset' AND store.holds(name, of_datasets) AND (keys IS NULL OR namespace_key = ANY (keys))
+          AND NOT EXISTS (SELECT FROM store.hidden_datasets WHERE id = datasets.id)
     ), merged (id, node) AS (  -- the names of the datasets that have several
         SELECT dataset_id, node_id FROM store.nodes
         UNION
@@ -34,7 +35,7 @@ BEGIN
     ), matching (kind, namespace, name, last_seen, matches) AS (
         (SELECT 'job', namespace, name, last_seen, 1 FROM store.jobs
          WHERE coalesce(only_kind, 'job') = 'job' AND store.holds(name, of_jobs) AND (keys IS NULL OR namespace_key = ANY (keys))
-           AND store.is_between(last_seen, after, before)
+           AND store.is_between(last_seen, after, before) AND NOT EXISTS (SELECT FROM store.hidden_jobs WHERE id = jobs.id)
          ORDER BY CASE WHEN most IS NOT NULL AND latest_first THEN last_seen END DESC,
                   CASE WHEN most IS NOT NULL AND of_jobs.is_common THEN left(name, 400) END COLLATE "C",
                   CASE WHEN most IS NOT NULL THEN name END COLLATE "C", CASE WHEN most IS NOT NULL THEN namespace END COLLATE "C" LIMIT most)

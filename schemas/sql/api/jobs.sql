@@ -19,7 +19,7 @@ BEGIN
             UNION SELECT job_id FROM store.runs WHERE ended_at IS NULL AND NOT outcomes <@ '{FAIL, ABORT}'))
     )
     SELECT j.namespace, j.name, j.last_seen FROM candidates j
-    WHERE (only_namespace IS NULL OR j.namespace = only_namespace)
+    WHERE (only_namespace IS NULL OR j.namespace = only_namespace) AND NOT EXISTS (SELECT FROM store.hidden_jobs WHERE id = j.id)
       AND CASE WHEN CASE WHEN j.id IN (TABLE shared)
                          THEN (SELECT coalesce((SELECT outcome FROM store.run_parts WHERE (id, job_id) = (r.run_id, j.id)), r.outcome)
                                FROM lineage.runs r
@@ -58,7 +58,8 @@ END;
 CREATE OR REPLACE FUNCTION lineage.job_work(namespace text, name text)
 RETURNS TABLE (kind text, namespace text, name text, last_seen timestamptz) STABLE
 BEGIN ATOMIC
-    WITH family AS MATERIALIZED (SELECT id FROM store.job_family(store.name_id(job_work.namespace, job_work.name)))
+    WITH family AS MATERIALIZED (SELECT id FROM store.job_family(store.name_id(job_work.namespace, job_work.name))
+                                 WHERE NOT store.is_hidden(id, true))
     SELECT 'job', n.namespace, n.name, max(j.last_seen)
     FROM store.jobs j, store.job_name(j.id, (SELECT store.limits())) n WHERE j.id = ANY (ARRAY(TABLE family)) GROUP BY 2, 3
     UNION ALL
@@ -66,6 +67,7 @@ BEGIN ATOMIC
     FROM (SELECT d.is_output, d.node_id, max(v.last_seen) AS last_seen
           FROM store.job_versions v JOIN store.job_version_datasets d ON d.version_id = v.id
           WHERE v.job_id = ANY (ARRAY(TABLE family)) AND NOT EXISTS (SELECT FROM store.temporary_nodes t WHERE t.node_id = d.node_id)
+            AND NOT EXISTS (SELECT FROM store.hidden_nodes WHERE id = d.node_id)
           GROUP BY 1, 2) AS used
     CROSS JOIN store.node_name(used.node_id, store.limits()) n;
 END;
@@ -106,7 +108,7 @@ BEGIN
         WHERE NOT v.has_outputs AND (v.is_recent OR v.is_untried)
     )
     SELECT * FROM used
-    WHERE NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node)
+    WHERE NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node) AND NOT store.is_hidden(node, false)
       AND NOT (node IN (SELECT node_id FROM outputs) AND EXISTS (SELECT FROM store.node_states WHERE node_id = node AND dropped_at IS NOT NULL));
 END $$;
 

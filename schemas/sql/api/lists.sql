@@ -3,7 +3,8 @@
 -- The names that lists show: those that events have named, and canonical names that none has.
 CREATE VIEW store.listed_datasets AS
 SELECT * FROM store.visible_datasets d
-WHERE first_seen IS NOT NULL OR (SELECT true FROM store.nodes WHERE node_id = d.id LIMIT 1);
+WHERE (first_seen IS NOT NULL OR (SELECT true FROM store.nodes WHERE node_id = d.id LIMIT 1))
+  AND NOT EXISTS (SELECT FROM store.hidden_datasets WHERE id = d.id);
 
 -- Steps from one namespace to the next in an index, rather than reading every job and dataset. With the recursion's own guess
 -- of 100 rows, Postgres would spend most of a second compiling a query of `namespaces`.
@@ -39,8 +40,10 @@ CREATE OR REPLACE VIEW lineage.namespaces AS
 SELECT coalesce(j.namespace, d.namespace) AS namespace, j.first_seen AS first_job_at,
        coalesce(d.first_seen, (SELECT min((SELECT first_seen FROM store.visible_datasets WHERE id = n.dataset_id))
                                FROM store.nodes n WHERE n.node_id = d.id)) AS first_dataset_at,
-       (SELECT count(*) FROM store.jobs WHERE namespace_key = k.key) AS jobs,
+       (SELECT count(*) FROM store.jobs WHERE namespace_key = k.key)
+       - (SELECT count(*) FROM store.jobs WHERE id = ANY (ARRAY(TABLE store.hidden_jobs)) AND namespace_key = k.key) AS jobs,
        (SELECT count(*) FROM store.datasets WHERE namespace_key = k.key AND first_seen IS NOT NULL)
+       - (SELECT count(first_seen) FROM store.datasets WHERE id = ANY (ARRAY(TABLE store.hidden_datasets)) AND namespace_key = k.key)
        + (SELECT count(*) FROM store.listed_datasets WHERE namespace_key = k.key AND first_seen IS NULL) AS datasets
 FROM store.namespace_keys() k
 LEFT JOIN LATERAL (SELECT namespace, first_seen FROM store.visible_jobs WHERE namespace_key = k.key
@@ -57,7 +60,7 @@ CALL store.describe('namespaces', 'Every namespace that holds a job, or a datase
     'namespace', 'The namespace.',
     'first_job_at', 'The earliest `first_seen` of its jobs; null if it has none.',
     'first_dataset_at', 'The same for its datasets. If it has only canonical names that no event gave, that of the first by name.',
-    'jobs', 'How many jobs it has.',
+    'jobs', 'How many jobs it has that are not hidden.',
     'datasets', 'How many rows `list_datasets` has for it.');
 
 CREATE OR REPLACE VIEW lineage.tags AS
@@ -65,7 +68,11 @@ SELECT DISTINCT namespace, t.key, t.value
 FROM (SELECT namespace, f.normal FROM store.visible_jobs j JOIN store.job_facets f ON f.owner_id = j.id AND f.name = 'tags'
       UNION
       SELECT namespace, f.normal FROM store.visible_datasets d JOIN store.dataset_facets f ON f.owner_id = d.id AND f.name = 'tags') AS used
-CROSS JOIN jsonb_to_recordset(normal -> 'tags') AS t (key text, value text);
+CROSS JOIN jsonb_to_recordset(normal -> 'tags') AS t (key text, value text)
+WHERE NOT EXISTS (SELECT FROM store.annotations WHERE tags IS NOT NULL)  -- then this way is quicker
+UNION ALL
+SELECT * FROM (SELECT namespace, key, value FROM lineage.job_tags UNION SELECT namespace, key, value FROM lineage.dataset_tags) AS every_tag
+WHERE EXISTS (SELECT FROM store.annotations WHERE tags IS NOT NULL);
 CALL store.describe('tags', 'The distinct tags of `job_tags` and `dataset_tags`.',
     'namespace', 'The namespace of a job or dataset that has the tag.',
     'key', 'The key of the tag.',
@@ -104,13 +111,14 @@ BEGIN
             WITH latest AS MATERIALIZED (SELECT job_id, event_time FROM store.events ORDER BY event_time DESC LIMIT looked_at)
             SELECT array_agg(id) INTO candidates FROM store.jobs j
             WHERE id = ANY (ARRAY(SELECT DISTINCT job_id FROM latest)) AND (keys IS NULL OR j.namespace_key = ANY (keys))
-              AND j.last_seen > (SELECT min(event_time) FROM latest)
+              AND j.last_seen > (SELECT min(event_time) FROM latest) AND NOT EXISTS (SELECT FROM store.hidden_jobs WHERE id = j.id)
             HAVING count(*) >= wanted AND (SELECT count(*) FROM latest) = looked_at;
         END LOOP;
     END IF;
     RETURN QUERY
     SELECT * FROM (SELECT j.namespace, j.name, j.last_seen FROM store.jobs j
                    WHERE (keys IS NULL OR j.namespace_key = ANY (keys)) AND (candidates IS NULL OR j.id = ANY (candidates))
+                     AND NOT EXISTS (SELECT FROM store.hidden_jobs WHERE id = j.id)
                    ORDER BY j.last_seen DESC, j.id LIMIT max_rows OFFSET skip) AS page
     WHERE store.may_read(page.namespace, limits);
 END $$;

@@ -45,10 +45,11 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT place, c.namespace, c.name, sent.first_seen, sent.last_seen, sent.namespaces, sent.names,
-           (SELECT normal ->> 'description' FROM store.dataset_facets WHERE owner_id = right(sent.documentation, 36)::uuid AND name = 'documentation'),
+           coalesce((SELECT description FROM store.described WHERE id = asked.id AND NOT of_job), (
+               SELECT normal ->> 'description' FROM store.dataset_facets WHERE owner_id = right(sent.documentation, 36)::uuid AND name = 'documentation')),
            (SELECT normal #>> '{detail, change}' FROM store.dataset_facets WHERE owner_id = right(sent.lifecycle, 36)::uuid AND name = 'lifecycleStateChange'),
            coalesce((SELECT fields FROM store.field_lists WHERE content_id = (SELECT content_id FROM store.node_fields WHERE node_id = asked.id)), '[]'),
-           (SELECT normal -> 'tags' FROM store.dataset_facets WHERE owner_id = right(sent.tags, 36)::uuid AND name = 'tags')
+           store.with_site_tags(asked.id, (SELECT normal -> 'tags' FROM store.dataset_facets WHERE owner_id = right(sent.tags, 36)::uuid AND name = 'tags'))
     FROM store.asked_nodes(namespaces, names, limits) AS asked
     CROSS JOIN store.node_name(asked.id, limits) c
     CROSS JOIN LATERAL (

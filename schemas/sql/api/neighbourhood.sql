@@ -31,7 +31,8 @@ BEGIN
     RETURN ARRAY(
         SELECT store.half_link(d.is_output, d.node_id, job)
         FROM unnest(jobs) AS job CROSS JOIN store.latest_version(job) v JOIN store.job_version_datasets d ON d.version_id = v.id
-        WHERE store.may_reach(d.node_id, o) AND NOT EXISTS (SELECT FROM store.temporary_nodes t WHERE t.node_id = d.node_id));
+        WHERE store.may_reach(d.node_id, o) AND NOT EXISTS (SELECT FROM store.temporary_nodes t WHERE t.node_id = d.node_id)
+          AND NOT EXISTS (SELECT FROM store.hidden_nodes WHERE id = d.node_id) AND NOT EXISTS (SELECT FROM store.hidden_jobs WHERE id = job));
 END $$;
 
 -- The current edges at these nodes, and the jobs whose latest version only reads or only writes one of them. Each version is
@@ -53,7 +54,7 @@ BEGIN
                                                      THEN v.id = (SELECT id FROM store.latest_version(v.job_id)) END) AS job
               FROM store.job_version_datasets d
               WHERE d.dataset_id = ANY (ids || ARRAY(SELECT dataset_id FROM store.nodes WHERE node_id = ANY (ids)))) AS used
-        WHERE job IS NOT NULL);
+        WHERE job IS NOT NULL AND NOT store.is_hidden(job, true));
 END $$;
 
 CREATE FUNCTION store.links_around(kind text, namespace text, name text, max_depth integer, max_links integer, o store.walk_options)

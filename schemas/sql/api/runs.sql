@@ -53,14 +53,17 @@ CALL store.describe('runs', 'One row for each run id, merged from all its events
 CREATE OR REPLACE VIEW lineage.jobs AS
 SELECT j.namespace, j.name, j.integration, j.job_type,
        (SELECT normal ->> 'processing_type' FROM store.job_facets WHERE owner_id = j.id AND name = 'jobType') AS processing_type,
-       (SELECT normal ->> 'description' FROM store.job_facets WHERE owner_id = j.id AND name = 'documentation') AS description,
+       coalesce(site.description,
+                (SELECT normal ->> 'description' FROM store.job_facets WHERE owner_id = j.id AND name = 'documentation')) AS description,
        (SELECT normal ->> 'query' FROM store.job_facets WHERE owner_id = j.id AND name = 'sql' AND (SELECT store.is_unlimited())) AS sql,
        parent.name[1] COLLATE "default" AS parent_namespace, parent.name[2] COLLATE "default" AS parent_name,
        j.first_seen, j.last_seen,
        coalesce(part.id, latest.id) AS latest_run_id, coalesce(part.outcome, store.state(latest.types)) AS latest_run_state,
        coalesce(part.first_seen, latest.first_event_at) AS latest_run_at,
-       coalesce(node.namespace, j.namespace) AS canonical_namespace, coalesce(node.name, j.name) AS canonical_name
+       coalesce(node.namespace, j.namespace) AS canonical_namespace, coalesce(node.name, j.name) AS canonical_name,
+       site.is_hidden IS TRUE AS is_hidden
 FROM store.visible_jobs j
+LEFT JOIN store.described site ON site.id = j.id AND site.of_job
 LEFT JOIN store.job_nodes node ON node.job_id = j.id AND store.may_read(node.namespace, (SELECT store.limits()))
 LEFT JOIN store.runs latest ON latest.id = (
     SELECT id FROM store.runs WHERE job_id = j.id AND (NOT job_conflict OR store.may_see_run(id, (SELECT store.limits())))
@@ -77,7 +80,7 @@ CALL store.describe('jobs', 'Every job that an event has named.',
     'integration', 'From its `jobType` facet: SPARK, AIRFLOW, DBT and so on.',
     'job_type', 'From that facet: TASK, MODEL, TEST and so on.',
     'processing_type', 'From that facet: BATCH, STREAMING or SERVICE.',
-    'description', 'From its `documentation` facet.',
+    'description', 'The site''s, else that of its `documentation` facet.',
     'sql', 'The query in its `sql` facet.',
     'parent_namespace', 'The namespace of the job in the latest parent facet sent with it.',
     'parent_name', 'The name of that job.',
@@ -87,4 +90,5 @@ CALL store.describe('jobs', 'Every job that an event has named.',
     'latest_run_state', 'The state of that run; where jobs share it, the outcome of this job''s part.',
     'latest_run_at', 'The time of the first event of that run.',
     'canonical_namespace', 'The namespace that goes with `canonical_name`.',
-    'canonical_name', 'The name that a site''s rule gives it; else its own.');
+    'canonical_name', 'The name that a site''s rule gives it; else its own.',
+    'is_hidden', 'Whether the site has left it out of edges, search, lists and incidents.');

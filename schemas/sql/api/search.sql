@@ -36,7 +36,14 @@ RETURN CASE WHEN rank < 3 THEN CASE WHEN (needle).regex IS NULL THEN store.endin
 CREATE FUNCTION store.documents_for(of_jobs boolean, rank integer, needle store.needle) RETURNS TABLE (id uuid) STABLE
 BEGIN ATOMIC
     SELECT owner_id FROM store.facets
-    WHERE of_job = of_jobs AND rank >= 4 AND name = 'documentation' AND store.holds(normal ->> 'description', needle);
+    WHERE of_job = of_jobs AND rank >= 4 AND name = 'documentation' AND store.holds(normal ->> 'description', needle)
+      AND (NOT EXISTS (SELECT FROM store.annotations WHERE description IS NOT NULL) OR (
+          SELECT description_from FROM store.annotated a WHERE a.of_job = of_jobs
+            AND a.id = coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = owner_id AND NOT of_jobs), owner_id)) IS NULL)
+    UNION ALL
+    SELECT coalesce(n.dataset_id, a.id) FROM store.annotated a LEFT JOIN store.nodes n ON n.node_id = a.id AND NOT of_jobs
+    WHERE of_job = of_jobs AND rank >= 4 AND description_from = ANY (ARRAY(
+        SELECT position FROM store.annotations WHERE kind = CASE WHEN of_jobs THEN 'job' ELSE 'dataset' END AND store.holds(description, needle)));
 END;
 
 -- `id` is that of a job or node. It is judged only once it is next in line.
@@ -56,11 +63,13 @@ BEGIN ATOMIC
         SELECT unnest(store.nodes_meant(id)) FROM named WHERE store.may_read(namespace, limits) UNION SELECT node FROM in_line WHERE false
     )
     SELECT node, ('dataset', d.namespace, d.name, NULL,
-                  (SELECT max(f.normal ->> 'description') FROM store.members(node) m
-                   JOIN store.visible_datasets one ON one.id = m.id
-                   JOIN store.dataset_facets f ON f.owner_id = m.id AND f.name = 'documentation'), rank)::lineage.match
+                  coalesce((SELECT description FROM store.described WHERE id = node AND NOT of_job),
+                           (SELECT max(f.normal ->> 'description') FROM store.members(node) m
+                            JOIN store.visible_datasets one ON one.id = m.id
+                            JOIN store.dataset_facets f ON f.owner_id = m.id AND f.name = 'documentation')), rank)::lineage.match
     FROM (SELECT node FROM in_line
           WHERE node NOT IN (SELECT id FROM unnest(found) WHERE (match).kind = 'dataset')
+            AND (SELECT true FROM store.hidden_nodes WHERE id = node) IS NULL
             AND (rank = 1 OR store.is_minor_node(node) = (rank = 5))
             AND ((SELECT first_seen FROM store.datasets WHERE id = node) IS NOT NULL OR NOT store.is_mere_alias(node))
           LIMIT most) AS best
@@ -78,9 +87,11 @@ BEGIN ATOMIC
         ORDER BY length(name), id LIMIT shortest
     )
     SELECT id, ('job', namespace, name, NULL,
-                (SELECT normal ->> 'description' FROM store.job_facets f WHERE owner_id = in_line.id AND f.name = 'documentation'), rank)::lineage.match
+                coalesce((SELECT description FROM store.described site WHERE site.id = in_line.id AND of_job), (
+                    SELECT normal ->> 'description' FROM store.job_facets f WHERE owner_id = in_line.id AND f.name = 'documentation')), rank)::lineage.match
     FROM in_line
     WHERE store.may_read(namespace, limits) AND id NOT IN (SELECT id FROM unnest(found) WHERE (match).kind = 'job')
+      AND (SELECT true FROM store.hidden_jobs h WHERE h.id = in_line.id) IS NULL
       AND (rank = 1 OR store.is_minor_job(id) = (rank = 5))
     LIMIT most;
 END;
@@ -99,6 +110,7 @@ BEGIN ATOMIC
     FROM in_line f CROSS JOIN LATERAL (
         SELECT n.node_id, d.* FROM store.node_fields n CROSS JOIN store.node_name(n.node_id, limits) d
         WHERE n.content_id = f.content_id AND (SELECT true FROM store.temporary_nodes t WHERE t.node_id = n.node_id) IS TRUE = (rank = 5)
+          AND (SELECT true FROM store.hidden_nodes WHERE id = n.node_id) IS NULL
           AND (n.node_id, f.field) NOT IN (SELECT id, (match).field FROM unnest(found) WHERE (match).kind = 'column')
         ORDER BY n.node_id LIMIT most) AS owner
     LIMIT most;

@@ -48,7 +48,7 @@ BEGIN
         SELECT namespace, name FROM store.jobs WHERE id = r.id AND r.kind = 'job'
         UNION ALL
         SELECT * FROM store.node_name(r.id, limits) WHERE r.kind <> 'job') n
-    WHERE r.kind <> 'dataset' OR NOT store.is_mere_alias(r.id)
+    WHERE (r.kind <> 'dataset' OR NOT store.is_mere_alias(r.id)) AND NOT store.is_hidden(r.id, r.kind = 'job')
     ORDER BY 6, array_position('{dataset, job, column}', r.kind), r.length, n.name COLLATE "C", n.namespace COLLATE "C", r.field COLLATE "C"
     LIMIT max_results;
 END $$;

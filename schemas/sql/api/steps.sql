@@ -31,7 +31,8 @@ BEGIN ATOMIC
     SELECT version_id, target_id, node_id, job_id, source_set, column_set, first_seen, least(last_seen, upper(o.during)),
            is_current OR o.during IS NOT NULL, store.current_during(version_id, target_id, node_id, o.during)
     FROM store.outputs
-    WHERE least(last_seen, upper(o.during)) >= o.since AND (o.include_tests OR NOT is_test) AND (is_current OR NOT o.only_current)
+    WHERE (least(last_seen, upper(o.during)) >= o.since OR job_node = store.site_id())
+      AND (o.include_tests OR NOT is_test) AND (is_current OR NOT o.only_current)
       AND (o.during IS NULL OR NOT isempty(store.current_during(version_id, target_id, node_id, o.during)))
       AND (o.limits = '{}' OR job_id = store.nil_id() OR (SELECT store.may_read(namespace, o.limits) FROM store.jobs WHERE id = job_id));
 END;

@@ -81,7 +81,8 @@ CREATE FUNCTION store.delete_unused_names(ids uuid[]) RETURNS void LANGUAGE plpg
 BEGIN
     PERFORM store.lock_catalog();
     PERFORM store.shut_out_writers();
-    ids := store.not_held(ids);
+    ids := store.not_held(ARRAY(SELECT id FROM store.datasets WHERE id = ANY (ids) AND first_seen IS NULL));
+    DELETE FROM store.spared WHERE id = ANY (ids);  -- by the last prune
     WITH gone AS (
         DELETE FROM store.datasets d
         WHERE id = ANY (ids) AND NOT store.is_in_use('-infinity', id) AND NOT EXISTS (SELECT FROM store.aliases WHERE alias_id = d.id)

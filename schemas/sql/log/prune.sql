@@ -125,6 +125,7 @@ CREATE FUNCTION store.is_in_use(cutoff timestamptz, dataset uuid) RETURNS boolea
 RETURN EXISTS (SELECT FROM store.datasets WHERE id = dataset AND last_seen >= cutoff)
     OR EXISTS (SELECT FROM store.run_datasets WHERE dataset_id = dataset)
     OR EXISTS (SELECT FROM store.job_edges WHERE dataset_id = dataset)
+    OR EXISTS (SELECT FROM store.annotations WHERE source_id = dataset) OR EXISTS (SELECT FROM store.annotations WHERE target_id = dataset)
     OR EXISTS (SELECT FROM store.run_evidence WHERE dataset_id = dataset AND NOT is_listed)
     OR EXISTS (SELECT FROM store.facet_edges WHERE source_id = dataset)
     OR EXISTS (SELECT FROM store.spared WHERE id = dataset);

@@ -54,7 +54,12 @@ async def test_every_relation_has_a_model_that_the_generated_events_exercise(sto
     )
     assert {row["table_name"] for row in names} == set(RELATIONS)
     history = History(map(any_event, range(100, 140)), RULES)
-    assert {name for name, model in RELATIONS.items() if not list(model(history))} == {"dead_letters", "gaps"}
+    assert {name for name, model in RELATIONS.items() if not list(model(history))} == {
+        "dead_letters",
+        "gaps",
+        "annotations",
+        "annotated",
+    }
 
 
 @examples(30)

@@ -182,6 +182,7 @@ def jobs(history):
             "job_type": history.job_type(job).get("jobType"),
             "processing_type": history.job_type(job).get("processingType"),
             "description": latest(sent, "job_facets", "documentation").get("description"),
+            "is_hidden": False,
             "sql": latest(sent, "job_facets", "sql").get("query"),
             "latest_run_id": run,
             "latest_run_state": state,
@@ -262,3 +263,14 @@ def _raw(sightings, key):
 
 def _time(text):
     return text and datetime.fromisoformat(text)
+
+
+@relation
+def annotations(history):
+    """No event gives this or the next; `tests/annotations` has them."""
+    return []
+
+
+@relation
+def annotated(history):
+    return []

@@ -20,12 +20,12 @@ def lifecycle_changes(history):
 
 @relation
 def dataset_owners(history):
-    return _listed(history.datasets, "facets", "ownership", "owners", owner="name", type="type")
+    return _listed(history.datasets, "facets", "ownership", "owners", owner="name", type="type", source=None)
 
 
 @relation
 def job_owners(history):
-    return _listed(history.jobs, "job_facets", "ownership", "owners", owner="name", type="type")
+    return _listed(history.jobs, "job_facets", "ownership", "owners", owner="name", type="type", source=None)
 
 
 @relation

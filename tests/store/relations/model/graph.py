@@ -142,6 +142,7 @@ def datasets(history):
             **named(name),
             **named(canonical(name), "canonical_"),
             **span(uses),
+            "is_hidden": False,
             "description": latest(uses, "facets", "documentation").get("description"),
             "last_written_at": last.get("at"),
             "last_write_run_id": last.get("run"),

@@ -1,0 +1,1 @@
+from tests.store.relations.conftest import shared, store  # noqa: F401
