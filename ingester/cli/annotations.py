@@ -93,7 +93,7 @@ def _document(entry: Entry) -> dict[str, object]:
 def _warnings(entries: Sequence[Entry], report: Report) -> Iterator[str]:
     for each in entries:
         if not report.matches[each[:2]]:
-            hint = "no job joins the two directly" if each.kind == "edge" else "give whole canonical names"
+            hint = "no job joins the two directly" if each.kind == "edge" else "it must match whole names"
             yield f"{each} matches nothing yet; {hint}"
     for position, namespace, name in report.unknown:
         yield f"{Entry('edge', position)}: no event has named {name} in {namespace}"

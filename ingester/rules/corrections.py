@@ -38,7 +38,9 @@ def without_hidden(version: Version, source_facets: SourceFacets, hidden: Hidden
         if set_id := output.column_set:
             columns = version.column_sets[set_id]
             read = {
-                s.source_node for id in columns.facet_ids for s in source_facets[id, output.target_id].sources
+                s.source_node
+                for id in columns.facet_ids
+                for s in source_facets[id, columns.target_id].sources
             }
             if left_out := frozenset(read & false | read & hidden.nodes):
                 set_id = id_of(set_id, sorted(left_out)) if read - left_out or output.is_rename else None

@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from tests import platform
 from tests.annotations.support import annotate, edge, hide
 from tests.operations.test_prune import run_prune
 from tests.projector.generate import MINUTES, NAMES, RULES, seeds, shuffled_batches, site
@@ -60,3 +61,24 @@ async def test_hiding_takes_away_just_those_edges(store, seed):
         for each in before
         if each[:2] != (source, target) and name not in each[:2] and each[2] != (job or "none")
     }
+
+
+async def test_on_a_real_platform_column_edges_go_with_them(store):
+    def is_shown(source, target):
+        is_false = (source, target) == ("shop.landing.orders", "shop.analytics.audit")
+        return not is_false and "dw.revenue" not in (source, target)
+
+    await store.write(*platform.events())
+    views = [
+        f"SELECT source_canonical_name, target_canonical_name, e::text FROM lineage.{view} e"
+        for view in ("dataset_edges", "column_edges")
+    ]
+    before = [set(await ask(store, each)) for each in views]
+    false = edge("shop.landing.orders", "shop.analytics.audit", hidden=True).replace(
+        "warehouse", "postgres://127.0.0.1"
+    )
+
+    await annotate(store, false + hide("dw.revenue"))
+
+    for view, was in zip(views, before, strict=True):
+        assert was != set(await ask(store, view)) == {each for each in was if is_shown(*each[:2])}

@@ -198,7 +198,7 @@ async def test_the_commands(store, tmp_path):
     def command(*arguments):
         return run_command(*arguments, database_url=store.settings.database_url.get_secret_value())
 
-    await store.write(copy("a", ["marts.b"]))
+    await store.write(copy([table("a", schema=fields("email"))], ["marts.b"]))
     (file := tmp_path / "site.toml").write_text(KNOWN + hide("typo") + edge("marts.b", "sales"))
 
     applied = command("annotations", "apply", str(file))
@@ -209,7 +209,7 @@ async def test_the_commands(store, tmp_path):
     file.write_text(command("annotations", "show").stdout)
     again = json.loads(command("annotations", "apply", str(file), "--json").stdout)
     assert ([each["matches"] for each in again["entries"]], again["changes"], again["edges"]) == (
-        [1, 3, 0, 1, 1],
+        [1, 1, 0, 1, 1],
         [],
         [],
     )

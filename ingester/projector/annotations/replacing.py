@@ -15,6 +15,8 @@ from ingester.rules.basics import Id, id_of
 from ingester.store.connection import Connection
 
 _AT_ONCE = 20_000
+_KEYS = "owners", "tags", "description", "expect_every", "hidden"
+_BLANK = Annotated(b"", False, [], [], [], [], None, None, False)
 
 
 class Change(NamedTuple):
@@ -51,12 +53,14 @@ async def replace(connection: Connection, entries: Sequence[Entry], *, dry_run: 
 
         matches, changes = Counter[tuple[str, int]](), list[Change]()
         for kind in ("dataset", "job"):
-            texts = [{e.position: e.description for e in side if e.kind == kind} for side in (old, entries)]
-            ids = [id for (id,) in await connection.fetch(sql(f"annotations.all_{kind}s"))]
-            for start in range(0, len(ids), _AT_ONCE):
-                outcome = await subjects.annotate(session, work, kind, ids[start : start + _AT_ONCE])
-                matches.update({(kind, position): count for position, count in outcome.matches.items()})
-                changes += _changes(kind, outcome, texts)
+            every = [id for (id,) in await connection.fetch(sql(f"annotations.all_{kind}s"))]
+            for start in range(0, len(every), _AT_ONCE):
+                ids = every[start : start + _AT_ONCE]
+                before = await _effects(session, kind, old, ids)
+                outcome = await subjects.annotate(session, work, kind, ids)
+                after = await _effects(session, kind, entries, ids)
+                matches.update(_matches(outcome, after))
+                changes += _changes(kind, outcome, before, after)
         matches.update(
             ("edge", position) for (position,) in await connection.fetch(sql("annotations.matching_edges"))
         )
@@ -84,25 +88,37 @@ async def _store(session: Session, entries: Sequence[Entry]) -> None:
     )
 
 
-def _changes(kind: str, outcome: subjects.Outcome, texts: list[dict[int, str | None]]) -> Iterator[Change]:
-    blank = Annotated(b"", False, [], [], [], [], None, None, False)
+class _Effects(NamedTuple):
+    """What it takes to tell what a row of `annotated` comes to."""
 
-    def effect(each: Annotated, descriptions: dict[int, str | None]) -> tuple[object, ...]:
-        tags = set(zip(each.tag_fields, each.tag_keys, each.tag_values, strict=True))
-        return (
-            each.owners,
-            tags,
-            descriptions.get(each.description_from or 0),
-            each.expect_every,
-            each.is_hidden,
-        )
+    descriptions: dict[int, str | None]  # by the entry's position
+    fields: set[tuple[Id, str]]  # those that are to be tagged, and that their nodes have
 
-    ids: set[Id] = (outcome.was.keys() | outcome.now.keys()) & outcome.names.keys()
-    for id in ids:
-        now = outcome.now.get(id, blank)
-        pairs = zip(_KEYS, effect(outcome.was.get(id, blank), texts[0]), effect(now, texts[1]), strict=True)
-        if keys := [key for key, old, new in pairs if old != new]:
+    def of(self, each: Annotated) -> tuple[object, ...]:
+        """As `_KEYS`."""
+        tags = zip(each.tag_fields, each.tag_keys, each.tag_values, strict=True)
+        shown = {tag for tag in tags if tag[0] is None or (each.id, tag[0]) in self.fields}
+        description = self.descriptions.get(each.description_from or 0)
+        return each.owners, shown, description, each.expect_every, each.is_hidden
+
+
+async def _effects(session: Session, kind: str, entries: Sequence[Entry], ids: list[Id]) -> _Effects:
+    own = [each for each in entries if each.kind == kind]
+    found = await session.fetch("annotations.tagged_fields", ids if any(each.fields for each in own) else [])
+    return _Effects({each.position: each.description for each in own}, {(id, field) for id, field in found})
+
+
+def _matches(outcome: subjects.Outcome, effects: _Effects) -> Iterator[tuple[str, int]]:
+    """An entry for fields matches only a dataset that has one."""
+    for id, places in outcome.matched.items():
+        for entry in map(outcome.entries.__getitem__, places):
+            if not entry.fields or any((id, field) in effects.fields for field in entry.fields):
+                yield entry.kind, entry.position
+
+
+def _changes(kind: str, outcome: subjects.Outcome, before: _Effects, after: _Effects) -> Iterator[Change]:
+    for id in (outcome.was.keys() | outcome.now.keys()) & outcome.names.keys():
+        was, now = outcome.was.get(id, _BLANK), outcome.now.get(id, _BLANK)
+        sides = zip(_KEYS, before.of(was), after.of(now), strict=True)
+        if keys := [key for key, old, new in sides if old != new]:
             yield Change(kind, *outcome.names[id], keys, now.is_hidden)
-
-
-_KEYS = "owners", "tags", "description", "expect_every", "hidden"

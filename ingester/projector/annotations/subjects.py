@@ -1,6 +1,6 @@
 """Gives datasets and jobs what the annotations say of their canonical names."""
 
-from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ingester.model.annotations import Entry
@@ -17,7 +17,8 @@ class Outcome(NamedTuple):
     names: dict[Id, tuple[str, str]]
     was: dict[Id, Annotated]
     now: dict[Id, Annotated]
-    matches: Counter[int]  # by the entry's position
+    entries: Sequence[Entry]
+    matched: dict[Id, frozenset[int]]  # places among those
 
 
 async def annotate_datasets(session: Session, work: Work, ids: list[Id]) -> None:
@@ -50,10 +51,7 @@ async def annotate(session: Session, work: Work, kind: str, ids: list[Id]) -> Ou
         turned = [id for (id,) in await session.fetch("annotations.members", turned)]
     await session.execute(f"names.queue_runs_of_{kind}s", turned, work.queued_at)
 
-    matches = Counter[int]()
-    for found, count in Counter(matched.values()).items():
-        matches.update({annotator.entries[place].position: count for place in found})
-    return Outcome(names, was, now, matches)
+    return Outcome(names, was, now, annotator.entries, matched)
 
 
 async def _annotator(session: Session, kind: str) -> Annotator:

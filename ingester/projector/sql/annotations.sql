@@ -23,6 +23,9 @@ WHERE id = ANY ($1) AND ((SELECT true FROM store.nodes WHERE dataset_id = d.id) 
 SELECT j.id, coalesce(n.namespace, j.namespace), coalesce(n.name, j.name)
 FROM store.jobs j LEFT JOIN store.job_nodes n ON n.job_id = j.id WHERE j.id = ANY ($1)
 
+-- name: tagged_fields
+SELECT id, wanted FROM store.site_tags WHERE id = ANY ($1) AND NOT of_job AND wanted IS NOT NULL
+
 -- name: all_datasets
 SELECT id FROM store.datasets UNION SELECT id FROM store.annotated WHERE NOT of_job ORDER BY 1
 

@@ -29,7 +29,7 @@ CALL store.expose('store.folds_fields');
 
 -- A field is tagged where the node has it, and as it is spelled there. With no typed schema, what is read from the node counts too.
 CREATE VIEW store.site_tags AS
-SELECT a.id, a.of_job, tagged.field, t.key, t.value
+SELECT a.id, a.of_job, tagged.field, t.key, t.value, wanted
 FROM store.annotated a CROSS JOIN unnest(tag_fields, tag_keys, tag_values) AS t (wanted, key, value) CROSS JOIN LATERAL (
     SELECT * FROM (
         SELECT NULL::text AS field WHERE wanted IS NULL
