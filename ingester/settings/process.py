@@ -14,7 +14,7 @@ class ProcessSettings(BaseModel):
         1, ge=1, le=256, description="Worker processes to run as one unit; each can use a core."
     )
     batch_events: int = Field(2000, ge=1, description="The most messages in a batch.")
-    batch_bytes: int = Field(8 * MIB, ge=1, description="A batch is closed once it holds this many bytes.")
+    batch_bytes: int = Field(4 * MIB, ge=1, description="A batch is closed once it holds this many bytes.")
     batch_rows: int = Field(
         BATCH_ROWS,
         ge=1,

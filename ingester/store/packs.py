@@ -37,9 +37,11 @@ def _origin(arrival: Arrival) -> tuple[str, str | None]:
     return arrival.message.topic, arrival.event.producer
 
 
-def _likeness(arrival: Arrival) -> tuple[str, str, str, str]:
+def _likeness(arrival: Arrival) -> tuple[object, ...]:
+    """Jobs with the same facets are of one kind."""
     event = arrival.event
-    return arrival.message.topic, event.producer or "", event.job.name if event.job else "", event.time
+    kind, name = ([*event.job.facets], event.job.name) if event.job else ([], "")
+    return arrival.message.topic, event.producer or "", kind, name, event.time
 
 
 def _in_portions(arrivals: Iterable[Arrival]) -> Iterable[list[Arrival]]:
