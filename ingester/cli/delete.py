@@ -112,7 +112,7 @@ def _print(found: Preview, resumes: bool) -> None:
     if max(len(found.jobs), len(found.datasets)) > _SHOWN:
         err.print(f"Only the first {_SHOWN} are shown; --json lists them all.")
     if found.child_runs_left:
-        out.print(f"{counted(found.child_runs_left, 'child run')} would have no parent; see --with-children.")
+        out.print(f"That leaves {counted(found.child_runs_left, 'child run')} with no parent.")
 
 
 def _conclude(found: Preview, archived: int, as_json: bool, *, is_done: bool) -> None:

@@ -1,5 +1,6 @@
 """What a site's files of naming rules and of annotations have in common: lists of TOML tables."""
 
+import re
 import tomllib
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
@@ -15,7 +16,8 @@ def numbered_tables(
     try:
         document = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UserError(f"it is not TOML: {error}; put a pattern in 'single quotes'") from None
+        hint = "; put a pattern in 'single quotes'" if re.search("Unescaped|hex value", str(error)) else ""
+        raise UserError(f"it is not TOML: {error}{hint}") from None
     for kind, tables in document.items():
         if kind not in kinds:
             raise UserError(unknown_key(kind, kinds))

@@ -50,16 +50,14 @@ class Step(NamedTuple):
     @property
     def how(self) -> str:
         """The job, and what is worth knowing about the way."""
-        if (
-            self.is_current
-            and self.evidence not in ("rename", "site")
-            and not (self.type or self.subtype or self.masking)
-        ):
+        if self.evidence == "site":
+            return "the site's annotations" + ("" if self.is_current else " (old)")
+        if self.is_current and self.evidence != "rename" and not (self.type or self.subtype or self.masking):
             return self.application or self.job_name or ""
         remarks = [
             (self.subtype or self.type or "").lower(),
             "masked" if self.masking else "",
-            {"rename": "rename", "site": "set by the site"}.get(self.evidence or "", ""),
+            "rename" if self.evidence == "rename" else "",
             "" if self.is_current else "old",
         ]
         remarked = ", ".join(filter(None, remarks))

@@ -17,6 +17,7 @@ from tests.annotations.support import edge, hide
         ("[[dataset]]\nowner = ['a']", "[[dataset]] entry 1: unknown key 'owner'; did you mean owners?"),
         (hide("a") + hide("("), "[[dataset]] entry 2: name is no pattern that RE2 accepts"),
         ("[[job]]\nexpect_every = '1d'", "[[job]] entry 1: unknown key 'expect_every'"),
+        ('[[dataset]]\nname = "a\\.b"', "put a pattern in 'single quotes'"),
         ("[[dataset]]\nname = 'a'", "entry 1 does nothing"),
         ("[dataset]\nhidden = true", "each entry must begin with [[dataset]]"),
         ("[[dataset]]\nhidden = 'true'", "hidden must be true or false"),

@@ -9,8 +9,6 @@ from ingester.observability.errors import UserError
 from ingester.store import sql
 from ingester.store.connection import Connection
 
-_FAMILIES = "SELECT ARRAY(SELECT DISTINCT store.family(id) FROM unnest($1::uuid[]) AS id)"
-
 
 class Selection(NamedTuple):
     """Names are as they were sent. With `jobs`, the namespaces only say which are meant."""
@@ -77,7 +75,7 @@ async def find_events(
 
 
 async def families(connection: Connection, runs: Sequence[UUID]) -> list[UUID]:
-    return list(await connection.fetchval(_FAMILIES, runs))
+    return list(await connection.fetchval(sql("delete/families"), runs))
 
 
 async def preview(connection: Connection, ids: list[UUID]) -> Preview:

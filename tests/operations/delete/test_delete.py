@@ -15,6 +15,7 @@ from ingester.model.events import Message
 from ingester.model.letters import Letter
 from ingester.operations import delete, rebuild
 from ingester.operations.delete import removing, repairing, transactions
+from ingester.operations.delete.selection import Selection, find_events, preview
 from ingester.store.connection import connected
 from tests import platform as real
 from tests.operations.test_prune import NEW, NOT_HISTORY, OLD, dangling, run_prune
@@ -273,6 +274,23 @@ async def test_beside_a_worker_and_another_delete(store, small_steps):
     await asyncio.gather(work(), run_delete(store, first), run_delete(store, second))
 
     await assert_as_if_never_sent(store, stored + later)
+
+
+async def test_runs_go_before_their_parents_and_a_dataset_with_all_its_spellings(store):
+    spelled = [dataset("orders", namespace) for namespace in ("postgres://db", "postgres://db:5432")]
+    await store.write(
+        copy(spelled[:1], "", 9),
+        *(
+            copy(spelled[1:], "a", run, run_facets={"parent": child_of(parent)})
+            for run, parent in ((2, 8), (3, 2), (1, 3))
+        ),
+    )
+
+    ids, _ = await find_events(store.connection, Selection(runs=[UUID(run_id(2))], with_children=True))
+
+    run_of = "SELECT run_id::text FROM lineage.events WHERE event_id = $1"
+    assert [await store.value(run_of, id) for id in ids] == [run_id(1), run_id(3), run_id(2)]
+    assert (await preview(store.connection, ids)).datasets == [("warehouse", "a")]
 
 
 async def test_it_deletes_nothing_beside_a_rebuild(store):
