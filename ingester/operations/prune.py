@@ -10,6 +10,7 @@ from uuid import UUID, uuid4
 import asyncpg
 
 from ingester import projector
+from ingester.rules.incidents import rhythm
 from ingester.store import sql
 from ingester.store.connection import Connection
 
@@ -43,6 +44,7 @@ async def prune(
     await _tell_the_projector(connection)  # of what an abandoned prune removed
     async with connection.transaction(isolation="repeatable_read"):
         await _spare(connection, cutoff)
+    await _without_jit(connection, "keep_rhythms", cutoff, rhythm.RECENT, rhythm.SPACING)
     by_id = partial(_prune_by_id, connection, pruner, cutoff, step_size)
     for stage in (_prune_runs(connection, pruner, cutoff, step_size), by_id("other_events")):
         async for each in stage:
@@ -58,6 +60,7 @@ async def prune(
             yield each
     await projector.catch_up(connection)
     await connection.execute(sql("prune/finish"))
+    await _without_jit(connection, "incidents", cutoff)
     await _step(connection, pruner, "counts", cutoff, [])
 
 
@@ -67,6 +70,12 @@ async def _spare(connection: Connection, cutoff: datetime) -> None:
     await connection.execute(sql("prune/spare"), cutoff)
     while await connection.execute(sql("prune/spare_more"), cutoff) != "INSERT 0 0":
         pass
+
+
+async def _without_jit(connection: Connection, statement: str, *arguments: object) -> None:
+    async with connection.transaction(isolation="read_committed"):
+        await connection.execute("SET LOCAL jit = off")
+        await connection.execute(sql(f"prune/{statement}"), *arguments)
 
 
 async def _tell_the_projector(connection: Connection) -> None:

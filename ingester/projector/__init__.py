@@ -32,6 +32,7 @@ from ingester.projector import (
 )
 from ingester.projector.annotations import edges as site_edges
 from ingester.projector.annotations import subjects
+from ingester.projector.incidents import clock, columns, failed, late, ledger, stuck, tests, writes
 from ingester.projector.queue import Subject, Work
 from ingester.projector.session import Session, raw_values, sql, use_raw_values
 from ingester.projector.statements import edges as sql_edges
@@ -89,6 +90,13 @@ _STAGES = (
     Stage("renames", "node", renames.project, lambda work: work.reshaped),
     Stage("failures", "run", failures.project, lambda work: work.trees, find_more=failures.find_waiting),
     Stage("recoveries", "run", recoveries.project, lambda work: work.failures),
+    Stage("failed", "episodes", failed.project, lambda work: work.episodes, find_more=failed.find_more),
+    Stage("failed tests", "node", tests.project, lambda work: work.tested, find_more=tests.find_more),
+    Stage("lost columns", "node", columns.project, lambda work: work.refielded, find_more=columns.find_more),
+    Stage("list of writes", "node", writes.project, lambda work: work.nodes),
+    Stage("volume", "node", writes.judge_counts, lambda work: work.recounted, 1000),
+    Stage("rhythm", "node", late.expect, lambda work: work.rewritten | work.restated.keys(), 1000),
+    Stage("stuck", "run", stuck.project, lambda work: work.runs | work.rechecked),
 )
 _TRY_AGAIN_AFTER = HOUR // 6  # so that a subject that never changes again gains from a fixed rule
 _FROZEN_AFTER = 20  # seconds, as in `pass.begin`
@@ -128,9 +136,10 @@ async def project(connection: Connection) -> bool:
             taken = await queue.take(session)
             for work in taken:
                 await _do(session, work)
+            has_rung = await clock.tick(session)
     except asyncpg.LockNotAvailableError:
         return False
-    return bool(taken)
+    return bool(taken) or has_rung
 
 
 async def backlog(connection: Connection) -> Backlog:
@@ -162,8 +171,10 @@ async def _renew_plans(connection: Connection, size: int) -> None:
 
 
 async def _do(session: Session, work: Work) -> None:
-    failed = [tables.Error(*row) for row in await session.connection.fetch(sql("pass.errors"))]
-    errors = grouped(failed, lambda each: each.stage)
+    stored = [tables.Error(*row) for row in await session.connection.fetch(sql("pass.errors"))]
+    errors = grouped(stored, lambda each: each.stage)
+    if work.sweeps:
+        await ledger.doubt_all(session, work)
     for stage in _STAGES:
         for error in errors.get(stage.name, ()):
             if error.failed_at <= session.now - _TRY_AGAIN_AFTER:

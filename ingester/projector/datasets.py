@@ -5,7 +5,7 @@ from ingester.projector.queue import Work
 from ingester.projector.session import Session
 from ingester.projector.tables import Creation, Deferred, NodeState, WrappedWrite
 from ingester.rules import writes
-from ingester.rules.basics import ALWAYS, GRACE, HOUR, NEVER, Id, grouped
+from ingester.rules.basics import ALWAYS, GRACE, HOUR, NEVER, Id, Time, grouped
 from ingester.rules.writes import Drops, Member, Write
 
 
@@ -81,4 +81,10 @@ async def project(session: Session, work: Work, nodes: list[Id]) -> None:
             work.reflagged.add(node)
         if writes.is_schema_deleted(members.get(node, ())):
             work.without_schema.add(node)
-    await session.sync(tables.NODE_STATES, stored.values(), rows)
+    now = {each.node_id: each for each in rows}
+    for node, *_ in await session.sync(tables.NODE_STATES, stored.values(), rows):
+        work.restated[node] = _written_at(stored.get(node)), _written_at(now.get(node))
+
+
+def _written_at(state: NodeState | None) -> Time:
+    return ALWAYS if state is None or state.written_at is None else state.written_at

@@ -13,7 +13,7 @@ from ingester.rules.failures import Failure
 
 RUNS_A_PASS = 8000
 _BESIDE_BATCHES = 2000  # of a backlog, since the next batches must wait for it
-Subject = Literal["change", "copy", "name", "job", "run", "dataset", "node"]
+Subject = Literal["change", "copy", "name", "job", "run", "dataset", "node", "episodes"]
 _Wanted = tuple[Id, bool, str, str]  # event, is of a job, name, id
 _Judged = tuple[Id, Id, Id | None]  # version, target, source set
 _KEY_WIDTHS = 1, 1, 3, 1, 3  # of the rows in each field of `Shared`
@@ -62,6 +62,7 @@ class Work:
     repairs: bool = False  # no stored row is trusted
     sweeps: bool = False
     oldest_at: Time = NEVER  # the same among all changes, for the runs that wait for their SQL
+    revisits: bool = False  # it has more than what workers have just stored
     runs: set[Id] = field(default_factory=set)  # whose facts have changed
     rechecked: set[Id] = field(default_factory=set)  # whose facts may not have
     jobs: set[Id] = field(default_factory=set)
@@ -97,6 +98,14 @@ class Work:
     left_sets: set[Id] = field(default_factory=set)  # that may no longer be used
     # By subject, the successes that end or ended its changed failures; NEVER for those that stand.
     episodes: dict[Id, set[Time]] = field(default_factory=dict)
+    # Nodes with another state, and their last write as it was and as it is.
+    restated: dict[Id, tuple[Time, Time]] = field(default_factory=dict)
+    rewritten: set[Id] = field(default_factory=set)  # nodes with other writes,
+    recounted: Since = field(default_factory=Since)  # and those of which some have a row count
+    refielded: set[Id] = field(
+        default_factory=set
+    )  # nodes with other changes of fields, or other readers of those
+    tested: Since = field(default_factory=Since)  # nodes with other results of tests
 
     def note_failures(self, failures: Iterable[Failure]) -> None:
         for each in failures:
@@ -137,6 +146,8 @@ class Work:
                 self.touch(id, ALWAYS, None)
                 self.reshaped.add(id)
                 self.reflagged.add(id)
+            case "episodes":
+                self.episodes[id] = {ALWAYS}
 
 
 async def take(session: Session) -> list[Work]:
@@ -156,6 +167,7 @@ def _coalesced(session: Session, rows: list[Record], due: list[Record]) -> Work:
         )
     )
     work.oldest_at = min([session.now, *(row["queued_at"] for row in rows), *(row[-1] for row in due)])
+    work.revisits = bool(due) or any(row["urgency"] != "batch" for row in rows)
     for row in rows:
         work.repairs |= row["urgency"] == "repair"
         work.sweeps |= row["urgency"] == "sweep"

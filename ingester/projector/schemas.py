@@ -139,9 +139,8 @@ async def _store_changes(
 
     window = nodes, [since[node] for node in nodes]
     await session.sync(tables.SCHEMA_TURNS, await session.rows(SchemaTurn, "schemas.turns", *window), turns)
-    await session.sync(
-        tables.FIELD_CHANGES, await session.rows(FieldChange, "schemas.changes", *window), changes
-    )
+    stored = await session.rows(FieldChange, "schemas.changes", *window)
+    work.refielded.update(each.node_id for each in await session.sync(tables.FIELD_CHANGES, stored, changes))
 
 
 def _changes(node: Id, write: SchemaWrite, changes: Sequence[Change]) -> list[FieldChange]:

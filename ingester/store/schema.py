@@ -12,7 +12,7 @@ from ingester.settings.resources import SCHEMAS
 # Raise it whenever the same events would give other facts. A database is then rebuilt after its upgrade.
 RULES_VERSION = 4
 # Raise it whenever the same facts would give another catalog. An upgrade makes that again from them.
-CATALOG_VERSION = 1
+CATALOG_VERSION = 2
 
 MIGRATIONS: dict[int, Path] = {
     int(path.name.partition("_")[0]): path for path in sorted((SCHEMAS / "migrations").glob("*.sql"))

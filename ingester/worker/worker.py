@@ -28,6 +28,7 @@ from ingester.worker.pipeline import Pipeline
 from ingester.worker.projecting import Projecting
 from ingester.worker.rebuilding import rebuild_when_needed
 from ingester.worker.startup import prepare_database, prepare_topics
+from ingester.worker.watermarks import Watermarks
 
 log = logging.getLogger(__name__)
 
@@ -99,16 +100,19 @@ class Worker:
         rebuilt = asyncio.Event()
         rebuilding = asyncio.ensure_future(rebuild_when_needed(self._settings, rebuilt))
         projecting = asyncio.ensure_future(self._projecting.run() if self._projecting else asyncio.sleep(0))
+        watermarks = Watermarks(self._settings, self._admin, self._pipelines[0])
+        marking = asyncio.ensure_future(watermarks.run() if self._projecting else asyncio.Event().wait())
         idle = asyncio.ensure_future(self._is_idle(rebuilt) if self._until_idle else asyncio.Event().wait())
         try:
             await app.start()
             log.info("Reading %s", ", ".join(self._settings.source_topics))
-            await _first_of(app.failure, stopped, idle, monitor)
+            await _first_of(app.failure, stopped, idle, monitor, marking)
             await self._drain(app)
-            await self._leave_no_backlog(stopped)
+            await self._leave_no_backlog(stopped, watermarks)
         finally:
             idle.cancel()
             monitor.cancel()
+            marking.cancel()
             rebuilding.cancel()
             projecting.cancel()
             with suppress(TimeoutError):  # Faust's stop can hang after a crash
@@ -131,10 +135,17 @@ class Worker:
                 return
             await _first_of(app.failure, timeout=_CHECK_EVERY / 5)
 
-    async def _leave_no_backlog(self, stopped: asyncio.Future[Any]) -> None:
+    async def _leave_no_backlog(self, stopped: asyncio.Future[Any], watermarks: Watermarks) -> None:
         """This may be the last worker. Once told to stop, it gives the catalog a little longer."""
+
+        async def catch_up(projecting: Projecting) -> None:
+            await projecting.catch_up()
+            if self._until_idle and not stopped.done():  # with what is late or stuck by now
+                await watermarks.look_once()
+                await projecting.catch_up()
+
         if self._projecting:
-            catching_up = asyncio.ensure_future(self._projecting.catch_up())
+            catching_up = asyncio.ensure_future(catch_up(self._projecting))
             try:
                 if not stopped.done():
                     await _first_of(catching_up, stopped)

@@ -6,24 +6,33 @@ from operator import ne
 from ingester import projector
 from ingester.projector import name_tables, tables
 from ingester.projector.annotations import tables as annotation_tables
+from ingester.projector.incidents import tables as incident_tables
 from ingester.projector.session import Table
 from ingester.projector.statements import tables as sql_tables
 
 TWINS = [
     each
-    for module in (tables, name_tables, sql_tables, annotation_tables)
+    for module in (tables, name_tables, sql_tables, annotation_tables, incident_tables)
     for each in vars(module).values()
     if isinstance(each, Table)
 ]
 _OWN = [each.name for each in TWINS if each is not tables.FIELDS]
-_ROWS = " UNION ALL ".join(  # when to look at a deferred one again depends on the clock
-    f"SELECT '{name}', row_to_json(t)::text FROM store.{name} t"
-    for name in (each.name for each in TWINS if each is not tables.DEFERRED)
+# When to look at something again depends on the clock.
+_COMPARED = {
+    each.name: "*" for each in TWINS if each not in (tables.DEFERRED, incident_tables.JOB_ALARMS)
+} | {
+    "writes": "*",
+    "expected_writes": "node_id, written_at, period, expected_at, late_at",
+}
+_ROWS = " UNION ALL ".join(
+    f"SELECT '{name}', row_to_json(t)::text FROM (SELECT {columns} FROM store.{name}) t"
+    for name, columns in _COMPARED.items()
 )
 _START_AFRESH = (
     "".join(f"DELETE FROM store.{name};" for name in _OWN)
     + """DELETE FROM store.fields WHERE content_id NOT IN (SELECT content_id FROM store.facet_history);
          DELETE FROM store.datasets WHERE id = store.synthetic_id(namespace, name);
+         DELETE FROM store.writes WHERE run_id <> store.nil_id();
          DELETE FROM store.queue;
          SELECT store.queue_everything()"""
 )
@@ -36,7 +45,7 @@ async def assert_as_from_scratch(store):
 
 def _differences(extra, missing):
     """A row that is on both sides is shown by its key and the columns that differ."""
-    widths = {each.name: each.key for each in TWINS}
+    widths = {each.name: each.key for each in TWINS} | {"writes": 3}
     kept, fresh = (
         {
             (name, *list(row.values())[: widths.get(name, 1)]): row

@@ -43,7 +43,9 @@ async def one_pass(store):
 
 def with_a_test(events, place):
     tested = facet(assertions=[{"assertion": "unique", "success": False}])
-    events.insert(place, run_event(outputs=[dataset("tested", facets={"dataQualityAssertions": tested})]))
+    counted = {"outputStatistics": facet(rowCount=1)}
+    output = dataset("tested", facets={"dataQualityAssertions": tested}, outputFacets=counted)
+    events.insert(place, run_event(outputs=[output]))
     return events
 
 

@@ -108,7 +108,13 @@ async def test_a_limit_that_covers_everything_hides_only_what_cannot_be_vetted(s
     async with connected(url) as reader:
         theirs, ours = await fingerprints(reader), await fingerprints(store.connection)
     facets = {f"{owner}_facets" for owner in ("run", "job", "dataset", "input", "output")}
-    assert {view for view in ours if ours[view] != theirs[view]} <= {"events", "runs", "jobs", *facets}
+    assert {view for view in ours if ours[view] != theirs[view]} <= {
+        "events",
+        "runs",
+        "jobs",
+        "incidents",
+        *facets,
+    }
 
 
 async def test_a_limit_reaches_a_connection_that_has_plans_already_and_can_be_lifted(store, new_role):

@@ -54,7 +54,7 @@ async def test_a_reader_can_use_all_of_lineage_and_nothing_else(store, database_
     name, url = role
     await store.write(*platform("a", at(0), 1))
     functions = await store.rows("""
-        SELECT proname, proargnames[:pronargs - pronargdefaults] AS required FROM pg_proc
+        SELECT proname, coalesce(proargnames[:pronargs - pronargdefaults], '{}') AS required FROM pg_proc
         WHERE pronamespace = 'lineage'::regnamespace AND proname <> 'limit_to'""")
     calls = [
         f"SELECT r::text FROM lineage.{f['proname']}({', '.join(ARGUMENTS[a] for a in f['required'])}) r"

@@ -22,6 +22,11 @@ from tests.support.servers import fresh_database
 
 # How an event arrived may differ between two databases that hold the same events.
 ARRIVAL_COLUMNS = ("received_at", "kafka_topic", "kafka_partition", "kafka_offset")
+# What is late or stuck depends on the clock too.
+_BY_EVENTS_ALONE = dict.fromkeys(
+    ["incidents", "incident_datasets"],
+    "incident_id NOT IN (SELECT incident_id FROM lineage.incidents WHERE kind IN ('late', 'stuck'))",
+)
 
 
 class Store:
@@ -147,7 +152,7 @@ async def fingerprints(connection):
         name: tuple(
             await connection.fetchrow(
                 f"SELECT count(*), sum(hashtextextended((to_jsonb(r) - $1::text[])::text, 0)) "
-                f"FROM lineage.{name} r",
+                f"FROM lineage.{name} r WHERE {_BY_EVENTS_ALONE.get(name, True)}",
                 ARRIVAL_COLUMNS,
             )
         )

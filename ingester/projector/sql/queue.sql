@@ -17,10 +17,11 @@ RETURNING id, is_run, due_at
 SELECT EXISTS (SELECT FROM store.queue WHERE queued_at <= $1 AND due_at <= now())
     OR EXISTS (SELECT FROM store.deferred WHERE due_at <= $1)
     OR EXISTS (SELECT FROM store.unread_statements WHERE queued_at <= $1)
+    OR store.is_an_alarm_due()
 
 -- name: backlog
 SELECT coalesce(sum(cardinality(run_ids) + cardinality(job_ids) + greatest(cardinality(name_ids), cardinality(dataset_ids), 1)), 0)
-           + (SELECT count(*) FROM store.deferred WHERE due_at <= now()),
+           + (SELECT count(*) FROM store.deferred WHERE due_at <= now()) + store.is_an_alarm_due()::integer,
        coalesce(extract(epoch FROM clock_timestamp() - min(queued_at)), 0)::float8,
        coalesce(extract(epoch FROM clock_timestamp() - min(queued_at) FILTER (WHERE urgency = 'batch')), 0)::float8,
        (SELECT count(*) FROM store.projection_errors)

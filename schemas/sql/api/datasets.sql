@@ -5,9 +5,10 @@ SELECT d.namespace, d.name, coalesce(site.description, about.normal ->> 'descrip
        d.canonical_namespace, d.canonical_name, s.written_at AS last_written_at,
        CASE WHEN (SELECT store.is_unlimited()) OR store.may_see_run(s.written_by, (SELECT store.limits())) THEN s.written_by END
            AS last_write_run_id,
-       s.dropped_at, s.row_count, s.row_count_at, s.version, site.is_hidden IS TRUE AS is_hidden
+       s.dropped_at, s.row_count, s.row_count_at, s.version, site.is_hidden IS TRUE AS is_hidden, e.expected_at AS expected_by
 FROM store.named_datasets d
 LEFT JOIN store.node_states s ON s.node_id = d.node_id
+LEFT JOIN store.expected_writes e ON e.node_id = d.node_id
 LEFT JOIN store.dataset_facets about ON about.owner_id = d.id AND about.name = 'documentation'
 LEFT JOIN store.described site ON site.id = d.node_id AND NOT site.of_job
 WHERE d.first_seen IS NOT NULL;
@@ -26,7 +27,8 @@ CALL store.describe('datasets', 'Every dataset that an event has named as its in
     'row_count', 'The later of its `dataQualityMetrics` count and the count of the last successful write that gave one, or that a RENAME carried over. A write that appends counts only its own rows.',
     'row_count_at', 'When that count was taken.',
     'version', 'The `datasetVersion` of that last successful write, if it gave one.',
-    'is_hidden', 'Whether the site has left it out of edges, search, lists and incidents.');
+    'is_hidden', 'Whether the site has left it out of edges, search, lists and incidents.',
+    'expected_by', 'When its next write is due, if it has a rhythm. It is late a fifth of its period after that, and 12 minutes at least.');
 
 CREATE OR REPLACE FUNCTION lineage.writes_until(namespace text, name text, until timestamptz, max_writes integer DEFAULT 20)
 RETURNS TABLE (run_id uuid, job_namespace text, job_name text, outcome text, began_at timestamptz, ended_at timestamptz,

@@ -1,8 +1,9 @@
 -- Joins of the facts and the catalog that the projector and the readers share.
 
-CREATE VIEW store.failing_tests AS
-SELECT run_id FROM store.latest_results
-WHERE result @> '{"success": false}' AND lower(result ->> 'severity') IS DISTINCT FROM 'warn' AND run_id IS NOT NULL;
+CREATE FUNCTION store.is_failing(result jsonb) RETURNS boolean IMMUTABLE PARALLEL SAFE
+RETURN result @> '{"success": false}' AND lower(result ->> 'severity') IS DISTINCT FROM 'warn';
+
+CREATE VIEW store.failing_tests AS SELECT run_id FROM store.latest_results WHERE store.is_failing(result) AND run_id IS NOT NULL;
 
 -- A run and all below it.
 CREATE FUNCTION store.family(run uuid) RETURNS TABLE (id uuid) STABLE

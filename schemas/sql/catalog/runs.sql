@@ -19,6 +19,18 @@ WHERE (outcome = 'COMPLETE' OR running_at IS NOT NULL) AND (SELECT true FROM sto
 UNION ALL
 TABLE store.ruled_successes;
 
+CREATE FUNCTION store.successes_of(job uuid) RETURNS TABLE (id uuid, first_seen timestamptz, at timestamptz) STABLE
+BEGIN ATOMIC
+    SELECT id, first_seen, at FROM store.successes WHERE job_node = coalesce((SELECT node_id FROM store.job_nodes n WHERE n.job_id = job), job);
+END;
+
+-- The runs of each job that have begun and not ended.
+CREATE VIEW store.open_runs AS
+SELECT id, job_id, parent_id, first_seen, last_seen, running_at FROM store.judged_runs r
+WHERE outcome IN ('START', 'RUNNING') AND (SELECT true FROM store.run_parts WHERE id = r.id LIMIT 1) IS NULL
+UNION ALL
+SELECT id, job_id, parent_id, first_seen, last_seen, running_at FROM store.run_parts WHERE outcome IN ('START', 'RUNNING');
+
 CREATE VIEW store.run_nodes AS
 SELECT r.run_id, d.is_output, d.node_id, r.job_id FROM store.job_version_runs r JOIN store.job_version_datasets d USING (version_id);
 

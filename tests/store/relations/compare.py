@@ -5,6 +5,9 @@ from collections import Counter
 from tests.store.relations.model import RELATIONS
 from tests.support.store import ARRIVAL_COLUMNS
 
+# A rhythm is an estimate, which the simulation in `benchmarks/incidents` judges.
+UNMODELLED = (*ARRIVAL_COLUMNS, "expected_by")
+
 
 async def assert_as_modelled(store, history, relations=RELATIONS):
     for name in relations:
@@ -16,5 +19,5 @@ async def assert_as_modelled(store, history, relations=RELATIONS):
 
 def _frozen(value):
     if isinstance(value, dict):
-        return tuple((key, _frozen(value[key])) for key in sorted(value) if key not in ARRIVAL_COLUMNS)
+        return tuple((key, _frozen(value[key])) for key in sorted(value) if key not in UNMODELLED)
     return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -42,6 +42,9 @@ WITH RECURSIVE staying (node_id) AS (
      WHERE m.last_by IS NOT NULL AND (s.is_current OR NOT m.has_types) ORDER BY node_id, content_id, m.last_at DESC, m.last_by DESC)
     UNION
     SELECT run_id FROM standing
+    UNION  -- what an open incident has its id from, and is judged by
+    SELECT unnest(rests_on) FROM store.incidents
+    WHERE closed_at IS NULL AND (node_id IS NULL OR node_id IN (TABLE staying))
     UNION  -- one with no message shows that of the same work's latest failure
     (SELECT DISTINCT ON (work_id) run_id FROM store.failed_runs
      WHERE is_cause AND gist_id IS NOT NULL AND work_id IN (SELECT work_id FROM standing WHERE gist_id IS NULL)

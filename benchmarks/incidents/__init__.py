@@ -1,0 +1,1 @@
+"""How right incidents are on a simulated site, and what watching costs."""

@@ -1,0 +1,153 @@
+-- name: of_subjects
+-- Takes subjects, each with a span in which its incidents closed.
+SELECT i.* FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS subject (id, since, until)
+JOIN store.incidents i ON i.subject_id = subject.id AND coalesce(i.closed_at, 'infinity') BETWEEN since AND until
+WHERE kind = ANY ($4)
+
+-- name: open
+SELECT * FROM store.incidents WHERE kind = ANY ($1) AND closed_at IS NULL
+
+-- name: subjects
+SELECT DISTINCT kind, subject_id, job_id IS NULL FROM store.incidents
+
+-- name: note_changes
+INSERT INTO store.incident_changes (incident, is_withdrawn) SELECT ($1::store.incidents[])[place], ($2::boolean[])[place]
+FROM generate_subscripts($2::boolean[], 1) AS place
+
+-- name: look_again
+-- At the late nodes at or below these, which may now have another cause.
+UPDATE store.expected_writes SET check_at = now()
+WHERE (SELECT true FROM store.incidents WHERE kind = 'late' AND closed_at IS NULL LIMIT 1) AND node_id = ANY (ARRAY(
+    WITH RECURSIVE below (id) AS (
+        SELECT unnest($1::uuid[])
+        UNION
+        SELECT o.node_id FROM below JOIN store.output_sources s ON s.source_node = below.id
+        JOIN store.outputs o ON o.source_set = s.set_id AND o.is_current AND NOT o.is_test)
+    TABLE below))
+  AND (SELECT kind = 'late' FROM store.incidents WHERE id = incident_id)
+
+-- name: beside_failures
+-- The causes that stand in a tree with these failures, since one above them may have begun or ceased to stand.
+SELECT DISTINCT cause.subject_id FROM (
+    SELECT DISTINCT root_id FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS subject (id, since, until)
+    JOIN store.failed_runs f ON f.subject_id = subject.id AND coalesce(f.succeeded_at, 'infinity') BETWEEN since AND until
+    WHERE NOT is_cause) AS tree
+JOIN store.failed_runs cause USING (root_id) WHERE cause.is_cause AND cause.succeeded_at IS NULL
+
+-- name: made_up_for
+-- The failures that stand, and missed a node between its last write as it was and as it is.
+SELECT DISTINCT f.subject_id FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS node (id, since, until)
+JOIN store.missed_writes m ON m.node_id = node.id AND NOT m.is_tested AND m.since BETWEEN node.since AND node.until
+JOIN store.failed_runs f USING (run_id, job_id)
+WHERE f.succeeded_at IS NULL AND EXISTS (SELECT FROM store.missed_writes)
+
+-- name: failures
+SELECT failed_at, run_id, job_id, subject_id, succeeded_at, succeeded_by, work_id, is_cause, message_id IS NOT NULL
+FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS subject (id, since, until)
+JOIN store.failed_runs f ON f.subject_id = subject.id AND coalesce(f.succeeded_at, 'infinity') BETWEEN since AND until
+WHERE was_cause
+
+-- name: outputs
+SELECT work, store.outputs_of(run, job) FROM unnest($1::uuid[], $2::uuid[], $3::uuid[]) AS asked (work, run, job)
+
+-- name: particulars
+-- Takes failures, each with the one whose message it shows.
+SELECT f.run_id, f.job_id, f.outcome, f.job_type, f.has_failed, f.failed_tests, store.error_message(told_by, told_by_job),
+       missed.has_tested IS TRUE, coalesce(missed.nodes, '{}'), missed.is_any_unwritten IS TRUE, success.id
+FROM unnest($1::uuid[], $2::uuid[], $3::uuid[], $4::uuid[]) AS asked (run_id, job_id, told_by, told_by_job)
+JOIN store.failed_runs f USING (run_id, job_id)
+CROSS JOIN LATERAL (
+    SELECT bool_or(is_tested) AS has_tested, array_agg(node_id) FILTER (WHERE NOT is_tested) AS nodes,
+           bool_or(NOT is_tested AND (s.written_at >= m.since OR s.is_temporary) IS NOT TRUE) AS is_any_unwritten
+    FROM store.missed_writes m LEFT JOIN store.node_states s USING (node_id) WHERE (m.run_id, m.job_id) = (f.run_id, f.job_id)) AS missed
+LEFT JOIN LATERAL (
+    WITH RECURSIVE above (id) AS (
+        SELECT f.run_id
+        UNION
+        SELECT (SELECT parent_run_id FROM store.runs WHERE id = above.id) FROM above WHERE id IS NOT NULL)
+    SELECT last.id FROM above JOIN store.failed_runs standing ON standing.run_id = above.id
+    CROSS JOIN LATERAL (
+        SELECT id, first_seen FROM store.successes_of(standing.job_id) ORDER BY first_seen DESC FETCH FIRST ROW WITH TIES) AS last
+    WHERE f.succeeded_at IS NULL AND standing.succeeded_at IS NULL AND (standing.run_id <> f.run_id OR standing.job_id = f.job_id)
+    ORDER BY last.first_seen DESC, last.id LIMIT 1) AS success ON true
+
+-- name: tested
+-- The nodes whose tests these runs report or reported, or that are these datasets, each with the time of the change.
+SELECT node.id, min(since) FROM (
+    SELECT dataset_id, first_seen FROM store.run_datasets WHERE run_id = ANY ($1) AND (passed_tests IS NOT NULL OR failed_tests IS NOT NULL)
+    UNION ALL
+    SELECT * FROM unnest($2::uuid[], $3::timestamptz[])) AS changed (dataset_id, since)
+CROSS JOIN store.node_of(dataset_id) AS node GROUP BY 1
+
+-- name: tested_by
+SELECT subject_id, began_at FROM store.incidents
+WHERE kind = 'test_failed' AND node_id IS NOT NULL AND EXISTS (SELECT FROM unnest(rests_on) AS id WHERE id IN (SELECT unnest($1::uuid[])))
+
+-- name: with_failed_tests
+SELECT node.id FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+WHERE (SELECT true FROM store.members(node.id) m
+       WHERE (SELECT true FROM store.test_results WHERE dataset_id = m.id AND result @> '{"success": false}' LIMIT 1)
+          OR (SELECT true FROM store.run_datasets WHERE dataset_id = m.id AND first_seen >= since AND failed_tests IS NOT NULL LIMIT 1)
+       LIMIT 1)
+
+-- name: test_history
+SELECT node.id, u.first_seen, u.last_seen, u.run_id, result.*
+FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since) CROSS JOIN store.members(node.id) m
+JOIN store.run_datasets u ON u.dataset_id = m.id AND u.first_seen BETWEEN since AND $3 AND (passed_tests IS NOT NULL OR failed_tests IS NOT NULL)
+CROSS JOIN LATERAL (
+    SELECT true, unnest(failed_tests)
+    UNION ALL
+    SELECT false, test FROM unnest(passed_tests) AS test WHERE (test = ANY (failed_tests)) IS NOT TRUE) AS result
+
+-- name: latest_tests
+-- A run's row knows a test by the start of its id.
+SELECT DISTINCT ON (node, test_id) node, concat_ws(' on ', coalesce(result ->> 'name', result ->> 'assertion'), CASE WHEN result ->> 'name' IS NULL THEN result ->> 'column' END),
+       store.time_of(sort_key), store.time_of(sort_key), coalesce(run_id, store.nil_id()), store.is_failing(result),
+       ('x' || left(replace(test_id::text, '-', ''), 15))::bit(60)::bigint
+FROM unnest($1::uuid[]) AS node CROSS JOIN store.members(node) m JOIN store.latest_results t ON t.dataset_id = m.id
+WHERE test_id <> store.nil_id() ORDER BY node, test_id, sort_key DESC, store.is_failing(result) DESC
+
+-- name: watched_sources
+-- Takes nodes, the time of each one's change, and whether it has other outputs. Gives those that have lost a column, and that
+-- these watch or have begun to read.
+WITH node AS (SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::boolean[]) AS node (id, since, is_reshaped))
+SELECT source_id FROM node JOIN store.column_watchers w ON w.node_id = node.id AND w.until >= node.since
+WHERE EXISTS (SELECT FROM store.column_watchers)
+UNION
+SELECT source_node FROM (
+    SELECT DISTINCT source_node FROM (
+        SELECT DISTINCT source_set FROM node
+        JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= node.since AND (is_reshaped OR o.first_seen >= node.since)
+        WHERE EXISTS (SELECT FROM store.field_changes WHERE change <> 'added')) AS sets
+    JOIN store.output_sources ON set_id = source_set) AS sources
+WHERE (SELECT true FROM store.field_changes WHERE node_id = source_node AND change <> 'added' LIMIT 1)
+
+-- name: changes
+SELECT node_id, changed_at, by_id, run_id, field, change, old_type, new_type FROM store.field_changes c
+WHERE node_id = ANY (ARRAY(SELECT node_id FROM store.field_changes WHERE node_id = ANY ($1) AND change <> 'added'))
+  AND (SELECT true FROM store.temporary_nodes WHERE node_id = c.node_id) IS NULL
+
+-- name: readers
+-- Takes nodes, fields, whether letter case is ignored, and the time of each change. A reader has moved if its job went on
+-- to a new dataset. A job that ran only once may be named after its target, so another under the same parent counts for it.
+SELECT place, o.node_id, o.is_current, span.*, (
+    SELECT at FROM store.job_version_runs
+    WHERE version_id = o.version_id AND status = 'completed' AND at > gone.at AND (first_seen >= gone.at OR o.is_stream) ORDER BY at LIMIT 1),
+    moved.*
+FROM unnest($1::uuid[], $2::text[], $3::boolean[], $4::timestamptz[]) WITH ORDINALITY AS gone (node, field, ignores_case, at, place)
+CROSS JOIN LATERAL (
+    SELECT DISTINCT set_id FROM store.output_columns
+    WHERE source_node = node AND store.field_key(source_field) = store.field_key(field)
+      AND (store.is_same_field(source_field, field, ignores_case) OR store.is_member(source_field, field, ignores_case))) AS sets
+JOIN store.outputs o ON o.column_set = set_id AND NOT o.is_test AND o.node_id <> node
+CROSS JOIN LATERAL (
+    SELECT min(since), max(until) FILTER (WHERE until < 'infinity') FROM store.output_intervals
+    WHERE (version_id, target_id) = (o.version_id, o.target_id) AND status <> 'failed' AND until > gone.at) AS span
+LEFT JOIN LATERAL (
+    SELECT first_seen, node_id FROM store.outputs other
+    WHERE source_set = o.source_set AND node_id <> o.node_id AND first_seen > greatest(gone.at, o.last_seen)
+      AND (SELECT true FROM store.outputs WHERE node_id = other.node_id AND first_seen <= gone.at LIMIT 1) IS NULL
+      AND (job_id = o.job_id
+           OR (SELECT parent[2:] FROM store.jobs WHERE id = other.job_id) = (SELECT parent[2:] FROM store.jobs WHERE id = o.job_id)
+              AND (SELECT true FROM store.runs WHERE job_id = o.job_id OFFSET 1 LIMIT 1) IS NULL)
+    ORDER BY 1, 2 LIMIT 1) AS moved ON true

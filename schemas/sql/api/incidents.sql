@@ -1,0 +1,100 @@
+-- Incidents, whose they are, and what they affect.
+
+-- A job's incident is also for the owners of what the job should write.
+CREATE FUNCTION store.incident_owners(i store.incidents, limits text[]) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT unnest(store.owners(NULL, i.run_id, limits)) WHERE i.job_id IS NOT NULL
+        UNION
+        SELECT unnest(store.owners(node, (SELECT written_by FROM store.node_states WHERE node_id = node), limits))
+        FROM unnest(CASE WHEN i.job_id IS NULL THEN ARRAY[i.node_id] ELSE i.origins END) AS node
+        WHERE store.shown_as(node, limits) IS NOT NULL
+        ORDER BY 1);
+END $$;
+
+-- The removal of a column that a failed run read, if the failure came after it.
+CREATE FUNCTION store.incident_cause(i store.incidents, limits text[]) RETURNS uuid LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT id FROM store.incidents
+            WHERE kind = 'column_removed' AND closed_at IS NULL AND origins && i.origins AND store.shown_as(node_id, limits) IS NOT NULL
+              AND opened_at <= (SELECT max(failed_at) FROM store.failed_runs WHERE run_id = i.run_id)
+            ORDER BY opened_at DESC, id LIMIT 1);
+END $$;
+
+-- No row if the reader may not see what it is about.
+CREATE FUNCTION store.incident_name(i store.incidents, limits text[]) RETURNS TABLE (namespace text, name text)
+LANGUAGE plpgsql STABLE ROWS 1 AS $$
+BEGIN
+    IF i.job_id IS NULL THEN
+        RETURN QUERY SELECT * FROM store.node_name(i.node_id, limits);
+    ELSIF limits = '{}' OR store.may_see_run(i.run_id, limits) THEN
+        RETURN QUERY SELECT j.namespace, j.name FROM store.jobs j WHERE id = i.job_id;
+    END IF;
+END $$;
+CALL store.expose('store.incident_owners', 'store.incident_cause', 'store.incident_name');
+
+CREATE FUNCTION store.incident_message(i store.incidents, limits text[]) RETURNS text IMMUTABLE
+RETURN i.summary || coalesce(': ' || CASE WHEN limits = '{}' THEN i.detail END, '');
+
+CREATE OR REPLACE VIEW lineage.incidents AS
+SELECT i.id AS incident_id, i.kind, about.namespace, about.name,
+       CASE WHEN limits = '{}' OR store.may_see_run(i.run_id, limits) THEN i.run_id END AS run_id,
+       store.incident_message(i, limits) AS message, i.opened_at, i.closed_at, store.incident_owners(i, limits) AS owners,
+       ack.acknowledged_at, i.job_id IS NOT NULL AS is_about_job,
+       CASE WHEN i.kind = 'failed' AND i.closed_at IS NULL THEN store.incident_cause(i, limits) END AS cause_incident_id
+FROM store.limits() AS limits CROSS JOIN store.incidents i CROSS JOIN store.incident_name(i, limits) AS about
+LEFT JOIN store.incident_acks ack ON ack.incident_id = i.id;
+
+CALL store.describe('incidents', 'What is or was broken, one row for each cause. It is open while `closed_at` is null.',
+    'incident_id', 'It stays the same through a replay, a rebuild and an upgrade.',
+    'kind', 'failed, test_failed, stuck, late, column_removed or volume.',
+    'namespace', 'The namespace that goes with `name`.',
+    'name', 'The job that failed or is stuck, or whose test names no dataset. Else the canonical name of the dataset.',
+    'run_id', 'The latest run that failed or reported the test, the one that is stuck, or the write that removed the column or was unusual.',
+    'message', 'What is wrong, in one line. A reader with limits gets it without the error or the names of tests.',
+    'opened_at', 'When the first of those runs ended, or the time allowed ran out.',
+    'closed_at', 'When it was fixed, or the dataset was retired.',
+    'owners', 'Those of the dataset, as in `stale_after`. For a job, its own or its parents'', and those of what it should write.',
+    'acknowledged_at', 'When someone ran `ingester incidents ack`.',
+    'is_about_job', 'Whether `name` is a job''s.',
+    'cause_incident_id', 'For an open failure, the open `column_removed` incident that explains it.');
+
+-- A failure affects what it leaves stale, and any other incident all that is downstream of it. Both affect what is late
+-- because of them.
+CREATE FUNCTION store.affected_datasets(i store.incidents) RETURNS TABLE (namespace text, name text, depth integer, owners text[])
+LANGUAGE plpgsql STABLE AS $$
+#variable_conflict use_column
+DECLARE
+    o CONSTANT store.walk_options := store.walk_options(false, NULL, false, true, NULL, false);
+    is_failure CONSTANT boolean := i.kind IN ('failed', 'test_failed');
+    first CONSTANT integer := (i.kind = 'column_removed')::integer;  -- its origins are the column's readers
+    starts CONSTANT uuid[] := ARRAY(SELECT node FROM unnest(i.origins) AS node WHERE NOT is_failure AND store.may_reach(node, o));
+BEGIN
+    RETURN QUERY
+    WITH reached AS (
+        SELECT unnest(starts) AS node, first AS depth
+        UNION ALL
+        SELECT node, first + depth FROM store.reached(starts, NULL, NULL, o) WHERE starts <> '{}'
+    ), named AS (
+        SELECT d.namespace, d.name, r.depth, r.node, NULL::text[] AS owners
+        FROM (TABLE reached UNION ALL SELECT node_id, NULL FROM store.expected_writes WHERE incident_id = i.id) r
+        CROSS JOIN store.node_name(r.node, o.limits) d WHERE NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = r.node)
+        UNION ALL
+        SELECT namespace, name, depth, NULL, owners FROM lineage.stale_after(i.run_id) WHERE is_failure
+    )
+    SELECT namespace, name, coalesce(depth, 1),
+           coalesce(owners, store.owners(node, (SELECT written_by FROM store.node_states WHERE node_id = node), o.limits))
+    FROM (SELECT DISTINCT ON (namespace, name) * FROM named ORDER BY namespace, name, depth) AS each;
+END $$;
+CALL store.expose('store.affected_datasets');
+
+CREATE OR REPLACE VIEW lineage.incident_datasets AS
+SELECT i.id AS incident_id, d.* FROM store.limits() AS limits CROSS JOIN store.incidents i CROSS JOIN store.affected_datasets(i) d
+WHERE i.closed_at IS NULL AND EXISTS (SELECT FROM store.incident_name(i, limits));
+
+CALL store.describe('incident_datasets', 'What each open incident leaves stale or late. Ask for one `incident_id` at a time, since each is a walk.',
+    'incident_id', 'The incident.',
+    'namespace', 'The namespace that goes with `name`.',
+    'name', 'The canonical name of the dataset.',
+    'depth', '0 for what should have been written, or was written wrongly; 1 for what reads that, or is late along with it; and so on.',
+    'owners', 'As in `stale_after`.');

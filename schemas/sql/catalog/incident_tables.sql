@@ -1,0 +1,89 @@
+-- Incidents, and what they are judged by. The rules are in `ingester.rules.incidents`.
+
+-- Each successful write of a node. The nil run stands for a pruned one that the node's rhythm is still learned from.
+CREATE TABLE store.writes (
+    node_id   uuid NOT NULL,
+    at        timestamptz NOT NULL,
+    run_id    uuid NOT NULL,
+    row_count bigint,
+    PRIMARY KEY (node_id, at, run_id)
+);
+
+-- The next write of each node that has a rhythm. `ingester.rules.incidents.late.Watch` explains the columns.
+CREATE TABLE store.expected_writes (
+    node_id     uuid PRIMARY KEY,
+    written_at  timestamptz NOT NULL,
+    period      bigint NOT NULL,
+    expected_at timestamptz NOT NULL,
+    late_at     timestamptz NOT NULL,
+    check_at    timestamptz NOT NULL,
+    incident_id uuid,
+    top_run_id  uuid,
+    is_retired  boolean NOT NULL
+);
+CREATE INDEX expected_writes_by_alarm ON store.expected_writes (check_at);
+CREATE INDEX expected_writes_by_incident ON store.expected_writes (incident_id) WHERE incident_id IS NOT NULL;
+CREATE INDEX expected_writes_by_run ON store.expected_writes (top_run_id) WHERE top_run_id IS NOT NULL;
+
+-- When to look again at a job that may have a run with no end, and when that run will be stuck, if that is known.
+CREATE TABLE store.job_alarms (
+    job_id   uuid PRIMARY KEY,
+    check_at timestamptz NOT NULL,
+    stuck_at timestamptz
+);
+CREATE INDEX job_alarms_by_time ON store.job_alarms (check_at);
+
+-- Nodes whose runs decide whether a column that has left another node is still read.
+CREATE TABLE store.column_watchers (
+    node_id   uuid NOT NULL,
+    source_id uuid NOT NULL,
+    until     timestamptz NOT NULL,  -- later runs decide nothing
+    PRIMARY KEY (node_id, source_id)
+);
+CREATE INDEX column_watchers_by_source ON store.column_watchers (source_id);
+
+-- `ingester.rules.incidents.Incident` explains the columns.
+CREATE TABLE store.incidents (
+    id         uuid PRIMARY KEY,
+    kind       text NOT NULL,
+    subject_id uuid NOT NULL,
+    job_id     uuid,
+    node_id    uuid,
+    run_id     uuid,
+    began_at   timestamptz NOT NULL,
+    opened_at  timestamptz NOT NULL,
+    closed_at  timestamptz,
+    summary    text NOT NULL,
+    detail     text,
+    origins    uuid[] NOT NULL,
+    rests_on   uuid[] NOT NULL,
+    CONSTRAINT incident_has_one_subject CHECK ((job_id IS NULL) <> (node_id IS NULL))
+);
+CREATE INDEX incidents_by_subject ON store.incidents (subject_id, (coalesce(closed_at, 'infinity')));
+CREATE INDEX incidents_by_kind ON store.incidents (kind, closed_at);
+CREATE INDEX incidents_that_are_open ON store.incidents (opened_at) WHERE closed_at IS NULL;
+
+-- What people have said. It outlives a rebuild, since an incident keeps its id.
+CREATE TABLE store.incident_acks (
+    incident_id     uuid PRIMARY KEY,
+    acknowledged_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- The outbox: each opening and closing, in order, until it has been passed on.
+CREATE TABLE store.incident_changes (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    noticed_at   timestamptz NOT NULL DEFAULT now(),
+    incident     store.incidents NOT NULL,
+    is_withdrawn boolean NOT NULL  -- it was not fixed: other events show that it never was one, or is part of another
+);
+
+-- Written by workers. All that Kafka held of a topic at `heard_until` had been stored by `noted_at`.
+CREATE TABLE store.watermarks (
+    topic       text PRIMARY KEY,
+    heard_until timestamptz NOT NULL,
+    noted_at    timestamptz NOT NULL,
+    checked_at  timestamptz NOT NULL  -- when a worker last looked, whatever it found
+) WITH (fillfactor = 20);
+
+CREATE INDEX run_datasets_tested ON store.run_datasets (dataset_id, first_seen) WHERE passed_tests IS NOT NULL OR failed_tests IS NOT NULL;
+CREATE INDEX columns_that_left ON store.field_changes (node_id) WHERE change <> 'added';
