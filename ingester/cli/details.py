@@ -133,7 +133,7 @@ def _print_job(job: JobDetails) -> None:
     heading("Recent runs", dim("times are UTC" if job.runs else "none"))
     told = None
     for run in job.runs:
-        time = when(run.started_at or run.first_event_at)
+        time = when(run.began_at)
         line(
             1, time, outcome(run.outcome), f"{took(run.seconds):>8}", dim(f"run {run.run_id}"), *_remarks(run)
         )

@@ -34,6 +34,10 @@ class Run(Struct):
     depth: int = 0  # below the top of a tree
 
     @property
+    def began_at(self) -> datetime:
+        return self.started_at or self.first_event_at
+
+    @property
     def has_failed(self) -> bool:
         return self.outcome in ("FAIL", "ABORT")
 

@@ -22,8 +22,13 @@ async def matches(snapshot: Snapshot, text: str, most: int | None, kind: str | N
     return [Match(*row) for row in await snapshot.connection.fetch(sql("search"), text, most, kind)]
 
 
-async def search(snapshot: Snapshot, text: str, most: int, kind: str | None) -> list[Match]:
-    """All that a person may mean: also words in any order, `dataset.column`, an owner, or a tag."""
+async def search(
+    snapshot: Snapshot, text: str, most: int, kind: str | None, *, hasty: bool = False
+) -> list[Match]:
+    """All that a person may mean: also words in any order, `dataset.column`, an owner, or a tag.
+
+    Owners and tags have no index, so a `hasty` search looks at them only after `owner:` or `tag:`.
+    """
     found = await matches(snapshot, text, most, kind)
     is_several = len(text.split()) > 1
     if is_several or ("." in text and kind in (None, "column")):
@@ -33,7 +38,7 @@ async def search(snapshot: Snapshot, text: str, most: int, kind: str | None) -> 
         found += [Match(*row) for row in rows]
     prefix, _, rest = text.partition(":")
     wanted = (rest.strip(), prefix.lower()) if prefix.lower() in labels.KINDS and rest else (text, None)
-    if text and len(_best(found, DESCRIPTION)) < most:
+    if text and (wanted[1] or not hasty) and len(_best(found, DESCRIPTION)) < most:
         rows = await snapshot.connection.fetch(sql("labelled"), *wanted, kind, most)
         found += [Match(**row, rank=DESCRIPTION) for row in rows]
     return _best(found, MINOR)[:most]

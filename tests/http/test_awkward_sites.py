@@ -261,3 +261,13 @@ async def test_each_asset_has_its_own_part_of_a_run_and_a_dag_its_order(store, c
     assert "billing.load -> billing.rollup\n  billing.rollup -> billing.invoice" in output(
         store, "show", "billing.rollup"
     )
+
+
+async def test_words_find_a_table_before_any_number_of_tests_that_rank_higher(store):
+    test = {"jobType": facet(jobType="TEST")}
+    await store.write(
+        copy("", [f"rye_loaf{n}" for n in range(30)], job="check", job_facets=test),
+        copy("", ["bakery.loaf_of_rye"], 2),
+    )
+    found = await store.rows("SELECT name, rank FROM lineage.search_words('rye loaf', 2)")
+    assert [tuple(each.values()) for each in found] == [("bakery.loaf_of_rye", 3), ("rye_loaf0", 5)]

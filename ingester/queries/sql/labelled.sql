@@ -9,7 +9,8 @@ WITH labels (of, namespace, name, field, label, key, value) AS (
     SELECT 'job', namespace, name, NULL, 'tag', key, value FROM lineage.job_tags
 ), hits AS MATERIALIZED (
     SELECT *, CASE WHEN field IS NULL THEN of ELSE 'column' END AS kind FROM labels, concat_ws('=', key, nullif(value, '')) AS text
-    WHERE CASE WHEN $2::text IS NULL THEN strpos(lower(text), lower($1)) > 0 ELSE label = $2 AND lower($1) IN (lower(key), lower(text)) END
+    WHERE label = coalesce($2, label) AND (of = 'job') = coalesce($3 = 'job', of = 'job')
+      AND CASE WHEN $2 IS NULL THEN strpos(lower(text), lower($1)) > 0 ELSE lower($1) IN (lower(key), lower(text)) END
 )
 SELECT kind, c.namespace, c.name, field, string_agg(DISTINCT initcap(label) || ': ' || text, ', ') AS description
 FROM hits CROSS JOIN LATERAL (

@@ -116,9 +116,12 @@ DECLARE
     limits CONSTANT text[] := store.limits();
 BEGIN
     RETURN QUERY
-    SELECT asked.place::integer, s.depth = 0 AND f.failed_tests = '{}', shown.*
-    FROM unnest(namespaces, names) WITH ORDINALITY AS asked (namespace, name, place)
-    CROSS JOIN store.node_named(asked.namespace, asked.name, limits) AS node
+    WITH node AS MATERIALIZED (  -- or each name might be looked up again for each failure
+        SELECT asked.place, named.id FROM unnest(namespaces, names) WITH ORDINALITY AS asked (namespace, name, place)
+        CROSS JOIN store.node_named(asked.namespace, asked.name, limits) AS named
+    )
+    SELECT node.place::integer, s.depth = 0 AND f.failed_tests = '{}', shown.*
+    FROM node
     JOIN store.stale_nodes s ON s.node_id = node.id AND s.until = 'infinity'
     JOIN store.stale_roots root ON (root.node_id, root.is_tested) = (s.root_id, s.is_tested)
     JOIN store.failed_runs f ON (f.run_id, f.job_id) = (root.run_id, root.job_id)

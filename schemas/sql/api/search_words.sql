@@ -38,19 +38,25 @@ BEGIN
         UNION ALL
         SELECT 'column', n.node_id, f.field, f.description, f.field FROM store.fields f JOIN store.node_fields n USING (content_id)
         WHERE coalesce(only_kind, 'column') = 'column' AND f.field ILIKE patterns[1] AND f.field ILIKE ALL (patterns)
-    ), ranked AS (
-        SELECT kind, id, field, max(description) AS description, min(length(name)) AS length, min(least(3, store.closeness(name, whole))) AS rank
-        FROM hits GROUP BY kind, id, field
+    ), in_line AS MATERIALIZED (
+        SELECT row_number() OVER (ORDER BY rank, array_position('{dataset, job, column}', kind), length, name COLLATE "C", id, field) AS place, *
+        FROM (SELECT kind, id, field, max(description) AS description, min(length(name)) AS length, min(name) AS name,
+                     min(least(3, store.closeness(name, whole))) AS rank
+              FROM hits GROUP BY kind, id, field) AS each
     )
-    SELECT r.kind, n.namespace, n.name, r.field, r.description,
-           CASE WHEN r.rank > 1 AND CASE WHEN r.kind = 'job' THEN store.is_minor_job(r.id) ELSE store.is_minor_node(r.id) END THEN 5 ELSE r.rank END
-    FROM ranked r CROSS JOIN LATERAL (
-        SELECT namespace, name FROM store.jobs WHERE id = r.id AND r.kind = 'job'
-        UNION ALL
-        SELECT * FROM store.node_name(r.id, limits) WHERE r.kind <> 'job') n
-    WHERE (r.kind <> 'dataset' OR NOT store.is_mere_alias(r.id)) AND NOT store.is_hidden(r.id, r.kind = 'job')
-    ORDER BY 6, array_position('{dataset, job, column}', r.kind), r.length, n.name COLLATE "C", n.namespace COLLATE "C", r.field COLLATE "C"
-    LIMIT max_results;
+    SELECT kind, namespace, name, field, description, rank FROM (
+        -- Each is judged only once it is next in line, and minor ones only if there is room for them.
+        SELECT is_minor, best.* FROM unnest('{false, true}'::boolean[]) AS is_minor CROSS JOIN LATERAL (
+            SELECT r.place, r.kind, n.*, r.field, r.description, CASE WHEN is_minor THEN 5 ELSE r.rank END AS rank
+            FROM in_line r CROSS JOIN LATERAL (
+                SELECT namespace, name FROM store.jobs WHERE id = r.id AND r.kind = 'job'
+                UNION ALL
+                SELECT * FROM store.node_name(r.id, limits) WHERE r.kind <> 'job') n
+            WHERE is_minor = (r.rank > 1 AND CASE WHEN r.kind = 'job' THEN store.is_minor_job(r.id) ELSE store.is_minor_node(r.id) END)
+              AND (r.kind <> 'dataset' OR NOT store.is_mere_alias(r.id))
+            LIMIT max_results) AS best
+        LIMIT max_results) AS found
+    ORDER BY is_minor, place;
 END $$;
 COMMENT ON FUNCTION lineage.search_words IS 'Datasets, jobs and columns whose names hold every word of the text, in any order, best first. A column''s name is taken as `dataset.field`, so both `vip id` and `gold.vip.id` find it.';
 CALL store.expose('lineage.search_words');

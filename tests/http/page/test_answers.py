@@ -68,6 +68,7 @@ def test_the_tabs_keep_each_others_choices(site, subject):
 def test_a_dag_leaves_stale_only_what_is_stale_and_names_its_causes(page):
     run = page(addresses.run(NIGHTLY))
     assert "Began 25 Dec 2026, 12:23:40 UTC" in run.text
+    assert "12:24:10" not in page(addresses.job("airflow-prod", "nightly")).card("runs").text
     stale = {f"shop.analytics.{name}" for name in ("contacts", "call_list", "top_customers")}
     assert set(run.card("stale").links) == stale
     assert all(cause in run.card("causes").text for cause in SKIPPED.values())

@@ -58,7 +58,7 @@ def test_the_open_suggestions_are_accessible(tab):
     found = Axe().run(tab)
     assert not found.violations_count, found.generate_report()
     tab.get_by_role("combobox").fill("zeppelin")
-    expect(tab.get_by_text("Nothing matches.")).to_be_visible()
+    expect(tab.get_by_text("No name matches.")).to_be_visible()
 
 
 def test_every_answer_has_the_policy_and_is_not_kept(site, views):

@@ -1,5 +1,7 @@
 // Search as you type: a combobox whose options the server writes.
 const PAUSE = 90; // milliseconds without a key, before asking
+const LIMITED = document.querySelector(".limited") ? " that you may see" : "";
+const NO_MATCH = `No name${LIMITED} matches. Enter searches owners and tags too.`;
 
 export function suggest(form) {
   const input = form.elements.q;
@@ -41,7 +43,7 @@ export function suggest(form) {
       const page = new DOMParser().parseFromString(await answer.text(), "text/html");
       const options = page.querySelectorAll("[role=option]");
       if (!answer.ok) show([], page.querySelector("h1")?.textContent ?? "The search failed.");
-      else show(options, options.length ? "" : `Nothing matches${document.querySelector(".limited") ? " that you may see" : ""}.`);
+      else show(options, options.length ? "" : NO_MATCH);
     } catch {
       if (!signal.aborted) show([], "The server cannot be reached.");
     }

@@ -109,7 +109,7 @@ async def _scene(reading: Snapshot, asked: View, pages: Pages) -> _Scene:
     labelled = set.intersection(*having) if having else set()
     wishes = Wishes(view.expanded, view.picked, labelled | {dataset_of(end) for e in path for end in e[:2]})
 
-    work = await _work(reading, view, None if view.labels else pages.reach(MOST_CENTRES, "part"))
+    work = await _work(reading, view, labelled, pages.reach(MOST_CENTRES, "part"))
     centres = pages.of(
         "part", sorted(work.outputs or work.inputs, key=lambda n: n not in labelled), MOST_CENTRES
     )
@@ -143,11 +143,15 @@ async def _scene(reading: Snapshot, asked: View, pages: Pages) -> _Scene:
     return _Scene(view, shown, subject, centres, jobs, marked, offered, len(matching & shown.nodes.keys()))
 
 
-async def _work(reading: Snapshot, view: View, most: int | None) -> glances.Work:
+async def _work(reading: Snapshot, view: View, labelled: set[Node], most: int) -> glances.Work:
     """The datasets to draw around, as if a job wrote them."""
     if view.of_job:
         return await glances.work(reading, view.subject, None, current=view.period == Period())
-    own = await glances.under(reading, view.namespace, view.name, most) if view.of_schema else [view.subject]
+    own = [view.subject]
+    if view.of_schema:  # those that a filter wants may lie beyond the first `most`
+        wanted = [n for n in labelled if n.namespace == view.namespace and n.name.startswith(view.name)]
+        first = await glances.under(reading, view.namespace, view.name, most + len(wanted))
+        own = list(dict.fromkeys([*sorted(wanted), *first]))
     return glances.Work(set(), [], own, cut=False)
 
 

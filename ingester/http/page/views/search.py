@@ -39,24 +39,26 @@ async def search(request: web.Request) -> web.Response:
 
 
 async def suggestions(request: web.Request) -> web.Response:
-    text, found = await _find(request, _OFFERED.items())
+    text, found = await _find(request, _OFFERED.items(), hasty=True)
     return html(request, "matches.html", text=text, matches=found, as_options=True)
 
 
-async def _find(request: web.Request, wanted: Iterable[tuple[str | None, int]]) -> tuple[str, list[Match]]:
+async def _find(
+    request: web.Request, wanted: Iterable[tuple[str | None, int]], *, hasty: bool = False
+) -> tuple[str, list[Match]]:
     text = (parameters.text(request, "q") or "").strip()
     if len(text) > _LONGEST:
         raise parameters.bad("q", f"must be at most {_LONGEST} characters")
     async with snapshot(request) as reading:
-        found = [each for kind, most in wanted for each in await _lasting(reading, text, most, kind)]
+        found = [each for kind, most in wanted for each in await _lasting(reading, text, most, kind, hasty)]
     return text, sorted(found, key=lambda each: each.rank)
 
 
-async def _lasting(reading: Snapshot, text: str, most: int, kind: str | None) -> list[Match]:
+async def _lasting(reading: Snapshot, text: str, most: int, kind: str | None, hasty: bool) -> list[Match]:
     """Without temporary datasets and their columns, which the graph does not show either."""
     asked = most + _SPARE
     while True:
-        found = await find(reading, text, asked, kind)
+        found = await find(reading, text, asked, kind, hasty=hasty)
         datasets = {each: Node(each.namespace, each.name) for each in found if _may_be_temporary(each)}
         temporary = await glances.temporary(reading, list(set(datasets.values()))) if datasets else set()
         lasting = [each for each in found if datasets.get(each) not in temporary]
