@@ -7,12 +7,16 @@ from ingester.model.events import Json, Normal
 from ingester.model.merge.quoting import last_part
 from ingester.parsing.shapes import mapping, mappings, optional, text, texts
 
-_PARTITION, _REPLACE = re.compile(r"partition\s*+\("), re.compile(r"replace\s++where\b")
 _NO_CODE = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'?", re.DOTALL)
+_PART = r"(?:partition\s*+\(|replace\s++(?:where|using|on)\b)"
+_ROWS = r"(?:merge\s++into|delete\s++from|update)\s"
+_CLUES = re.compile(r"partition\s*+\("), re.compile(r"replace\s++(?:where|using|on)\b")
+_BEGINS_WITH_ROWS = re.compile(rf"\s*+(?:--|/\*|{_ROWS})")
 _WRITES_PART = re.compile(
-    r"\b(?:overwrite|into)\s++(?:table\s++)?([^\s()]++)\s*+(?:\([^()]*+\)\s*+)?"
-    rf"(?:{_PARTITION.pattern}|{_REPLACE.pattern})"
+    r"\b(?:overwrite|into|alter|truncate)\s++(?:table\s++)?([^\s()]++)\s*+"
+    rf"(?:\([^()]*+\)\s*+|(?:add|drop)\s++(?:if\s++(?:not\s++)?exists\s++)?)?{_PART}"
 )
+_WRITES_ROWS = re.compile(rf"\s*+{_ROWS}\s*+([^\s();]++)[^;]*+;?\s*+")
 
 
 @reads(("job", "parent"))
@@ -37,10 +41,14 @@ def documentation(body: dict[str, Json], _: set[str]) -> Normal:
 
 @reads(("job", "sql"))
 def sql(body: dict[str, Json], _: set[str]) -> Normal:
-    """`partly_written` has the last part of the name of each table of which it writes a named partition."""
+    """`partly_written` has the last part of the name of each table of which it writes a named partition, or
+    of which it only merges, updates or deletes rows."""
     lowered = (query := text(body.get("query"))).lower()
-    if _PARTITION.search(lowered) or _REPLACE.search(lowered):  # few have either, and this is quick
-        tables = _WRITES_PART.findall(_NO_CODE.sub(" ", lowered))
+    if _BEGINS_WITH_ROWS.match(lowered) or any(
+        each.search(lowered) for each in _CLUES
+    ):  # few do: this is quick
+        code = _NO_CODE.sub(" ", lowered)
+        tables = rows.groups() if (rows := _WRITES_ROWS.fullmatch(code)) else _WRITES_PART.findall(code)
         return {"query": query, "partly_written": dict.fromkeys(map(last_part, tables), True)}
     return {"query": query}
 

@@ -6,7 +6,7 @@ that reading a facet, merging a batch and drawing a conclusion can all ask them.
 
 from functools import lru_cache
 
-from ingester.producers import airflow, dagster, dbt, debezium, flink, hive, spark, sqlmesh, trino
+from ingester.producers import airflow, dagster, dbt, debezium, feast, flink, hive, spark, sqlmesh, trino
 from ingester.producers.base import Consumer, Producer
 
 __all__ = [
@@ -14,7 +14,10 @@ __all__ = [
     "CONSUMER_FACETS",
     "DETAIL_FACETS",
     "ERROR_FACETS",
+    "JOB_FACETS",
+    "OBJECT_FACETS",
     "ORDER_FACETS",
+    "VIEW_FACETS",
     "Consumer",
     "Producer",
     "is_local_name",
@@ -27,6 +30,7 @@ ALL: tuple[Producer, ...] = (
     dagster.Dagster(),
     dbt.Dbt(),
     debezium.Debezium(),
+    feast.Feast(),
     flink.Flink(),
     hive.Hive(),
     spark.Spark(),
@@ -38,6 +42,9 @@ ERROR_FACETS = {each.error_facet: each for each in ALL if each.error_facet}
 CONSUMER_FACETS = {each.consumer_facet: each for each in ALL if each.consumer_facet}
 ORDER_FACETS = {each.order_facet: each for each in ALL if each.order_facet}
 DETAIL_FACETS = {name: each for each in ALL for name in each.detail_facets}
+JOB_FACETS = {each.job_facet: each for each in ALL if each.job_facet}
+OBJECT_FACETS = {name: each for each in ALL for name in each.object_facets}
+VIEW_FACETS = [name for each in ALL for name in each.view_facets]
 
 _UNKNOWN = Producer()
 _BY_INTEGRATION = {each.integration: each for each in ALL}

@@ -22,12 +22,15 @@ class RunDetails(NamedTuple):
 class Producer:
     integration = ""  # as its `jobType` facet has it, in upper case
     url_marks: tuple[str, ...] = ()  # parts of an event's `producer`, for releases without that facet
+    job_facet: str | None = None  # by which its jobs are known, if they have no `jobType`
     restarts = True  # a START that is later than a FAIL or ABORT begins a new attempt
     routes = False  # `sources_of` tells which inputs go to which output
     error_facet: str | None = None  # a run facet that it sends in place of `errorMessage`
     consumer_facet: str | None = None  # a dataset facet that lists what reads the dataset
     detail_facets: tuple[str, ...] = ()  # run facets that `run_details` reads
     order_facet: str | None = None  # a job or run facet that `task_order` reads
+    view_facets: tuple[str, ...] = ()  # dataset facets that mark what only shows its sources
+    object_facets: tuple[str, ...] = ()  # dataset facets that `table_of` reads
     query_id: str | None = None  # a pattern for the job names that it makes up, one for each query
 
     def error_message(self, sent: str) -> str:
@@ -54,6 +57,14 @@ class Producer:
         """Whether a run beside this job's makes its write, and reports that too."""
         return False
 
+    def rewrites_rows(self, job: str) -> bool:
+        """Whether an OVERWRITE by such a job leaves some of the dataset as it was."""
+        return False
+
+    def table_of(self, facet: str, body: Mapping[str, Any]) -> str | None:
+        """The table or path that a dataset with one of its `object_facets` stands for, if any."""
+        return None
+
     def asserted_as(self, test: str) -> tuple[str, ...]:
         """The names under which a test of the `test` facet may be repeated as a dataset's assertion."""
         return (test,)
@@ -69,6 +80,8 @@ class Producer:
     def is_local_name(self, namespace: str, name: str) -> bool:
         return False
 
-    def sources_of(self, job: str, output: str, inputs: Collection[str]) -> Collection[str]:
+    def sources_of(
+        self, job: str, output: str, inputs: Collection[str], outputs: Collection[str]
+    ) -> Collection[str]:
         """Which of a run's inputs feed one of its outputs. All are names, without their namespaces."""
         return inputs

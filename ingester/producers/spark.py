@@ -5,6 +5,12 @@ import re
 from ingester.producers.base import Producer
 
 _STACK_FRAME = re.compile(r"\r?\n\t+(?:at |\.\.\. )[^\r\n]*")
+# A statement's job is `{application}.{plan node}.{table}`.
+_WRAPPERS = re.compile(r"table_as_select|save_as_v1_table|create_delta_table")
+_ROW_LEVEL = re.compile(
+    r"\.(?:execute_)?(?:overwrite_partitions_dynamic|replace_(?:iceberg_)?data|write_(?:iceberg_)?delta"
+    r"|(?:merge_into|delete_from|update)_table|(?:merge_into|delete|update|optimize_table)_command)"
+)
 
 
 class Spark(Producer):
@@ -32,4 +38,8 @@ class Spark(Producer):
 
     def wraps(self, job: str) -> bool:
         """CREATE or REPLACE TABLE AS SELECT runs its insert as another statement of the application."""
-        return "table_as_select" in job
+        return bool(_WRAPPERS.search(job))
+
+    def rewrites_rows(self, job: str) -> bool:
+        """With the DataFrame API there is no SQL to tell, and the target need not be among the inputs."""
+        return bool(_ROW_LEVEL.search(job))

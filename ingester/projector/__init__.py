@@ -81,7 +81,7 @@ _STAGES = (
     Stage("dead ends", "node", dead_ends.project, lambda work: work.edges),
     Stage("creations", "node", datasets.find_creations, lambda work: work.nodes.keys() | work.signs),
     Stage("sent schemas", "dataset", schemas.copy_members, lambda work: work.datasets),
-    Stage("wrapped writes", "node", datasets.find_wrapped_writes, lambda work: work.edges),
+    Stage("wrapped writes", "node", datasets.find_wrapped_writes, lambda work: work.nodes),
     Stage("carried", "node", renames.carry, lambda work: work.nodes, find_more=renames.find_later_names),
     Stage("writes", "node", datasets.project, lambda work: work.nodes),
     Stage("fields", "node", schemas.project, lambda work: work.nodes, 1000),

@@ -1,5 +1,6 @@
 """Works out each changed node's last write, row count and drop."""
 
+from ingester.producers import VIEW_FACETS
 from ingester.projector import tables
 from ingester.projector.queue import Work
 from ingester.projector.session import Session
@@ -12,7 +13,7 @@ from ingester.rules.writes import Drops, Member, Write
 async def copy_members(session: Session, work: Work, ids: list[Id]) -> None:
     stored = await session.stored(tables.MEMBER_FACTS, "dataset_id", ids)
     nodes, rows, deferred = [(id, id) for id in ids if work.datasets[id] == ALWAYS], [], []
-    for last_seen, *facts in await session.fetch("datasets.members", ids, session.horizon):
+    for last_seen, *facts in await session.fetch("datasets.members", ids, session.horizon, VIEW_FACETS):
         member = Member(*facts)
         nodes.append(member[:2])
         if (
@@ -50,7 +51,7 @@ async def find_creations(session: Session, work: Work, nodes: list[Id]) -> None:
 
 
 async def find_wrapped_writes(session: Session, work: Work, nodes: list[Id]) -> None:
-    window = nodes, [work.edges[node] for node in nodes]
+    window = nodes, [work.nodes[node] for node in nodes]
     stored = await session.rows(WrappedWrite, "datasets.stored_wrapped_writes", *window)
     await session.sync(
         tables.WRAPPED_WRITES, stored, await session.rows(WrappedWrite, "datasets.wrapped_writes", *window)

@@ -35,13 +35,14 @@ async def project(session: Session, work: Work, nodes: list[Id]) -> None:
     attempts = await _attempts(session, outputs, stored, since, settled)
     declarations = await _declarations(session, attempts, since)
     deployments = await _deployments(session, attempts, since)
+    lapses = await _lapses(session, attempts)
     by_node = grouped(attempts, lambda each: each.output.node_id)
 
     old = grouped(stored, lambda each: (each.node_id, each.job_node, *each[:3]))
     new = {
         (node, output.job_node, *output[:2], status): intervals
         for node, own in by_node.items()
-        for (output, status), intervals in currency.lives(own, declarations, deployments).items()
+        for (output, status), intervals in currency.lives(own, declarations, deployments, lapses).items()
     }
     rows = []
     for key in old.keys() | new.keys():
@@ -142,6 +143,15 @@ async def _deployments(session: Session, attempts: list[Attempt], since: Since) 
         job: Deployments(Deployment(*row[1:]) for row in own)
         for job, own in grouped(rows, lambda row: row[0]).items()
     }
+
+
+async def _lapses(session: Session, attempts: list[Attempt]) -> dict[Id, dict[Id, Time]]:
+    versions = Since()
+    for each in attempts:
+        if each.cohort and each.status == "completed":
+            versions.add(each.output.version_id, each.at)
+    rows = await session.fetch("intervals.lapses", list(versions), list(versions.values()))
+    return {id: dict(row[1:] for row in own) for id, own in grouped(rows, lambda row: row[0]).items()}
 
 
 def _jobs(attempts: Iterable[Attempt], since: Since) -> tuple[list[Id], list[Time]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from ingester.producers import JOB_FACETS
 from ingester.projector import name_tables, nodes, tables
 from ingester.projector.name_tables import Waiting
 from ingester.projector.queue import Work
@@ -87,7 +88,7 @@ async def check_jobs(session: Session, work: Work, ids: list[Id]) -> None:
 async def jobs(session: Session, work: Work, ids: Collection[Id]) -> dict[Id, Job]:
     stored = {each.job_id: each for each in await session.stored(tables.JOB_KINDS, "job_id", ids)}
     await _name_jobs(session, [id for id in ids if id not in stored and id != NIL])
-    found = {row[0]: kind_of(*row) for row in await session.fetch("names.jobs", list(ids))}
+    found = {row[0]: kind_of(*row) for row in await session.fetch("names.jobs", list(ids), list(JOB_FACETS))}
     await session.sync(tables.JOB_KINDS, stored.values(), found.values())
     changed = [id for id, job in stored.items() if found.get(id, job) != job]
     await session.execute("names.queue_runs_of_jobs", changed, work.queued_at)

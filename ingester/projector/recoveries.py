@@ -26,6 +26,8 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     passes = await _each_ones(session, "failures.next_passes", filter(rules.is_judged_by_its_tests, stored))
     jobs = {each.job_id for each in stored if not named[each[:2]]["unfinished"]}
     usual = dict(map(tuple, await session.fetch("failures.usual_outputs", list(jobs))))
+    silent = [e for e in stored if e.is_cause and not (named[e[:2]]["unfinished"] or usual[e.job_id])]
+    delegated = await _usually_written_below(session, silent)
     steps = {
         each[:2] for each in stored if rules.answers_for_those_above(each, named[each[:2]]["unfinished"])
     }
@@ -42,7 +44,9 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
         )
         rows.append(row)
         until = success.ended_at if success else NEVER
-        nodes = rules.missed_writes(row, own["unfinished"], usual.get(each.job_id, ()), own["skipped"])
+        nodes = rules.missed_writes(
+            row, own["unfinished"], usual.get(each.job_id) or delegated.get(key, ()), own["skipped"]
+        )
         since = dict.fromkeys(nodes, each.missed_since)
         since.update((node, at) for _, node, at in above.get(each.run_id, ()) if key in steps)
         waits_until = until if rules.is_judged_by_its_tables(each) else None
@@ -59,6 +63,16 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     old = await session.stored(tables.MISSED_WRITES, "run_id", ids)
     await session.sync(tables.MISSED_WRITES, old, missed)
     work.missed.update(each.node_id for each in [*old, *missed])
+
+
+async def _usually_written_below(session: Session, failures: list[Failure]) -> dict[_Key, set[Id]]:
+    """What the runs below its job's last success wrote, and those below it have not."""
+    jobs = list({each.job_id for each in failures})
+    last = {job: run for job, run in await session.fetch("failures.last_completed", jobs) if run}
+    failures = [each for each in failures if each.job_id in last]
+    runs = [*last.values(), *(each.run_id for each in failures)]
+    written = {run: set(nodes) for run, nodes in await session.fetch("failures.written_below", runs)}
+    return {each[:2]: written[last[each.job_id]] - written[each.run_id] for each in failures}
 
 
 async def _next_successes(
@@ -88,7 +102,10 @@ async def _next_successes(
             place = bisect_left(later, (start(each),))
             if success := next((one for one in later[place : place + 2] if one.run_id != each.run_id), None):
                 successes[each[:2]] = success
-    return successes
+    streams = columns((each[:2] for each in failures if rules.had_written(each)), 2)
+    return successes | {
+        row[:2]: Success(*row[2:]) for row in await session.fetch("failures.takeovers", *streams)
+    }
 
 
 async def _each_ones(

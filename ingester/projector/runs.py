@@ -1,6 +1,6 @@
 """Gives each changed run its job version."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ingester.model import flags
 from ingester.projector import names, outcomes, tables, versions
@@ -10,10 +10,10 @@ from ingester.projector.queue import Work
 from ingester.projector.session import Session
 from ingester.projector.statements.plans import with_plans
 from ingester.projector.tables import Deferred, RuledSuccess, VersionRun
-from ingester.rules.basics import GRACE, Id, Time
+from ingester.rules.basics import GRACE, NEVER, Id, Time
 from ingester.rules.corrections import without_hidden
 from ingester.rules.jobs import Job, routes
-from ingester.rules.outcomes import Run
+from ingester.rules.outcomes import Run, has_completed
 from ingester.rules.versions import (
     Routes,
     Source,
@@ -23,7 +23,9 @@ from ingester.rules.versions import (
     Version,
     delegations,
     sourced_nodes,
+    unlisted_sources,
     version_of,
+    with_inputs_meant,
 )
 
 Unit = tuple[Id, Id]  # a run, or an event that stands in for one, and a job that it names
@@ -32,11 +34,11 @@ Unit = tuple[Id, Id]  # a run, or an event that stands in for one, and a job tha
 async def project(session: Session, work: Work, ids: list[Id]) -> None:
     above = await session.fetch("runs.above", ids)
     facts = {each.id: each for each in await session.rows(Facts, "runs.facts", ids)}
-    reports = {id: states for id, _, states in above if states}
+    reports = {id: states for id, _, states, *_ in above if states}
     reports |= {id: each.task_states for id, each in facts.items() if each.task_states}
     verdicts, tasks = await outcomes.reported(session, reports)
     # A run above may now have another to speak for it.
-    others = tasks.union(id for id, has_outputs, _ in above if has_outputs) - set(ids)
+    others = tasks.union(id for id, has_outputs, *_ in above if has_outputs) - set(ids)
     facts |= {each.id: each for each in await session.rows(Facts, "runs.facts", list(others))}
     ids = [*ids, *others]
     work.runs |= tasks
@@ -48,9 +50,17 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
         session, {id for own in uses.values() for use in own for id in use.source_facets}
     )
     successes = judged.successes()
-    jobs = await names.jobs(session, work, {job for _, job in uses}.union(run.job_id for run in successes))
+    states = [*(row[3:] for row in above), *((each.job_id, each.types) for each in facts.values())]
+    completed = {job for job, types in states if job and has_completed(types)}
+    jobs = await names.jobs(
+        session, work, completed.union((job for _, job in uses), (r.job_id for r in successes))
+    )
+    for job in completed & jobs.keys():  # what it usually writes may be another now
+        work.successes.add(jobs[job].job_node, NEVER)
     delegated = await _delegated(session, ids, uses, source_facets)
     hidden = await hidden_among(session, uses, source_facets)
+
+    named = await _names_to_compare(session, uses.values(), source_facets)
 
     known: dict[object, Version] = {}
     rows = []
@@ -61,9 +71,10 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
         key = job_id, frozenset(own), frozenset(nodes)
         if not (version := known.get(key)):
             routed = await _routes(session, jobs[job_id], own) if jobs[job_id].router else None
-            version = known[key] = version_of(jobs[job_id], own, source_facets, nodes, routed)
+            meant = with_inputs_meant(own, source_facets, named) if named else source_facets
+            version = known[key] = version_of(jobs[job_id], own, meant, nodes, routed)
             if hidden:
-                version = known[key] = without_hidden(version, source_facets, hidden)
+                version = known[key] = without_hidden(version, meant, hidden)
         if run := judged.of(run_id, job_id):
             times = run.first_seen, run.last_seen, run.at
             magnitude = run.magnitude if version.job.is_stream and run.status == "completed" else None
@@ -113,6 +124,19 @@ async def _uses(
                 work.passed_tests.setdefault(node, set()).update(passed)
     await session.sync(tables.DEFERRED, [], deferred)
     return uses, declared
+
+
+async def _names_to_compare(
+    session: Session, units: Iterable[list[Use]], source_facets: SourceFacets
+) -> dict[Id, tuple[str, str]]:
+    """Of the sources that only column lineage names, and of their runs' inputs."""
+    ids: set[Id] = set()
+    for own in set(map(tuple, units)) if source_facets else ():
+        if unlisted := unlisted_sources(own, source_facets):
+            ids.update(unlisted, (use.dataset_id for use in own if not use.is_output))
+    return {
+        id: (namespace, name) for id, namespace, name in await session.fetch("runs.sent_names", list(ids))
+    }
 
 
 async def _routes(session: Session, job: Job, uses: Collection[Use]) -> Routes:

@@ -8,6 +8,7 @@ import msgspec
 from ingester.model import shared
 from ingester.model.shared import SORT_KEY_LENGTH, History, JobEdge, Named, TestResult, event_of
 from ingester.model.times import microseconds
+from ingester.producers import JOB_FACETS, VIEW_FACETS
 from ingester.projector.queue import Work
 from ingester.projector.session import Session, Table, columns
 from ingester.rules.basics import NIL, Id, id_of
@@ -16,7 +17,7 @@ Key = tuple[Any, ...]
 Rows = dict[Key, Any]
 
 _decode_facets = msgspec.json.Decoder(dict[str, str]).decode
-_SHAPE_A_DATASET = frozenset(("schema", "lifecycleStateChange", "datasetType"))
+_SHAPE_A_DATASET = frozenset(("schema", "lifecycleStateChange", "datasetType", *VIEW_FACETS))
 
 
 class Kind(NamedTuple):
@@ -83,6 +84,8 @@ def want_content(work: Work, row: History) -> None:
 def _note_job(work: Work, old: Named | None, new: Named) -> None:
     if old:
         want_facets(work, True, new, {} if new.id in work.new_jobs else old.facets)
+        if JOB_FACETS.keys() & new.facets.keys() - old.facets.keys():
+            work.jobs.add(new.id)
 
 
 def _note_dataset(work: Work, old: Named | None, new: Named) -> None:

@@ -23,6 +23,13 @@ async def project(
     staying = {row[:2] for row in now}
     for row in changed:
         since.add(row.version_id, row.first_seen, NEVER if row[:2] in staying else row.last_seen)
+    # A failed instance decides what the successes before it in its cohort have ended.
+    lapses = grouped(
+        (row for row in changed if row.status == "failed" and row.cohort), lambda row: row.cohort
+    )
+    for cohort, began in await session.fetch("versions.cohorts", list(lapses)):
+        for row in lapses[cohort]:
+            since.add(row.version_id, began)
     # A version that was pruned leaves its first sight to the others of its shape.
     left = {row.version_id for row in was if row[:2] not in staying}
     heirs = {id for (id,) in await session.fetch("versions.heirs", list(left))}
@@ -139,8 +146,12 @@ async def _store_sets(session: Session, fresh: Collection[Version], repairs: boo
     source_facets = columns(
         ((id, each.target_id, sent) for id, each in columns_.items() for sent in each.facet_ids), 3
     )
-    edges = [column(*row, False) for row in await session.fetch("versions.sent_columns", *source_facets)]
-    edges = [each for each in edges if each.source_node not in columns_[each.set_id].hidden]
+    edges = []
+    for set_id, source, node, *rest in await session.fetch("versions.sent_columns", *source_facets):
+        if meant := columns_[set_id].meant.get(source):
+            source, node = meant.source_id, meant.source_node
+        if node not in columns_[set_id].hidden:
+            edges.append(column(set_id, source, node, *rest, False))
     old = await session.stored(tables.OUTPUT_COLUMNS, "set_id", columns_ if repairs else ())
     await session.sync(tables.OUTPUT_COLUMNS, [each for each in old if not each.is_carried], edges)
 

@@ -3,9 +3,10 @@
 A rule only ever leads to a name that was sent, and never to one that another rule changes.
 """
 
+import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import re2
@@ -33,8 +34,10 @@ _LONGEST_NAME = 300  # so that its pattern is within the limits
 _LONGEST_PATTERN = 3 * _LONGEST_NAME
 _EXTENSION = re.compile(r"(?:\.(?:csv|tsv|jsonl?|parquet|orc|avro|gz|db))+(?=/|$)")
 _PARTITIONS = re.compile(r"(?:/[^/]*[=*][^/]*)+/*$")
+_TOPICS = "kafka", "pubsub", "pulsar", "kinesis"
 _HOSTLESS = "file", "dbfs", "bigquery", "pubsub", "unity-catalog"
-_ENGINES = "duckdb", "sqlite", "trino", "presto", "awsathena"  # whose tables are often another store's
+_EMBEDDED = "duckdb", "sqlite"  # which attach each other's files
+_ENGINES = *_EMBEDDED, "trino", "presto", "awsathena"  # whose tables are often another store's
 
 Name = tuple[str, str]
 
@@ -46,6 +49,7 @@ class Named(NamedTuple):
     canonical_namespace: str
     canonical_name: str
     is_written: bool
+    stands_for: str | None = None  # the table or path that its producer says it is
 
     @property
     def canonical(self) -> Name:
@@ -63,10 +67,16 @@ class Named(NamedTuple):
         return ":" not in self.namespace and self.scheme not in _HOSTLESS
 
     @property
+    def may_lack_its_database(self) -> bool:
+        """As Debezium names a table."""
+        is_table = not self.is_a_tools and self.scheme not in _TOPICS and "/" not in self.name
+        return is_table and self.name.count(".") == 1
+
+    @property
     def parts(self) -> list[str]:
         """Of its name, the last first."""
-        name = loosely(self.name)
-        if "/" in name:
+        name = loosely(self.stands_for or self.name)
+        if "/" in name or self.stands_for:
             name = _EXTENSION.sub("", _PARTITIONS.sub("", name))
         return [part for part in reversed(re.split(r"[./]", name)) if part]
 
@@ -126,10 +136,10 @@ async def suggestions(snapshot: Snapshot) -> tuple[list[Rule], list[Suggestion]]
     series = list(_series(names))
     in_series = {each for _, members in series for each in members}
     namesakes: dict[str, list[Named]] = defaultdict(list)
-    for each in datasets:
-        if each not in in_series and (parts := each.parts):
+    for each in await _tables(snapshot, [each for each in datasets if each not in in_series]):
+        if parts := each.parts:
             namesakes[parts[0]].append(each)
-    groups = [same for same in namesakes.values() if len({each.namespace for each in same}) > 1]
+    groups = [same for same in namesakes.values() if len({each.canonical for each in same}) > 1]
     found = [suggestion for suggestion, _ in series]
     if groups:
         evidence = await _evidence(snapshot, [each for same in groups for each in same])
@@ -138,6 +148,19 @@ async def suggestions(snapshot: Snapshot) -> tuple[list[Rule], list[Suggestion]]
         kept = set(moved.values())
         found += [twin for same in stay for twin in _stand_ins(same, kept, evidence)] + hosts
     return rules, found[: MOST_RULES - len(rules)]
+
+
+async def _tables(snapshot: Snapshot, datasets: list[Named]) -> list[Named]:
+    """Without a tool's objects that stand for no table."""
+    known: dict[Name, str | None] = {}
+    for namespace, name, facet, text in await snapshot.connection.fetch(
+        sql("twin_objects"), list(producers.OBJECT_FACETS)
+    ):
+        if isinstance(body := json.loads(text), dict):
+            known[namespace, name] = producers.OBJECT_FACETS[facet].table_of(facet, body) or known.get(
+                (namespace, name)
+            )
+    return [each._replace(stands_for=known.get(each[1:3])) for each in datasets if known.get(each[1:3], True)]
 
 
 async def _evidence(snapshot: Snapshot, datasets: list[Named]) -> _Evidence:
@@ -260,6 +283,7 @@ def _any_of(names: Iterable[str]) -> list[str | None]:
 class _Match(NamedTuple):
     """The greater is the better."""
 
+    is_table: bool  # a topic is often named after the table that it is a copy of
     parts: int  # how many last parts agree
     has_columns: bool  # that agree
     is_stored: bool  # the table is under a store's address
@@ -267,51 +291,86 @@ class _Match(NamedTuple):
 
 
 def _stand_ins(same: list[Named], kept: Collection[Named], evidence: _Evidence) -> Iterator[Suggestion]:
-    """Takes datasets with one last part. Each tool's source or asset goes to the one table that fits it best,
-    unless another name of that tool fits the table as well."""
-    chosen: dict[Named, tuple[_Match, Named]] = {}
-    by_scheme: dict[str, list[Named]] = defaultdict(list)
+    """Takes datasets with one last part. Stores' names go first and tools' sources last, since rules do not
+    chain: a name that fits one which has gone to another goes there too."""
+    turns: dict[tuple[bool, ...], list[Named]] = defaultdict(list)
     for each in same:
-        by_scheme[each.scheme].append(each)
-    for own in same:
-        if own in kept or (not own.is_a_tools and evidence.is_written(own)):
-            continue
-        others = (each for scheme, alike in by_scheme.items() if scheme != own.scheme for each in alike)
-        matches = [(match, table) for table in others if (match := _match(own, table, evidence))]
+        if each not in kept:
+            is_a_source = each.is_a_tools and not evidence.is_written(each)
+            turns[each.is_a_tools, is_a_source, not each.may_lack_its_database].append(each)
+    gone: dict[Name, Named] = {}
+    for _, turn in sorted(turns.items()):
+        for own, match, like, twin in list(_twins(turn, same, gone, evidence)):
+            gone[own.canonical] = twin
+            columns = evidence.shared_columns(own, like)
+            lines = [
+                f"{own.name} in {own.namespace} may be a tool's name for {like.name} in {like.namespace}.",
+                *([f"It reads {own.stands_for}."] if own.stands_for not in (None, own.name) else []),
+                f"Both end in {'.'.join(reversed(own.parts[: match.parts]))}, and neither feeds the other. "
+                + (
+                    f"Their columns agree, with {columns:,} in common."
+                    if columns
+                    else "No columns could be compared."
+                ),
+                *([f"Another rule takes that to {twin.name}."] if twin != like else []),
+            ]
+            sent = literal(own.namespace), literal(own.name)
+            yield Suggestion(
+                Rule("dataset", 0, *sent, _replacement(twin.namespace), _replacement(twin.name)), lines
+            )
+
+
+def _twins(
+    turn: list[Named], same: list[Named], gone: Mapping[Name, Named], evidence: _Evidence
+) -> Iterator[tuple[Named, _Match, Named, Named]]:
+    """Each with the one table that fits it best and where that has gone, unless another name of its own
+    namespace fits the table as well."""
+    chosen: dict[Named, tuple[_Match, Named, Named]] = {}
+    kinds: dict[str, list[Named]] = defaultdict(list)
+    for each in same:
+        kinds[each.scheme].append(each)
+    for own in turn:
+        matches = [
+            (match, like, gone.get(like.canonical, like))
+            for like in _rivals(own, kinds, evidence)
+            if (match := _match(own, like, evidence))
+        ]
         related = evidence.lineage_of(own) if matches else set()
-        matches = [(match, table) for match, table in matches if table.canonical not in related]
-        best = max((match for match, _ in matches), default=None)
-        tables = [table for match, table in matches if match == best]
-        if best and len({table.canonical for table in tables}) == 1:
-            chosen[own] = best, min(tables, key=lambda table: (table[1:3] != table.canonical, table))
+        matches = [each for each in matches if related.isdisjoint(table.canonical for table in each[1:])]
+        most = max((match for match, *_ in matches), default=None)
+        best = [each for each in matches if each[0] == most]
+        if len({twin.canonical for *_, twin in best}) == 1:
+            chosen[own] = min(best, key=lambda each: (each[1][1:3] != each[2].canonical, each[1][:3]))
 
     claims: dict[tuple[str, Name], list[tuple[_Match, Name]]] = defaultdict(list)
-    for own, (match, twin) in chosen.items():
+    for own, (match, _, twin) in chosen.items():
         claims[own.namespace, twin.canonical].append((match, own.canonical))
-    for own, (match, twin) in chosen.items():
+    for own, (match, like, twin) in chosen.items():
         rivals = claims[own.namespace, twin.canonical]
-        if twin in chosen or any(fit >= match and other != own.canonical for fit, other in rivals):
-            continue
-        columns = evidence.shared_columns(own, twin)
-        lines = [
-            f"{own.name} in {own.namespace} may be a tool's name for {twin.name} in {twin.namespace}.",
-            f"Both end in {'.'.join(reversed(own.parts[: match.parts]))}, and neither feeds the other. "
-            + (
-                f"Their columns agree, with {columns:,} in common."
-                if columns
-                else "No columns could be compared."
-            ),
-        ]
-        sent = literal(own.namespace), literal(own.name)
-        yield Suggestion(
-            Rule("dataset", 0, *sent, _replacement(twin.namespace), _replacement(twin.name)), lines
-        )
+        is_beaten = any(fit >= match and other != own.canonical for fit, other in rivals)
+        if twin not in chosen and own not in gone.values() and not is_beaten:
+            yield own, match, like, twin
+
+
+def _rivals(own: Named, kinds: Mapping[str, list[Named]], evidence: _Evidence) -> Iterator[Named]:
+    """The datasets that it may stand for. Two clusters of one kind are for `_hosts`."""
+    if own.is_a_tools or not evidence.is_written(own):
+        for scheme, alike in kinds.items():
+            if scheme != own.scheme:
+                yield from alike
+            elif scheme in _EMBEDDED:
+                yield from (each for each in alike if each.namespace != own.namespace)
+    if own.may_lack_its_database:
+        whole = f".{loosely(own.name)}"
+        alike = (each for each in kinds[own.scheme] if each.canonical_namespace == own.canonical_namespace)
+        yield from (each for each in alike if loosely(each.name).endswith(whole))
 
 
 def _match(own: Named, table: Named, evidence: _Evidence) -> _Match | None:
     """How well a name that a tool gave, or that nobody writes, fits a table. None if it cannot be that."""
     is_written, is_stored = evidence.is_written(table), not table.is_a_tools
     is_real = is_stored and table.scheme not in _ENGINES
+    is_table = table.scheme not in _TOPICS
     if (columns := evidence.shared_columns(own, table)) == 0:
         return None
     differences = (
@@ -320,8 +379,11 @@ def _match(own: Named, table: Named, evidence: _Evidence) -> _Match | None:
     parts = next(differences, min(len(own.parts), len(table.parts)))
     if own.is_a_tools:
         fits = is_stored or (is_written and not evidence.is_written(own))
+    elif own.canonical_namespace == table.canonical_namespace:
+        fits = True
     elif own.scheme in _ENGINES:
-        fits = is_real or (is_written and is_stored)
-    else:  # any two stores may have a table of one name
-        fits = is_written and is_stored and columns is not None and parts > 1
-    return _Match(parts, columns is not None, is_stored, is_written) if fits else None
+        fits = is_table and (is_real or (is_written and is_stored))
+    else:  # any two stores may have a table of one name, but an engine writes files too
+        is_its_file = table.scheme in _ENGINES and "/" in own.name
+        fits = is_written and is_stored and columns is not None and (parts > 1 or is_its_file)
+    return _Match(is_table, parts, columns is not None, is_stored, is_written) if fits else None

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from ingester.rules.basics import NEVER, NIL, Id, Interval, Time, grouped, minus, union
+from ingester.rules.basics import ALWAYS, NEVER, NIL, Id, Interval, Time, grouped, minus, union
 from ingester.rules.versions import Output
 
 
@@ -40,8 +40,12 @@ def lives(
     attempts: Sequence[Attempt],
     declarations: Mapping[Id, Sequence[Time]],
     deployments: Mapping[Id, "Deployments"],
+    lapses: Mapping[Id, Mapping[Id, Time]],
 ) -> Lives:
-    """Takes attempts on one node. And of each canonical job, the sorted times of its job events."""
+    """Takes attempts on one node. And of each canonical job, the sorted times of its job events.
+
+    `lapses` has, for a version, the cohorts in which a run of it failed, and when it last did.
+    """
     successes = {
         job: _Successes(own)
         for job, own in grouped(filter(_is_success, attempts), lambda each: each.output.job_node).items()
@@ -59,7 +63,11 @@ def lives(
             return times[place] if (place := bisect_right(times, attempt.at)) < len(times) else NEVER
         if attempt.status == "failed":
             return attempt.at
-        end = successes[job].end_of(attempt) if job in successes else NEVER
+        end = (
+            successes[job].end_of(attempt, lapses.get(attempt.output.version_id, {}))
+            if job in successes
+            else NEVER
+        )
         if attempt.output.is_stream and job in deployments:
             return min(end, deployments[job].end_of(attempt))
         return end
@@ -107,23 +115,45 @@ def dead_ends(
 
 
 class _Successes:
-    """A job's success on a dataset ends the edges of its earlier runs into that dataset."""
+    """A job's success on a dataset ends the edges of its earlier runs into that dataset.
+
+    It spares those of its own cohort, and those that an instance in its cohort failed to renew.
+    """
 
     def __init__(self, attempts: Iterable[Attempt]) -> None:
-        self._all = sorted((each.at, each.run_id, each.cohort) for each in attempts)
-        self._past_cohort = [NEVER] * len(self._all)  # for each, the end of the next in another cohort
-        for place in range(len(self._all) - 2, -1, -1):
-            at, _, cohort = self._all[place + 1]
-            self._past_cohort[place] = self._past_cohort[place + 1] if cohort == self._all[place][2] else at
+        self._all = sorted(attempts, key=_order)
+        count = len(self._all)
+        self._past_cohort = [count] * count  # for each, the place of the next in another cohort
+        self._renewed_at: dict[tuple[Id, Output], Time] = {}  # by run, the end of the output's next
+        following: dict[Output, Time] = {}
+        for place, each in reversed(list(enumerate(self._all))):
+            if each.cohort:
+                self._renewed_at[each.run_id, each.output] = following.get(each.output, NEVER)
+            following[each.output] = each.at
+            if place + 1 < count:
+                is_same = self._all[place + 1].cohort == each.cohort
+                self._past_cohort[place] = self._past_cohort[place + 1] if is_same else place + 1
 
-    def end_of(self, attempt: Attempt) -> Time:
+    def end_of(self, attempt: Attempt, lapses: Mapping[Id, Time]) -> Time:
         is_success = attempt.status == "completed"
-        after = (attempt.at, attempt.run_id) if is_success else (attempt.at + 1, b"")
-        place = bisect_right(self._all, after, key=lambda each: each[:2])
-        if place == len(self._all):
-            return NEVER
-        at, _, cohort = self._all[place]
-        return self._past_cohort[place] if is_success and cohort and cohort == attempt.cohort else at
+        place = bisect_right(self._all, _order(attempt) if is_success else (attempt.at + 1, b""), key=_order)
+        renewed_at = self._renewed_at.get((attempt.run_id, attempt.output))
+        while place < len(self._all):
+            at, cohort = self._all[place].at, self._all[place].cohort
+            if renewed_at is None:
+                return at
+            if (
+                at >= renewed_at
+                or not cohort
+                or (cohort != attempt.cohort and lapses.get(cohort, ALWAYS) < attempt.at)
+            ):
+                return min(at, renewed_at)
+            place = self._past_cohort[place]
+        return NEVER if renewed_at is None else renewed_at
+
+
+def _order(attempt: Attempt) -> tuple[Time, Id]:
+    return attempt.at, attempt.run_id
 
 
 class Deployments:

@@ -198,6 +198,11 @@ def _end(success: Success) -> tuple[Time, Id]:
     return success.ended_at, success.run_id
 
 
+def had_written(failure: Failure) -> bool:
+    """It is a stream's, and its next deployment may have begun before it failed."""
+    return failure.missed_since > failure.failed_at
+
+
 def is_judged_by_its_tables(failure: Failure) -> bool:
     return failure.job_type == MODEL
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ingester.producers import producer_of
+from ingester.producers import JOB_FACETS, producer_of
 from ingester.rules.basics import NIL, Id, grouped
 
 TEST, MODEL = "TEST", "MODEL"
@@ -30,9 +30,10 @@ def kind_of(
     job_type: str | None,
     processing_type: str | None = None,
     name: str = "",
+    own_facet: str | None = None,
 ) -> Job:
     """Other types are left out, so that a change between two of them costs nothing."""
-    producer = producer_of(integration)
+    producer = JOB_FACETS[own_facet] if own_facet and not integration else producer_of(integration)
     return Job(
         job_id,
         job_node,
@@ -49,7 +50,7 @@ def routes(
 ) -> dict[Id, frozenset[Id]]:
     """The inputs of each output that only some of them feed. Takes the names of the job and the datasets."""
     named, producer = grouped(inputs, inputs.__getitem__), producer_of(job.router)
-    found = {id: producer.sources_of(name, output, named) for id, output in outputs.items()}
+    found = {id: producer.sources_of(name, output, named, outputs.values()) for id, output in outputs.items()}
     return {
         id: frozenset(source for each in sources for source in named[each])
         for id, sources in found.items()

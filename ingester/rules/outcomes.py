@@ -84,9 +84,13 @@ def may_be_retried(types: int, has_one_attempt: bool) -> bool:
     return state(types) in FAILED and bool(types >> RANKS["START"] & 1) and not has_one_attempt
 
 
+def has_completed(types: int) -> bool:
+    return bool(types >> RANKS["COMPLETE"] & 1)
+
+
 def has_failed_after_all(types: int) -> bool:
     """It completed too, and the facts of a run do not say when."""
-    return state(types) in FAILED and bool(types >> RANKS["COMPLETE"] & 1)
+    return state(types) in FAILED and has_completed(types)
 
 
 def may_be_running(types: int) -> bool:
@@ -130,12 +134,10 @@ def as_stream(run: Run, events: Events) -> Run:
 
 
 def is_shared(by_job: Mapping[Id, Events]) -> bool:
-    """Whether several jobs share a run id. If one only ends what another began, that is one job renamed."""
-    halves = {
-        (any(type == "START" for _, type in own), any(type in ENDED for _, type in own))
-        for own in by_job.values()
-    }
-    return len(by_job) > 1 and not {(True, False), (False, True)} <= halves
+    """Whether several jobs share a run id. With one start and one end between them, it is one job renamed."""
+    began = [job for job, own in by_job.items() if any(type == "START" for _, type in own)]
+    ended = [job for job, own in by_job.items() if any(type in ENDED for _, type in own)]
+    return len(by_job) > 1 and not (len(began) == len(ended) == 1 and began != ended)
 
 
 def summed_up(run: Run, parts: Sequence[Run]) -> Run:

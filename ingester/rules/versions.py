@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ingester.model import flags
+from ingester.model.merge.readings import Inputs
 from ingester.rules.basics import NIL, Id, Time, hashed, id_of
 from ingester.rules.jobs import TEST, Job
 
@@ -35,6 +36,7 @@ class SourceFacet(NamedTuple):
     is_stated: bool  # it is a `lineage` facet
     sources: list[Source]
     has_columns: bool = True
+    meant: tuple[tuple[Id, Source], ...] = ()  # the input that each short name in it stands for
 
 
 SourceFacets = Mapping[tuple[Id, Id], SourceFacet]  # by the facet and the dataset
@@ -86,6 +88,7 @@ class ColumnSet(NamedTuple):
 
     target_id: Id
     facet_ids: list[Id]
+    meant: Mapping[Id, Source]
     hidden: frozenset[Id] = frozenset()  # the source nodes that are left out
 
 
@@ -126,6 +129,34 @@ def version_of(
         edges.source_sets,
         edges.column_sets,
     )
+
+
+def unlisted_sources(uses: Sequence[Use], source_facets: SourceFacets) -> set[Id]:
+    """Those that only column lineage names."""
+    sent = (facet for use in _targets(uses) for facet in _facets_of(use, source_facets))
+    found = {each.source_id for facet in sent for each in facet.sources if each.evidence == COLUMNS}
+    return found.difference(use.dataset_id for use in uses if not use.is_output)
+
+
+def with_inputs_meant(
+    uses: Sequence[Use], source_facets: SourceFacets, names: Mapping[Id, tuple[str, str]]
+) -> SourceFacets:
+    """A short name may mean an input that another event of the run lists."""
+    listed = {use.dataset_id.hex(): use for use in uses if not use.is_output and use.dataset_id in names}
+    inputs = Inputs({id: names[use.dataset_id] for id, use in listed.items()})
+    meant = {
+        id: Source(listed[longer].dataset_id, COLUMNS, listed[longer].node_id)
+        for id in unlisted_sources(uses, source_facets) & names.keys()
+        if (longer := inputs.longer_name(*names[id]))
+    }
+    found = {}
+    for use in _targets(uses):
+        for facet in _facets_of(use, source_facets):
+            short = {each.source_id for each in facet.sources if each.evidence == COLUMNS} - {use.dataset_id}
+            own = {id: meant[id] for id in short & meant.keys()}
+            sources = [own.get(each.source_id, each) for each in facet.sources]
+            found[facet.id, use.dataset_id] = facet._replace(sources=sources, meant=tuple(own.items()))
+    return found
 
 
 def sourced_nodes(uses: Sequence[Use], source_facets: SourceFacets) -> set[Id]:
@@ -202,7 +233,7 @@ class _Edges:
             is_bare_create=is_bare_create and is_listed,
             is_drop=is_drop,
             is_rename=any(map(_is_rename, source_facets)),
-            wraps=job.wraps and is_write,
+            wraps=job.wraps and (is_write or is_bare_create),
             is_alive=not is_drop and (is_write or bool(changes & ~flags.DROP)),
             replaces=is_write and has_sources and bool(takes_all),
             is_stated=is_stated,
@@ -247,7 +278,11 @@ class _Edges:
         self, use: Use, standing: list[SourceFacet], source_facets: list[SourceFacet]
     ) -> Id | None:
         standing = [each for each in standing if each.has_columns and each.sources and not _is_rename(each)]
-        columns = ColumnSet(use.dataset_id, [each.id for each in standing])
+        columns = ColumnSet(
+            use.dataset_id,
+            [each.id for each in standing],
+            dict(pair for each in standing for pair in each.meant),
+        )
         # A job's `lineage` facet speaks of several datasets. Any other set is the same for each partition.
         set_id = id_of(
             sorted((each.content_id, sorted(each.sources)) for each in standing),

@@ -31,7 +31,7 @@ def test_an_unknown_producer_gets_the_general_rules():
     assert unknown.restarts
     assert unknown.dropped_name("/wh/dw.db/dw.db/t") == "/wh/dw.db/dw.db/t"
     assert unknown.asserted_as("shop.fresh") == ("shop.fresh",)
-    assert unknown.sources_of("p.0", "p.s.a", ["s.a", "s.b"]) == ["s.a", "s.b"]
+    assert unknown.sources_of("p.0", "p.s.a", ["s.a", "s.b"], ["p.s.a"]) == ["s.a", "s.b"]
 
 
 @pytest.mark.parametrize(
@@ -66,12 +66,14 @@ def test_flinks_default_catalog_is_local_to_a_job(namespace, name, is_local):
         ("eu.shop.public.loans", ["public.loans"]),
         ("eu.shop.public.fines", ["db.public.fines"]),
         ("eu.shop.loans", None),
-        ("us.shop.public.loans", None),
+        ("other.public.loans", ["public.loans"]),
+        ("other.db.public.fines", ["db.public.fines"]),
+        ("public.loans", None),
     ],
 )
 def test_a_debezium_topic_has_the_table_of_its_name_and_any_other_may_have_all(topic, sources):
     tables = ["public.loans", "old.loans", "db.public.fines"]
-    assert producer_of("DEBEZIUM").sources_of("eu.shop.0", topic, tables) == (sources or tables)
+    assert producer_of("DEBEZIUM").sources_of("eu.shop.0", topic, tables, [topic]) == (sources or tables)
 
 
 def test_dbts_exposures_are_known_by_their_ids():
@@ -79,3 +81,22 @@ def test_dbts_exposures_are_known_by_their_ids():
     sent = [{"unique_id": "exposure.shop.a", "name": "a", "type": "ml"}, {"unique_id": None, "name": "b"}]
     assert consumers({"exposures": sent}) == [Consumer("exposure.shop.a", "ML"), Consumer("b", None)]
     assert [consumers({"exposures": wrong}) for wrong in (None, "a", ["a"], [{"name": 1}])] == [None] * 4
+
+
+def test_a_feature_view_feeds_only_its_own_online_store():
+    feast, inputs, stores = producer_of("FEAST"), ["a", "a_source", "b"], ["online_store_a", "online_store_b"]
+    assert [feast.sources_of("materialize_p", each, inputs, stores) for each in stores] == [["a"], ["b"]]
+    assert feast.sources_of("materialize_p", stores[0], inputs[:2], stores[:1]) == inputs[:2]
+
+
+@pytest.mark.parametrize(
+    ("job", "is_partial"),
+    [
+        ("app.overwrite_partitions_dynamic.db_t", True),
+        ("app.execute_merge_into_command.t", True),
+        ("app.overwrite_by_expression.db_t", False),
+        ("replace_data.atomic_replace_table_as_select.t", False),
+    ],
+)
+def test_sparks_plan_node_tells_an_overwrite_of_some_rows(job, is_partial):
+    assert producer_of("SPARK").rewrites_rows(job) is is_partial

@@ -42,6 +42,32 @@ def site(seed, runs=20):
     return list(_Site(seed).events(runs))
 
 
+def instances(seed):
+    """Of one mapped task, in DAG runs that may overlap."""
+    dice = Random(seed)
+    for run in range(1, 17):
+        dag, index = dice.randrange(5), dice.randrange(3)
+        facets = {"parent": child_of(90 + dag), "airflow": facet(taskInstance={"map_index": index})}
+        minute, source = 10 * dag + dice.randrange(13), "abc"[index]
+        for place, type in enumerate(dice.choice([*[["START", "COMPLETE"]] * 3, *_LIVES[-9:]])):
+            yield copy(source, "g", run, minute + place, type, run_facets=facets)
+
+
+def statements(seed):
+    """Of two Spark applications, on two tables, often one within another."""
+    dice, kind = Random(seed), {"jobType": facet(integration="SPARK")}
+    for run in range(1, 15):
+        job = dice.choice(["app.create_table_as_select", "app.insert"])
+        change = {"lifecycleStateChange": dice.choice(["CREATE", "CREATE", "OVERWRITE", "OVERWRITE", "DROP"])}
+        output = table(dice.choice("ttu"), lifecycleStateChange=change)
+        if dice.random() < 0.5:
+            output["outputFacets"] = {"outputStatistics": facet(rowCount=dice.randrange(9))}
+        parent = {"parent": child_of(dice.choice([98, 99, 99, 99]))} if dice.random() < 0.9 else {}
+        middle, half, inputs = dice.choice([10, 30, 50]), dice.randrange(4), dice.choice(["", "a", "a"])
+        for type, minute in (("START", -half), (dice.choice(["COMPLETE", "COMPLETE", "FAIL"]), half)):
+            yield copy(inputs, [output], run, middle + minute, type, job, job_facets=kind, run_facets=parent)
+
+
 def shuffled_batches(events, dice, sizes=(1, 2, 5, 20)):
     """In any order, or else in order of time but for a few that are late."""
     lateness = dice.choice([0.1, 1])

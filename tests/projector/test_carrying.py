@@ -91,3 +91,12 @@ async def test_a_table_that_is_swapped_in_shows_how_its_columns_changed(store):
     await tell(store, copy("a", [table("t", schema=typed("x", "z"))], 4, 40))
     changes = "SELECT field, change, changed_at FROM lineage.schema_changes WHERE name = 't' ORDER BY 3"
     assert await ask(store, changes) == [("y", "removed", moment(31)), ("z", "added", moment(40))]
+
+
+async def test_a_short_name_means_an_input_that_another_event_of_the_run_lists(store):
+    start = copy(["db.raw.a", "db.raw.b", "db.old.b"], "", 1, 0, "START")
+    await tell(store, start, copy("", [table("t", columnLineage=from_columns(x="raw.a", y="b"))], 1, 1))
+    assert await ask(store, COLUMNS) == [("b", "y"), ("db.raw.a", "x")]
+    assert await ask(store, "SELECT name FROM lineage.upstream('warehouse', 't') WHERE name LIKE '%a'") == [
+        "db.raw.a"
+    ]

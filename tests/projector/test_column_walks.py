@@ -1,6 +1,14 @@
 """A walk between fields: through structs, and by which kind of path."""
 
+from itertools import product
+from random import Random
+
+import pytest
+
+from tests.projector.generate import seeds
 from tests.store.relations.build import ask, copy, mention, table
+from tests.store.relations.model import History
+from tests.store.relations.model.edges import kinds_of_path
 
 HOME = {
     "fields": [{"name": "home", "type": "struct", "fields": [{"name": each} for each in ("town", "street")]}]
@@ -66,3 +74,30 @@ async def test_a_field_is_direct_only_by_a_path_that_is_direct_throughout(store)
         **dict.fromkeys("mv", "DIRECT"),
         **dict.fromkeys("uw"),
     }
+
+
+@pytest.mark.parametrize("seed", seeds(1, 2, 3))
+async def test_which_columns_are_direct_is_as_modelled(store, seed):
+    dice, names, fields = Random(seed), "abcde", ["x", "y", "s", "s.m", "s.n"]
+
+    def sources(count):
+        types = "DIRECT", "DIRECT", "DIRECT", "INDIRECT", None
+        return [source(dice.choice(names), dice.choice(fields), dice.choice(types)) for _ in range(count)]
+
+    events = [
+        made(
+            name,
+            sources(dice.random() < 0.3),
+            **{each: sources(dice.randint(1, 2)) for each in dice.sample(fields, 3)},
+        )
+        for name in names
+    ]
+    await store.write(*events)
+    history = History(events)
+    for name, field, way in product(names, ("x", "s", "s.m"), ("upstream", "downstream")):
+        found = {("warehouse", *each[:2]): each[2] for each in await walk(store, way, name, field)}
+        assert found == kinds_of_path(history, ("warehouse", name, field), way == "upstream"), (
+            name,
+            field,
+            way,
+        )

@@ -5,11 +5,22 @@ from random import Random
 
 import pytest
 
-from tests.projector.generate import MINUTES, NAMES, RULES, seeds, shuffled_batches, site
+from tests.projector.generate import (
+    MINUTES,
+    NAMES,
+    RULES,
+    instances,
+    seeds,
+    shuffled_batches,
+    site,
+    statements,
+)
+from tests.projector.scratch import assert_as_from_scratch
 from tests.store.relations.build import ask, moment
 from tests.store.relations.compare import assert_as_modelled
 from tests.store.relations.model import History, edges
 from tests.store.relations.model.failures import Failures
+from tests.store.relations.model.graph import listed_writes
 from tests.store.relations.model.past import GraphAt, edge_changes
 from tests.store.relations.model.stale import Stale
 from tests.store.relations.respell import apply
@@ -90,3 +101,27 @@ async def test_failures_and_what_they_leave_stale(store, seed):
         missed = await ask(store, "SELECT namespace, name FROM lineage.stale_after($1) WHERE depth = 0", run)
         expected = {node for node in model.missed(run) if run in model.causes or node in stale}
         assert set(missed) == {node for node in expected if not history.is_temporary(node)}, run
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_the_statements_of_create_table_as_select_are_one_write(store, seed):
+    events = list(statements(seed))
+    for batch in shuffled_batches(events, Random(seed), sizes=(3, 9)):
+        await store.write(*batch)
+    await assert_as_from_scratch(store)
+    for name in "tu":
+        found = await ask(
+            store,
+            "SELECT run_id, job_name, row_count FROM lineage.dataset_writes('warehouse', $1, NULL)",
+            name,
+        )
+        assert {each[:2]: each[2] for each in found} == listed_writes(History(events), ("warehouse", name))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_the_edges_of_mapped_instances(store, seed):
+    events = list(instances(seed))
+    for batch in shuffled_batches(events, Random(seed), sizes=(1, 3, 9)):
+        await store.write(*batch)
+    await assert_as_from_scratch(store)
+    await assert_as_modelled(store, History(events), ["dataset_edges", "runs"])

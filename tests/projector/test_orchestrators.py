@@ -3,7 +3,7 @@
 from tests.http.support import served
 from tests.operations.test_prune import run_prune
 from tests.projector.sent import edges, stale, standing, tell, written_at
-from tests.store.relations.build import ask, child_of, copy, moment
+from tests.store.relations.build import ask, child_of, copy, moment, table
 from tests.support.events import at, facet, run_id
 
 OUTCOME = "SELECT outcome FROM lineage.runs WHERE run_id = $1"
@@ -142,3 +142,54 @@ async def test_each_job_of_a_shared_run_is_judged_by_its_own_events(store):
 async def test_a_job_that_is_renamed_while_it_runs_ends_with_its_run(store):
     await tell(store, copy("a", "t", 1, 0, "START", "unknown"), copy("", "", 1, 5, job="app"))
     assert await written_at(store, "t") == moment(5)
+
+
+async def test_an_asset_that_only_starts_does_not_make_the_others_one_job(store):
+    await tell(
+        store, *asset("a", "s", 1, 0), *asset("b", "a", 1, 2, end=None), copy("a", "c", 1, 4, "FAIL", "c")
+    )
+    assert (await standing(store), await written_at(store, "a")) == (["c"], moment(1))
+
+
+async def test_a_run_that_fails_before_any_below_it_begins_leaves_stale_what_those_usually_write(store):
+    def below(dag, name, minute, output=None):
+        return copy("a", [output or name], minute, minute, job=name, run_facets={"parent": child_of(dag)})
+
+    gone = table("x", lifecycleStateChange={"lifecycleStateChange": "DROP"})
+    await tell(store, *(below(1, name, 10 + n) for n, name in enumerate("tux")), below(1, "tidy", 13, gone))
+    await tell(store, dag_ended(1, 14, "success"), copy("tu", "w", 3, 15), copy("u", "v", 4, 16))
+    await tell(store, below(2, "u", 30), dag_ended(2, 31, "failed"), copy("w", "z", 5, 90, job="report"))
+    assert await stale(store) == "twz"
+    await run_prune(store, moment(60))
+    assert await stale(store) == "twz"
+
+
+async def test_a_feature_view_is_stale_only_while_its_source_is(store):
+    def feast(inputs, outputs, minute, job):
+        return copy(inputs, outputs, minute, minute, job=job, job_facets={"feast_jobKind": facet()})
+
+    stores = ["online_store_a", "online_store_b"]
+    await tell(
+        store,
+        feast("s", [table("a", feast_featureView={})], 1, "views"),
+        feast("ab", stores, 2, "materialize"),
+    )
+    await tell(store, copy("", "s", 10, 10, "FAIL"))
+    assert await stale(store) == "".join(["a", stores[0], "s"])
+    await tell(store, copy("", "s", 11, 11), feast("ab", stores, 12, "materialize"))
+    assert await stale(store) == ""
+
+
+async def test_an_instance_that_fails_keeps_the_edges_that_it_had(store):
+    def night(dag, sources, fails=""):
+        for n, name in enumerate(sources):
+            end = "FAIL" if name in fails else "COMPLETE"
+            yield from task(name, "t", 10 * dag + n, 10 * dag + 2 * n, dag, end, index=n)
+
+    await tell(store, *night(1, "abc"), *night(2, "abcd", "bd"), *night(3, "abc", "b"))
+    assert await edges(store) == ["at", "bt", "ct"]
+    await tell(store, copy("t", "u", 5, 90, job="report"))
+    await run_prune(store, moment(60))
+    assert await edges(store) == ["at", "bt", "ct", "tu"]
+    await tell(store, *night(9, "ac"))
+    assert await edges(store) == ["at", "ct", "tu"]

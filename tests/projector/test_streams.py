@@ -75,3 +75,12 @@ async def test_debezium_feeds_each_topic_from_its_own_table_and_a_renamed_one_fr
     await tell(store, *events)
     assert await edges(store) == ["aall", "ashop.a", "ball", "bshop.b"]
     await assert_as_modelled(store, History(events))
+
+
+async def test_a_deployment_that_began_before_the_last_one_crashed_fixes_that(store):
+    await tell(
+        store, *deployed("a", "t", 1, 0, RUNNING=[1], FAIL=[10]), *deployed("a", "t", 2, 8, RUNNING=[9])
+    )
+    assert (await standing(store), await stale(store)) == (["stream"], "t")
+    await tell(store, *deployed("a", "t", 2, 8, RUNNING=[11]))
+    assert (await standing(store), await stale(store)) == ([], "")

@@ -10,7 +10,7 @@ def attempt(output, began, ended, status="completed"):
 
 def test_edges_last_until_the_jobs_next_success():
     old, broken, new = (output(source=name) for name in (b"a", b"b", b"c"))
-    assert lives([attempt(old, 0, 1), attempt(broken, 2, 3, "failed"), attempt(new, 4, 5)], {}, {}) == {
+    assert lives([attempt(old, 0, 1), attempt(broken, 2, 3, "failed"), attempt(new, 4, 5)], {}, {}, {}) == {
         (old, "completed"): [(0, 5)],
         (broken, "failed"): [(2, 3)],
         (new, "completed"): [(4, NEVER)],
@@ -19,12 +19,12 @@ def test_edges_last_until_the_jobs_next_success():
 
 def test_a_replacement_ends_only_what_was_last_seen_before_it_began():
     early, late, whole = output(b"early"), output(b"late"), output(b"whole", change=flags.OVERWRITE)
-    found = lives([attempt(early, 0, 1), attempt(late, 0, 3), attempt(whole, 3, 9)], {}, {})
+    found = lives([attempt(early, 0, 1), attempt(late, 0, 3), attempt(whole, 3, 9)], {}, {}, {})
     assert (found[early, "completed"], found[late, "completed"]) == ([(0, 9)], [(0, NEVER)])
 
 
 def test_a_job_event_lasts_until_the_jobs_next_whatever_that_writes():
-    assert lives([attempt(output(), 1, 1, "declared")], {b"bake": [1, 7]}, {}) == {
+    assert lives([attempt(output(), 1, 1, "declared")], {b"bake": [1, 7]}, {}, {}) == {
         (output(), "declared"): [(1, 7)]
     }
 
@@ -45,11 +45,11 @@ def test_temporary_datasets_that_feed_only_each_other_lead_nowhere():
 def test_the_instances_of_a_mapped_task_last_until_those_of_another_parent():
     north, south, east = (output(source=name) for name in (b"n", b"s", b"e"))
     runs = [(north, 1, b"monday"), (south, 2, b"monday"), (east, 8, b"tuesday")]
-    found = lives([attempt(each, at, at)._replace(cohort=cohort) for each, at, cohort in runs], {}, {})
+    found = lives([attempt(each, at, at)._replace(cohort=cohort) for each, at, cohort in runs], {}, {}, {})
     assert list(found.values()) == [[(1, 8)], [(2, 8)], [(8, NEVER)]]
 
 
 def test_a_streams_edges_last_until_its_next_run_begins_however_long_that_runs():
     old = attempt(output()._replace(is_stream=True), 0, 4)
     deployments = Deployments([Deployment(4, old.run_id, 0), Deployment(900, b"next", 6)])
-    assert list(lives([old], {}, {b"bake": deployments}).values()) == [[(0, 6)]]
+    assert list(lives([old], {}, {b"bake": deployments}, {}).values()) == [[(0, 6)]]

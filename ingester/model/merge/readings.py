@@ -25,7 +25,12 @@ _FUNCTION = re.compile(
     r"|(?:parquet|delta|iceberg|postgres|mysql|sqlite)_(?:scan|query)|st_read|generate_series|unnest"
     r"|jsonb?_(?:each|tree|array_elements|to_recordset)(?:_text)?|(?:pos)?explode(?:_outer)?|split_to_table"
 )
-_BARE_FUNCTIONS = frozenset(("", "range", "glob", "flatten", "generator", "table", "openjson", "openrowset"))
+# A real table may have such a name, but then after its schema.
+_BARE_FUNCTION = re.compile(
+    r"|range|glob|flatten|generator|table|lateral|values|openjson|openrowset|openquery|json_table|xmltable"
+    r"|external_query|string_split|generate_(?:date_)?array|read_(?:excel|gsheet|delta|arrow|duckdb)|sniff_csv"
+)
+_CALL = re.compile(r"([\w.]+)\s*\(.*\)", re.DOTALL)
 
 
 class Inputs:
@@ -42,6 +47,11 @@ class Inputs:
                 for start in range(len(parts)):
                     self._by_ending.setdefault((own_namespace, ".".join(parts[start:])), []).append(id)
         return self._by_ending.get((namespace, loosely(name)), [])
+
+    def longer_name(self, namespace: str, name: str) -> str | None:
+        """With as many parts, it is another spelling or another table. The store's rules tell which."""
+        found = self.meant_by(namespace, name)
+        return found[0] if len(found) == 1 and self.names[found[0]][1].count(".") > name.count(".") else None
 
 
 def read_schema(facet: Facet, namespace: str) -> Facet:
@@ -90,13 +100,17 @@ def read_sources(facet: Facet, namespace: str, name: str, inputs: Inputs) -> Fac
 
 
 def _source(id: str, namespace: str, name: str, inputs: Inputs) -> str | None:
-    if id in inputs.ids or "/" in name:
+    if id in inputs.ids:
         return id
-    if found := inputs.meant_by(namespace, name):
-        # With as many parts, it is another spelling or another table. The store's rules tell which.
-        is_short = len(found) == 1 and inputs.names[found[0]][1].count(".") > name.count(".")
-        return found[0] if is_short else id
-    return None if loosely(name) in _BARE_FUNCTIONS or _FUNCTION.fullmatch(last_part(name)) else id
+    if call := _CALL.fullmatch(name):
+        return None if _is_function(call[1]) else id
+    if "/" in name or inputs.meant_by(namespace, name):
+        return inputs.longer_name(namespace, name) or id
+    return None if _is_function(name) else id
+
+
+def _is_function(name: str) -> bool:
+    return bool(_BARE_FUNCTION.fullmatch(loosely(name)) or _FUNCTION.fullmatch(last_part(name)))
 
 
 def read_consumers(facet: Facet, job_namespace: str) -> tuple[Facet, list[Dataset]]:

@@ -166,7 +166,9 @@ class Uses:
             return
         detail = facet.normal["detail"]
         use.flags |= (change := _CHANGES.get(detail["change"], ALTER))
-        if _is_partition(dataset):
+        if _is_partition(dataset) or (
+            change == OVERWRITE and event.job and producer_of(event).rewrites_rows(event.job.name)
+        ):
             use.flags |= PART
         elif change == DROP and job_id != NIL:
             meant = producer_of(event).dropped_name(dataset.name)

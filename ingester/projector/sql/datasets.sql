@@ -1,12 +1,12 @@
 -- name: members
--- What was sent up to $2 counts.
+-- What was sent up to $2 counts. $3 has producers' own facets that mark a view.
 SELECT d.last_seen, d.id, coalesce(n.node_id, d.id), change.key,
        (SELECT store.time_of(change.key) FROM store.dataset_facets
         WHERE change.key IS NOT NULL AND owner_id = d.id AND name = 'lifecycleStateChange' AND normal #>> '{detail, change}' = 'DROP'),
        schema.key, (SELECT deleted FROM store.dataset_facets WHERE schema.key IS NOT NULL AND owner_id = d.id AND name = 'schema') IS TRUE,
        store.time_of(metrics.sort_key), (metrics.result ->> 'rows')::bigint, d.pruned_write_at, d.pruned_version,
        (SELECT normal ->> 'type' IN ('VIEW', 'DASHBOARD') FROM store.dataset_facets
-        WHERE store.time_of(d.facets ->> 'datasetType') <= $2 AND owner_id = d.id AND name = 'datasetType') IS TRUE
+        WHERE store.time_of(d.facets ->> 'datasetType') <= $2 AND owner_id = d.id AND name = 'datasetType') IS TRUE OR d.facets ?| $3
 FROM store.datasets d
 LEFT JOIN store.nodes n ON n.dataset_id = d.id
 LEFT JOIN LATERAL (SELECT left(d.facets ->> 'lifecycleStateChange', 60)) AS change (key) ON store.time_of(change.key) <= $2
@@ -47,16 +47,17 @@ JOIN store.wrapped_writes w ON w.node_id = node.id AND w.ended_at >= node.since
 WHERE EXISTS (SELECT FROM store.wrapped_writes)
 
 -- name: wrapped_writes
--- The writes that lie within a wrapper's, of the same node and under the same parent.
+-- The writes that lie within a wrapper's, of the same node and under the same parent. Wrappers may lie within each other.
 SELECT DISTINCT ON (1, 2, 3) r.run_id, node.id, wrapper.run_id, wrapper.at
 FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
 JOIN store.outputs wrapping ON wrapping.node_id = node.id AND wrapping.last_seen >= node.since AND wrapping.wraps
 JOIN store.job_version_runs wrapper
   ON wrapper.version_id = wrapping.version_id AND wrapper.status IN ('open', 'completed', 'failed') AND wrapper.at >= node.since
-JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= wrapper.first_seen AND o.is_write AND NOT o.wraps
+JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= wrapper.first_seen AND (o.is_write OR o.wraps)
 JOIN store.job_version_runs r ON r.version_id = o.version_id AND r.status IN ('open', 'completed', 'failed')
     AND r.at BETWEEN wrapper.first_seen AND wrapper.at AND r.first_seen >= wrapper.first_seen AND r.run_id <> wrapper.run_id
-WHERE EXISTS (SELECT FROM store.outputs WHERE wraps)
+WHERE EXISTS (SELECT FROM store.outputs WHERE wraps) AND (NOT o.wraps OR (r.first_seen, r.at) <> (wrapper.first_seen, wrapper.at))
+  AND (SELECT true FROM store.write_status(wrapper.run_id, wrapper.job_id, wrapping.target_id))
   AND (SELECT parent_run_id FROM store.runs WHERE id = r.run_id) = (SELECT parent_run_id FROM store.runs WHERE id = wrapper.run_id)
 ORDER BY 1, 2, 3, 4 DESC
 

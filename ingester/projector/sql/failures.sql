@@ -106,6 +106,16 @@ CROSS JOIN LATERAL (
        AND store.makes_up_for(f.job_id, (SELECT store.outputs_of(f.run_id, f.job_id)), s.id, s.job_id)
      ORDER BY first_seen FETCH FIRST 2 ROWS WITH TIES)) r
 
+-- name: takeovers
+-- For each failed run of a stream, the first that began while it ran, and has been RUNNING since it failed.
+SELECT f.run_id, f.job_id, r.* FROM unnest($1::uuid[], $2::uuid[]) AS asked (run_id, job_id) JOIN store.failed_runs f USING (run_id, job_id)
+CROSS JOIN LATERAL (
+    SELECT first_seen, id, greatest(running_since, f.failed_at) FROM store.judged_runs r
+    WHERE (job_id, map_index) = (f.job_id, f.map_index) AND first_seen > f.began_at AND first_seen < f.failed_at
+      AND running_at > f.failed_at AND (SELECT true FROM store.run_parts WHERE id = r.id LIMIT 1) IS NULL
+      AND store.is_same_work((SELECT store.outputs_of(f.run_id, f.job_id)), r.id, r.job_id)
+    ORDER BY first_seen, id LIMIT 1) r
+
 -- name: next_writes
 SELECT f.run_id, f.job_id, w.*
 FROM unnest($1::uuid[], $2::uuid[], $3::timestamptz[]) AS f (run_id, job_id, failed_at)
@@ -137,6 +147,18 @@ SELECT job, ARRAY(SELECT DISTINCT node_id FROM store.outputs WHERE is_listed AND
                       SELECT id FROM store.job_versions WHERE job_id = job AND completed_at IS NOT NULL
                       ORDER BY completed_at DESC, completed_by DESC LIMIT 1))
 FROM unnest($1::uuid[]) AS job
+
+-- name: last_completed
+SELECT job, store.last_completed(job) FROM unnest($1::uuid[]) AS job
+
+-- name: written_below
+-- What the runs below each of these have written, and none of them has dropped.
+SELECT run, ARRAY(
+    SELECT o.node_id FROM store.family(run) AS below
+    JOIN store.job_version_runs r ON r.run_id = below.id AND r.run_id <> run AND r.status = 'completed'
+    JOIN store.outputs o ON o.version_id = r.version_id AND NOT o.is_test
+    GROUP BY o.node_id HAVING bool_or(o.is_listed AND o.is_write) AND NOT bool_or(o.is_drop))
+FROM unnest($1::uuid[]) AS run
 
 -- name: missed_above
 -- The outputs of the failed runs above each of these, and since when each is missed.

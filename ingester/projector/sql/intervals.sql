@@ -62,6 +62,12 @@ FROM unnest($1::uuid[], $2::timestamptz[]) AS job (node, since)
 JOIN store.job_versions v ON v.job_node = job.node AND v.is_stream AND v.has_outputs AND v.last_seen >= job.since
 JOIN store.job_version_runs r ON r.version_id = v.id AND r.status IN ('open', 'completed') AND r.at >= job.since
 
+-- name: lapses
+-- Takes versions. The cohorts in which each has failed since.
+SELECT v.id, r.cohort, max(r.at) FROM unnest($1::uuid[], $2::timestamptz[]) AS v (id, since)
+JOIN store.job_version_runs r ON r.version_id = v.id AND r.status = 'failed' AND r.at >= v.since AND r.cohort IS NOT NULL
+GROUP BY 1, 2
+
 -- name: drops
 SELECT i.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
 JOIN store.node_intervals i ON i.node_id = node.id AND NOT i.is_dead_end AND i.until >= node.since

@@ -164,7 +164,8 @@ SELECT id, namespace, name FROM store.ruled(store.rules_in_force(), 'job', ARRAY
     SELECT (id, namespace, name)::store.sent_name FROM store.jobs WHERE id = ANY ($1)))
 
 -- name: jobs
-SELECT j.id, coalesce(n.node_id, j.id), j.integration, j.job_type, j.processing_type, j.name
+SELECT j.id, coalesce(n.node_id, j.id), j.integration, j.job_type, j.processing_type, j.name,
+       (SELECT min(facet) FROM unnest($2::text[]) AS facet WHERE j.facets ? facet)
 FROM store.jobs j
 LEFT JOIN store.job_nodes n ON n.job_id = j.id
 WHERE j.id = ANY ($1)

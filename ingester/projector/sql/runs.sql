@@ -5,8 +5,8 @@ WITH RECURSIVE above (id) AS (
     SELECT r.parent_run_id FROM above JOIN store.runs r USING (id) WHERE r.parent_run_id IS NOT NULL
 )
 SELECT id, (SELECT true FROM store.run_datasets WHERE run_id = above.id AND is_output LIMIT 1),
-       (SELECT task_states FROM store.runs WHERE id = above.id)
-FROM above
+       r.task_states, r.job_id, r.types
+FROM above LEFT JOIN store.runs r USING (id)
 
 -- name: facts
 SELECT id, job_id, parent_run_id, first_event_at, last_event_at, ended_at, map_index, types, has_one_attempt, job_conflict,
@@ -41,6 +41,9 @@ WHERE e.run_id = ANY ($1) AND CASE WHEN NOT e.is_listed THEN (
 
 -- name: names
 SELECT id, name, (SELECT name FROM store.jobs WHERE id = $2) AS job FROM store.datasets WHERE id = ANY ($1)
+
+-- name: sent_names
+SELECT id, namespace, name FROM store.datasets WHERE id = ANY ($1)
 
 -- name: source_facets
 SELECT h.id, c.target_id, h.content_id, c.evidence = 'lineage', c.evidence <> 'lineage' OR c.target_id = ANY (h.with_columns),

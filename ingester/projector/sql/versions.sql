@@ -16,6 +16,10 @@ CROSS JOIN LATERAL (
            ORDER BY last_seen DESC, run_id DESC LIMIT 1)) r) AS summed
 WHERE summed.last_seen IS NOT NULL
 
+-- name: cohorts
+-- When the first run of each began.
+SELECT cohort, min(r.first_event_at) FROM unnest($1::uuid[]) AS cohort JOIN store.runs r ON r.parent_run_id = cohort GROUP BY 1
+
 -- name: heirs
 -- The versions of these versions' jobs that have the shape of one that was seen earlier, in a pruned run.
 SELECT v.id FROM (SELECT DISTINCT job_id FROM store.job_versions WHERE id = ANY ($1)) AS job

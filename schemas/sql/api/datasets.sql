@@ -59,11 +59,14 @@ BEGIN
     JOIN store.judged_runs r ON r.id = w.run_id
     LEFT JOIN store.run_parts part ON (part.id, part.job_id) = (w.run_id, w.job_id)
     CROSS JOIN LATERAL (
-        SELECT coalesce(w.rows, sum(u.row_count)) AS rows, coalesce(w.bytes, sum(u.byte_count)) AS bytes
-        FROM store.wrapped_writes wrapped JOIN store.run_datasets u ON u.run_id = wrapped.run_id AND u.is_output
-        CROSS JOIN store.node_of(u.dataset_id) AS its
-        WHERE wrapped.node_id = ANY (nodes) AND wrapped.ended_at = coalesce(r.ended_at, r.last_seen) AND wrapped.wrapper_id = w.run_id
-          AND its.id = wrapped.node_id AND (limits = '{}' OR store.may_see_run(u.run_id, limits))) AS sums
+        SELECT coalesce(w.rows, max(rows)) AS rows, coalesce(w.bytes, max(bytes)) AS bytes FROM (
+            SELECT sum(u.row_count) AS rows, sum(u.byte_count) AS bytes
+            FROM store.wrapped_writes wrapped JOIN store.run_datasets u ON u.run_id = wrapped.run_id AND u.is_output
+            CROSS JOIN store.node_of(u.dataset_id) AS its
+            WHERE wrapped.node_id = ANY (nodes) AND wrapped.wrapper_id = w.run_id
+              AND wrapped.ended_at = (SELECT at FROM store.job_version_runs own WHERE (own.run_id, own.job_id) = (w.run_id, w.job_id))
+              AND its.id = wrapped.node_id AND (limits = '{}' OR store.may_see_run(u.run_id, limits))
+            GROUP BY u.run_id) AS each) AS sums
     JOIN store.jobs j ON j.id = w.job_id
     ORDER BY w.began_at DESC, w.run_id DESC, w.job_id;
 END $$;

@@ -31,6 +31,10 @@ WHERE outcome IN ('START', 'RUNNING') AND (SELECT true FROM store.run_parts WHER
 UNION ALL
 SELECT id, job_id, parent_id, first_seen, last_seen, running_at FROM store.run_parts WHERE outcome IN ('START', 'RUNNING');
 
+CREATE FUNCTION store.last_completed(job uuid) RETURNS uuid STABLE
+RETURN (SELECT id FROM (SELECT id FROM store.judged_runs WHERE job_id = job AND outcome = 'COMPLETE'
+                        ORDER BY first_seen DESC FETCH FIRST ROW WITH TIES) AS tied ORDER BY id DESC LIMIT 1);
+
 CREATE VIEW store.run_nodes AS
 SELECT r.run_id, d.is_output, d.node_id, r.job_id FROM store.job_version_runs r JOIN store.job_version_datasets d USING (version_id);
 

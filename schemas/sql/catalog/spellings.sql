@@ -114,9 +114,9 @@ BEGIN
         account := CASE WHEN system.authority = 'container' THEN lower(account)
                         -- In an unknown store, only a password shows that it is a user.
                         WHEN system.scheme IS NULL AND strpos(account, ':') = 0 THEN account ELSE '' END;
-        IF host ~ '^[][A-Za-z0-9_.,:-]+$' THEN
+        IF host ~ '^[][A-Za-z0-9_.:-]+(?: *[,;] *[][A-Za-z0-9_.:-]+)*$' THEN
             SELECT string_agg(DISTINCT one, ',' ORDER BY one) INTO host
-            FROM string_to_table(lower(host), ',') AS listed, store.normal_host(listed, system) AS normal,
+            FROM regexp_split_to_table(lower(host), ' *[,;] *') AS listed, store.normal_host(listed, system) AS normal,
                  LATERAL (SELECT normal COLLATE "C") AS sorted (one);
         END IF;
     END IF;

@@ -107,6 +107,35 @@ async def test_a_tools_source_or_asset_is_suggested_as_the_table_that_it_stands_
     assert json.loads(output(store, "names", "suggest", "--json")) == []
 
 
+async def test_all_the_tools_names_for_a_table_go_to_the_table(store):
+    def feast(name, kind, **body):
+        return dataset(name, "features", facets={f"feast_{kind}": facet(name=name, **body)})
+
+    alias = facet(identifiers=[{"namespace": "file:/wh", "name": "dw.stats", "type": "TABLE"}])
+    await store.write(
+        feeds(table("pg", "db.raw.loans"), dataset("/wh/dw.db/stats", "file", facets={"symlinks": alias})),
+        feeds(
+            dataset("books.raw.loans", "duckdb:///b.duckdb"), dataset("books.main.late", "duckdb:///b.duckdb")
+        ),
+        feeds(
+            dataset("books.dw.stats", "duckdb:///b.duckdb"), dataset("books.main.top", "duckdb:///b.duckdb")
+        ),
+        feeds(dataset("b.main.top", "duckdb:///other.duckdb"), "chart"),
+        feeds(table("pg", "raw.loans"), dataset("cdc.raw.loans", "kafka://bus")),
+        dataset_event(dataset("raw/loans", "assets")),
+        feeds(dataset('"books"."raw"."loans"', "sqlmesh"), dataset("books.mart.fees", "sqlmesh")),
+        feeds(feast("stats_source", "dataSource", path="../wh/dw.db/stats/"), feast("late", "featureView")),
+    )
+    found = json.loads(output(store, "names", "suggest", "--json"))
+    assert {each["evidence"][0].split()[0]: each["to_name"] for each in found} == {
+        **dict.fromkeys(
+            ["books.raw.loans", "raw.loans", "raw/loans", '"books"."raw"."loans"'], "db.raw.loans"
+        ),
+        **dict.fromkeys(["books.dw.stats", "stats_source"], "/wh/dw.db/stats"),
+        "b.main.top": "books.main.top",
+    }
+
+
 async def test_unrelated_clusters_are_not_joined_and_a_replica_only_where_it_has_the_same_tables(store):
     await store.write(
         *(dataset_event(dataset("shop.orders", f"kafka://{host}:9092")) for host in ("eu", "us")),

@@ -48,7 +48,7 @@ ONE = [
         "snowflake://a-b d.s.t",
     ),
     (["postgres://h"], ['"my-db".S."T"', 'MY-DB."s"."T"'], 'postgres://h:5432 my-db.s."T"'),
-    (["kafka://b,A:9092", "kafka://a,b:9092,a"], ["t"], "kafka://a:9092,b:9092 t"),
+    (["kafka://b,A:9092", "kafka://a,b:9092,a", "kafka://b; a"], ["t"], "kafka://a:9092,b:9092 t"),
     (["trino://h", "trino://h:443", "trino://h:8080"], ['c."S".t'], "trino://h:8080 c.s.t"),
     (["db2://h", "db2://h:6789"], ["t"], "db2://h:50000 t"),
     (["crate://h", "crate://h:5432"], ["t"], "crate://h:5432 t"),

@@ -21,6 +21,10 @@ WITH RECURSIVE staying (node_id) AS (
     SELECT r.run_id FROM staying JOIN store.output_intervals i USING (node_id)
     JOIN store.outputs o USING (version_id, target_id) CROSS JOIN store.latest_run(i.version_id, i.status, 'infinity') r
     WHERE i.until = 'infinity' AND o.is_current
+    UNION  -- the failed instances of a mapped task, without which the others would have ended its edges
+    SELECT r.run_id FROM staying JOIN store.outputs o USING (node_id)
+    JOIN store.job_version_runs r ON r.version_id = o.version_id AND r.status = 'failed' AND r.at >= o.completed_at
+    WHERE o.is_current AND r.cohort IS NOT NULL
     UNION
     SELECT unnest(ARRAY[written_by, counted_by]) FROM staying JOIN store.node_states USING (node_id)
     UNION

@@ -55,6 +55,9 @@ WITH RECURSIVE old AS MATERIALIZED (
     UNION
     SELECT below.id FROM (SELECT DISTINCT root_id FROM old JOIN store.failed_runs f ON f.run_id = old.id) AS tree
     CROSS JOIN store.family(root_id) AS below
+    UNION  -- what a job whose failure stands usually has written below it
+    SELECT below.id FROM (SELECT DISTINCT job_id FROM store.failed_runs WHERE is_cause AND succeeded_at IS NULL) AS job
+    CROSS JOIN store.family(store.last_completed(job_id)) AS below
     UNION  -- the events of stand-ins, the runs of those events, and the facets that name sources
     SELECT unnest(ARRAY[event.id, event.run_id]) FROM old JOIN store.run_evidence e ON e.run_id = old.id AND e.declared_at < $1
     JOIN store.events event ON event.id = e.declared_by

@@ -130,8 +130,15 @@ class Graph:
             return False
         if unit.status == "open":
             return all(unit.at >= each.at for each in good)
-        rivals = [each for each in good if not unit.cohort or each.cohort != unit.cohort]
+        rivals = [each for each in good if not self.spares(each, unit)]
         return all((unit.at, unit.run) >= (each.at, each.run) for each in rivals)
+
+    def spares(self, success, unit):
+        """A mapped instance leaves others' edges: those of its DAG run, and of any that failed in it."""
+        if not (unit.cohort and success.cohort) or success in (alike := graph_of(self.history).alike(unit)):
+            return False
+        failed = [each.cohort for each in alike if each.status == "failed" and each.at >= unit.at]
+        return success.cohort in (unit.cohort, *failed)
 
     def is_redeployed(self, write):
         """A later run of its stream has begun, whatever that writes."""
@@ -383,6 +390,26 @@ def walk(history, start, field, upward, since, include_tests, current, graph=Non
         visited |= level
         found += [(*node, depth) for node in level]
     return found
+
+
+def kinds_of_path(history, start, upward):
+    """For each (namespace, name, field) in reach: DIRECT if some path is at every step, and INDIRECT if
+    every path is at some step."""
+    steps = [
+        (
+            *[(*source, source_field), (*write.name, field)][:: -1 if upward else 1],
+            type if field else "INDIRECT",
+        )
+        for write, (source, source_field, field, type, *_), _ in graph_of(history).columns()
+    ]
+    paths = [(start, "DIRECT")]
+    for node, so_far in paths:
+        for near, far, type in steps:
+            worse = max(so_far, type, key=["DIRECT", None, "INDIRECT"].index)
+            if _meets(node, near) and (far, worse) not in paths:
+                paths.append((far, worse))
+    best = {node: kind for kind in ("INDIRECT", None, "DIRECT") for node, its in paths if its == kind}
+    return {node: kind for node, kind in best.items() if node != start}
 
 
 def folded(history, node, field):

@@ -127,6 +127,14 @@ class Failures:
             key=lambda each: (each.first_seen, each.run),
         )
         times = [e.succeeded_at for e in later if e.succeeded_at and self.makes_up_for(part, e)][:1]
+        takeovers = sorted(
+            (each.first_seen, each.run, max(each.succeeded_at, self.ended(part)))
+            for each in everyone
+            if part.running and each.running and not parts(history, each.run)
+            if part.first_seen < each.first_seen < self.ended(part) < each.at
+            and is_same_work(history, part, each)
+        )
+        times = [at for *_, at in takeovers[:1]] or times
         times *= part.has_failed
         if self.kind(part) == "TEST" and part.has_failed:
             failed = grouped(self.tests(part, False), lambda each: each[0])
@@ -217,7 +225,23 @@ class Failures:
         if named or self.succeeded_at(part):
             return named
         good = [unit for unit in self.graph.units if unit.job == part.job and unit.status == "completed"]
-        return self.outputs(sorted(good, key=lambda unit: (unit.at, unit.run))[-1:])
+        usual = self.outputs(sorted(good, key=lambda unit: (unit.at, unit.run))[-1:])
+        own = [judged(self.history, each) for each in self.runs]
+        ended_well = [(e.first_seen, e.run) for e in own if (e.job, e.outcome) == (part.job, "COMPLETE")]
+        if usual or not ended_well or run not in self.causes:
+            return usual
+        return self.written_below(max(ended_well)[1]) - self.written_below(run)
+
+    def written_below(self, run):
+        done = [
+            write
+            for write in self.graph.writes
+            if write.unit.status == "completed" and run in self.above(write.unit.run)
+            if self.history.job_type(write.unit.job).get("jobType") != "TEST"
+        ]
+        return {w.node for w in done if w.target.is_listed and w.is_write} - {
+            w.node for w in done if w.is_drop
+        }
 
     def unfinished(self, part):
         run = part.run

@@ -7,6 +7,7 @@ from tests.store.relations.model.edges import Graph
 from tests.store.relations.model.facets import quality_metrics
 from tests.store.relations.model.history import (
     RANKS,
+    grouped,
     latest,
     latest_by_name,
     name_of,
@@ -207,3 +208,49 @@ def sources_of(history, reader):
             matched = {last["run"]}
         found |= {(writer, *canonical(name)) for writer in matched}
     return found
+
+
+def listed_writes(history, node):
+    """Each run and job that wrote it or tried to, with its count. Spark's CREATE TABLE AS is one write."""
+    graph, counts = Graph(history), {}
+    created = {
+        (run, uses[0].event.job, name) for run, name, uses, _, is_write in outputs(history) if is_write
+    }
+
+    def wraps(unit):
+        return history.job_type(unit.job).get("integration") == "SPARK" and "table_as_select" in unit.job[1]
+
+    def is_within(unit, outer):
+        times = unit.first_seen, unit.at
+        is_inside = outer.first_seen <= unit.first_seen and unit.at <= outer.at
+        return (
+            wraps(outer)
+            and unit.run != outer.run
+            and graph.parents[unit.run] is not None
+            and graph.parents[unit.run] == graph.parents[outer.run]
+            and is_inside
+            and not (wraps(unit) and times == (outer.first_seen, outer.at))
+        )
+
+    def count(writes):
+        uses = history.run_uses("output")
+        sent = (
+            latest(uses[w.unit.run, w.unit.job, w.name], "use_facets", "outputStatistics") for w in writes
+        )
+        rows = [each["rowCount"] for each in sent if "rowCount" in each]
+        return sum(rows) if rows else None
+
+    listed = [each for each in graph.into.get(node, ()) if each.unit.run and each.target.is_listed]
+    written = [w for w in listed if w.is_write or (w.unit.run, w.unit.job, w.name) in created]
+    may_be_hidden = [w for w in listed if w.is_write or (wraps(w.unit) and w.target.changes == {"CREATE"})]
+    inner = {
+        outer.unit: {w.unit.run for w in may_be_hidden if is_within(w.unit, outer.unit)} for outer in written
+    }
+    for unit, own in grouped(written, lambda each: each.unit).items():
+        if not any(unit.run in runs for runs in inner.values()):
+            within = (count(w for w in listed if w.unit.run == run) for run in inner[unit])
+            rows = count(own)
+            counts[unit.run, unit.job[1]] = (
+                max((n for n in within if n is not None), default=None) if rows is None else rows
+            )
+    return counts

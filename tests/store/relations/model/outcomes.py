@@ -81,9 +81,10 @@ def parts(history, run):
     """By job, unless it has one, or one job only began what another only ended."""
     by_job = grouped(history.runs[run], lambda event: event.job)
     types = [{event.type for event in own} for own in by_job.values()]
-    only_began = any("START" in each and not each & set(ENDED) for each in types)
-    only_ended = any("START" not in each and each & set(ENDED) for each in types)
-    if len(by_job) == 1 or (only_began and only_ended):
+    halves = sorted(
+        ("START" in each, bool(each & set(ENDED))) for each in types if each - {"RUNNING", "OTHER", None}
+    )
+    if len(by_job) == 1 or halves == [(False, True), (True, False)]:
         return {}
     return {job: _by_events(history, run, own) for job, own in by_job.items()}
 

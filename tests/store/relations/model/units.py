@@ -124,6 +124,8 @@ def units(history):
         found.append(unit := Unit(history, job, events, events[0].run))
         for event in events:
             unit.add_event(event)
+        for name, target in unit.targets.items():
+            target.columns = {(readings.source(c[0], name, unit.inputs), *c[1:]) for c in target.columns}
     for event in with_jobs:
         if exposures := list(event.exposures()):
             if event.run:
