@@ -39,7 +39,7 @@ async def test_schemas_and_failures_are_the_truth_in_any_order(store, order):
     assert await ask(store, f"{written} WHERE canonical_name = 'dw.risk'") == ["12:13:29"]
     assert await ask(
         store,
-        "SELECT canonical_name FROM lineage.datasets WHERE dropped_at IS NOT NULL "
+        "SELECT DISTINCT canonical_name FROM lineage.datasets WHERE dropped_at IS NOT NULL "
         "AND last_written_at IS NOT NULL ORDER BY 1",
     ) == ["dw.legacy", "dw.spend_new"]
     risk = "SELECT outcome, failed_descendants FROM lineage.job_runs('spark-prod', 'risk')"
@@ -72,6 +72,9 @@ async def test_schemas_and_failures_are_the_truth_in_any_order(store, order):
 async def test_the_commands_lead_from_the_removed_column_to_the_model_that_fails(store):
     await store.write(*platform.events())
     await apply(store, platform.NAMES.read_text())
+
+    spend = json.loads(output(store, "lineage", "dw.spend", "--json"))["start"]
+    assert (spend["namespace"], spend["name"]) == ("file:/lake/warehouse", "dw.spend")
 
     night_two = "--since", "2026-12-25T12:18:30Z"
     changes = json.loads(output(store, "changes", *night_two, "--json"))
