@@ -362,8 +362,9 @@ def _rivals(own: Named, kinds: Mapping[str, list[Named]], evidence: _Evidence) -
                 yield from (each for each in alike if each.namespace != own.namespace)
     if own.may_lack_its_database:
         whole = f".{loosely(own.name)}"
-        alike = (each for each in kinds[own.scheme] if each.canonical_namespace == own.canonical_namespace)
-        yield from (each for each in alike if loosely(each.name).endswith(whole))
+        for each in kinds[own.scheme]:
+            if each.canonical_namespace == own.canonical_namespace and loosely(each.name).endswith(whole):
+                yield each
 
 
 def _match(own: Named, table: Named, evidence: _Evidence) -> _Match | None:
