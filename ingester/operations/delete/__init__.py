@@ -12,6 +12,7 @@ from ingester import projector
 from ingester.operations.delete import letters, removing, repairing
 from ingester.operations.delete.transactions import traces, transaction
 from ingester.settings.parsing import ParsingSettings
+from ingester.store import sql
 from ingester.store.connection import Connection
 
 Report = Callable[[str], None]
@@ -42,6 +43,7 @@ async def _erase_copies(
     while await transaction(connection, lambda: connection.fetchval("SELECT store.scrub_packs(100)")):
         pass
     await connection.execute("SELECT store.forget_statements()")
+    await transaction(connection, partial(connection.execute, sql("delete/incidents")), projects=True)
     await letters.delete_letters(connection, ids, settings)
 
 

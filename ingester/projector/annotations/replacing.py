@@ -7,11 +7,12 @@ from typing import NamedTuple
 from ingester.model.annotations import Entry
 from ingester.projector import names
 from ingester.projector.annotations import subjects
+from ingester.projector.incidents import late
 from ingester.projector.name_rules import in_the_projectors_place
 from ingester.projector.queue import Work
 from ingester.projector.session import Session, raw_values, sql
 from ingester.rules.annotations import Annotated
-from ingester.rules.basics import Id, id_of
+from ingester.rules.basics import ALWAYS, Id, id_of
 from ingester.store.connection import Connection
 
 _AT_ONCE = 20_000
@@ -61,6 +62,9 @@ async def replace(connection: Connection, entries: Sequence[Entry], *, dry_run: 
                 after = await _effects(session, kind, entries, ids)
                 matches.update(_matches(outcome, after))
                 changes += _changes(kind, outcome, before, after)
+        rescheduled = sorted(work.rewritten)
+        for start in range(0, len(rescheduled), _AT_ONCE):
+            await late.expect_from(session, rescheduled[start : start + _AT_ONCE], ALWAYS)
         matches.update(
             ("edge", position) for (position,) in await connection.fetch(sql("annotations.matching_edges"))
         )

@@ -1,6 +1,7 @@
 """Gives datasets and jobs what the annotations say of their canonical names."""
 
 from collections.abc import Sequence
+from operator import xor
 from typing import NamedTuple
 
 from ingester.model.annotations import Entry
@@ -49,6 +50,9 @@ async def annotate(session: Session, work: Work, kind: str, ids: list[Id]) -> Ou
     turned = list(hidden_before ^ hidden)
     if kind == "dataset":
         turned = [id for (id,) in await session.fetch("annotations.members", turned)]
+        await session.execute("annotations.queue_datasets", turned, work.queued_at)
+        stated = ({(id, e.expect_every) for id, e in side.items() if e.expect_every} for side in (was, now))
+        work.rewritten.update(id for id, _ in xor(*stated))
     await session.execute(f"names.queue_runs_of_{kind}s", turned, work.queued_at)
 
     return Outcome(names, was, now, annotator.entries, matched)

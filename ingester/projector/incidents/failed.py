@@ -13,6 +13,9 @@ from ingester.rules.incidents.failed import Failed, Particulars
 
 async def find_more(session: Session, work: Work) -> None:
     """Whether a job that never succeeded has an incident depends on its parents, and on what it missed."""
+    if work.revisits:  # the job may have been hidden or shown
+        for subject, until in await session.fetch("incidents.episodes_of", list(work.runs)):
+            work.episodes.setdefault(subject, set()).add(until)
     rows = await session.fetch("incidents.beside_failures", *_spans(work, work.episodes))
     moved = [(node, *sorted(times)) for node, times in work.restated.items()]
     for (subject,) in rows + await session.fetch("incidents.made_up_for", *columns(moved, 3)):

@@ -13,17 +13,22 @@ from ingester.rules.incidents.late import Overdue, Scene, Watch
 
 
 async def expect(session: Session, work: Work, nodes: list[Id]) -> None:
+    await expect_from(session, nodes, session.now)
+
+
+async def expect_from(session: Session, nodes: list[Id], now: Time) -> None:
+    """None becomes late before all that was sent by `now` is stored."""
     stored = {each.node_id: each for each in await session.stored(tables.WATCHES, "node_id", nodes)}
     rows, next_writes = {}, {}
-    for node, written_at, latest_first, probed in await session.fetch(
+    for node, written_at, expect_every, latest_first, probed in await session.fetch(
         "writes.histories", nodes, rhythm.RECENT, rhythm.SPACING, rhythm.PROBES
     ):
         times = latest_first[::-1]
         if (old := stored.get(node)) and written_at > old.written_at:
             next_writes[node] = [*times, written_at][bisect_right(times, old.written_at)]
         history = rhythm.History(times, dict(zip(rhythm.PROBES, probed or (), strict=False)))
-        if times[-1:] == [written_at] and (expected := rhythm.learned(history)):  # else a stream wrote last
-            rows[node] = rules.watch(node, written_at, expected, session.now, old)
+        if expected := rhythm.expected(history, written_at, expect_every):
+            rows[node] = rules.watch(node, written_at, expected, now, old)
     await session.sync(tables.WATCHES, stored.values(), rows.values())
 
     ended = {
@@ -32,7 +37,7 @@ async def expect(session: Session, work: Work, nodes: list[Id]) -> None:
         if each.has_its_own and not (node in rows and rows[node].incident_id)
     }
     was = await session.stored(tables.INCIDENTS, "id", ended)
-    closed = [rules.unwatched(each, next_writes.get(ended[each.id]), session.now) for each in was]
+    closed = [rules.unwatched(each, next_writes.get(ended[each.id])) for each in was]
     await ledger.replace(session, was, filter(None, closed))
 
 
@@ -51,7 +56,7 @@ async def ring(session: Session, heard_until: Time) -> None:
         if (watch := watches[each.subject_id]).is_retired
     ]
     opened = [rules.incident(each) for each in watches.values() if each.has_its_own]
-    await ledger.replace(session, was, retired + opened)
+    await ledger.replace(session, was, retired + opened, unfixed={each.id for each in retired})
 
 
 async def _scene(session: Session, due: Collection[Watch]) -> Scene:

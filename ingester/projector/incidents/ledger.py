@@ -1,6 +1,6 @@
 """Stores incidents, and does what follows from one opening or closing."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 
 from ingester.projector.incidents import tables
 from ingester.projector.queue import Work
@@ -31,9 +31,18 @@ async def doubt_all(session: Session, work: Work) -> None:
 
 
 async def replace(
-    session: Session, old: Iterable[Incident], new: Iterable[Incident], *, is_repair: bool = False
+    session: Session,
+    old: Iterable[Incident],
+    new: Iterable[Incident],
+    *,
+    is_repair: bool = False,
+    unfixed: Container[Id] = (),
 ) -> None:
+    """`unfixed` are those that close although nothing was put right."""
     was, now = ({each.id: each for each in side} for side in (old, new))
+    about = columns(((id, each.job_id, each.node_id) for id, each in now.items()), 3)
+    for (id,) in await session.fetch("incidents.hidden", *about):
+        del now[id]
     others = await session.stored(tables.INCIDENTS, "id", now.keys() - was.keys())
     was |= {each.id: each for each in others}
     await session.sync(tables.INCIDENTS, was.values(), now.values())
@@ -43,7 +52,7 @@ async def replace(
     ended = {id: now.get(id, was[id]) for id in was_open - is_open}
     brief = [] if is_repair else [now[id] for id in now.keys() - was.keys() - is_open]
     changes = [
-        (each, False) if each.id in now else (each._replace(closed_at=session.now), True)
+        (each, each.id in unfixed) if each.id in now else (each._replace(closed_at=session.now), True)
         for each in sorted([*brief, *ended.values(), *opened], key=lambda each: (each.opened_at, each.id))
     ]
     await session.execute("incidents.note_changes", *columns(changes, 2))

@@ -46,8 +46,9 @@ async def _judge(session: Session, jobs: list[Id], heard_until: Time) -> None:
 
     freed = [each for job, each in was.items() if job not in found or found[job].id != each.id]
     times = await session.fetch("clock.freed_at", *columns(((e.run_id, e.job_id) for e in freed), 2))
-    closed = [rules.freed(each, at, session.now) for each, (at,) in zip(freed, times, strict=True)]
-    await ledger.replace(session, was.values(), [*found.values(), *closed])
+    closed = [rules.freed(was[job], max(seen, well or seen), session.now) for job, seen, well in times]
+    unfixed = {was[job].id for job, _, well in times if (well or ALWAYS) <= was[job].began_at}
+    await ledger.replace(session, was.values(), [*found.values(), *closed], unfixed=unfixed)
 
 
 async def _suspects(session: Session, jobs: Collection[Id]) -> dict[Id, Suspect]:

@@ -14,6 +14,9 @@ SELECT node_id FROM store.nodes WHERE dataset_id = ANY ($1)
 -- name: members
 SELECT unnest($1::uuid[]) UNION SELECT dataset_id FROM store.nodes WHERE node_id = ANY ($1)
 
+-- name: queue_datasets
+SELECT store.enqueue('backlog', dataset_ids => $1, queued_at => $2)
+
 -- name: datasets
 -- Those of these that are nodes.
 SELECT id, namespace, name FROM store.datasets d

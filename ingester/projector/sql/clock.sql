@@ -91,10 +91,9 @@ CROSS JOIN LATERAL (
     FROM store.family(run) AS member) AS below
 
 -- name: freed_at
--- For stuck runs, when each ended or was last heard from, or the job's last success ended.
-SELECT greatest((SELECT last_seen FROM store.judged_runs WHERE id = run),
-                (SELECT at FROM store.successes_of(job) ORDER BY first_seen DESC LIMIT 1))
-FROM unnest($1::uuid[], $2::uuid[]) AS stuck (run, job)
+-- For stuck runs, when each ended or was last heard from, and when the job last did well. No row for one that has been deleted.
+SELECT job, last_seen, (SELECT at FROM store.successes_of(job) ORDER BY first_seen DESC LIMIT 1)
+FROM unnest($1::uuid[], $2::uuid[]) AS stuck (run, job) JOIN store.judged_runs ON id = run
 
 -- name: jobs_of
 -- Those of the jobs $2 whose canonical job has one of these runs.

@@ -10,13 +10,18 @@ SELECT * FROM store.incidents WHERE kind = ANY ($1) AND closed_at IS NULL
 -- name: subjects
 SELECT DISTINCT kind, subject_id, job_id IS NULL FROM store.incidents
 
+-- name: hidden
+-- Takes incidents, and the job or node that each is about.
+SELECT incident.id FROM unnest($1::uuid[], $2::uuid[], $3::uuid[]) AS incident (id, job_id, node_id)
+JOIN store.annotated site ON (site.id, site.of_job) = (coalesce(job_id, node_id), job_id IS NOT NULL) AND is_hidden
+
 -- name: note_changes
 INSERT INTO store.incident_changes (incident, is_withdrawn) SELECT ($1::store.incidents[])[place], ($2::boolean[])[place]
 FROM generate_subscripts($2::boolean[], 1) AS place
 
 -- name: look_again
 -- At the late nodes at or below these, which may now have another cause.
-UPDATE store.expected_writes SET check_at = now()
+UPDATE store.expected_writes SET check_at = late_at
 WHERE (SELECT true FROM store.incidents WHERE kind = 'late' AND closed_at IS NULL LIMIT 1) AND node_id = ANY (ARRAY(
     WITH RECURSIVE below (id) AS (
         SELECT unnest($1::uuid[])
@@ -33,6 +38,9 @@ SELECT DISTINCT cause.subject_id FROM (
     JOIN store.failed_runs f ON f.subject_id = subject.id AND coalesce(f.succeeded_at, 'infinity') BETWEEN since AND until
     WHERE NOT is_cause) AS tree
 JOIN store.failed_runs cause USING (root_id) WHERE cause.is_cause AND cause.succeeded_at IS NULL
+
+-- name: episodes_of
+SELECT DISTINCT subject_id, coalesce(succeeded_at, 'infinity') FROM store.failed_runs WHERE run_id = ANY ($1)
 
 -- name: made_up_for
 -- The failures that stand, and missed a node between its last write as it was and as it is.

@@ -52,12 +52,13 @@ SELECT w.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since) CROSS 
     SELECT * FROM store.writes WHERE node_id = id AND at >= since AND row_count IS NOT NULL) AS w
 
 -- name: histories
--- Of those that runs refresh and that are not dropped: the last $2 writes that are $3 apart, and if there may be more, the first
--- after each time that lies one of $4 before the last.
-SELECT node_id, written_at, times, CASE WHEN cardinality(times) = $2 THEN ARRAY(
+-- Of those that runs refresh and that are neither dropped nor hidden: what the site expects, the last $2 writes that are $3 apart,
+-- and if there may be more, the first after each time that lies one of $4 before the last.
+SELECT node_id, written_at, site.expect_every, times, CASE WHEN cardinality(times) = $2 THEN ARRAY(
     SELECT CASE WHEN probe < times[$2] AND probe >= (SELECT min(at) FROM store.writes WHERE node_id = s.node_id)
                 THEN (SELECT min(at) FROM store.writes WHERE node_id = s.node_id AND at > probe) END
     FROM unnest($4::bigint[]) AS before, LATERAL (SELECT times[1] - before * interval '1 microsecond') AS one (probe)) END
 FROM store.node_states s
+LEFT JOIN LATERAL (SELECT expect_every, is_hidden FROM store.annotated WHERE id = node_id AND NOT of_job OFFSET 0) AS site ON true
 CROSS JOIN LATERAL (SELECT ARRAY(SELECT at FROM store.recent_writes(node_id, $2, $3::bigint * interval '1 microsecond')) OFFSET 0) AS recent (times)
-WHERE node_id = ANY ($1) AND is_refreshed AND dropped_at IS NULL
+WHERE node_id = ANY ($1) AND is_refreshed AND dropped_at IS NULL AND site.is_hidden IS NOT TRUE

@@ -63,11 +63,11 @@ def released(watch: Watch, incident: Incident, now: Time) -> Watch:
     return watch._replace(check_at=excused, incident_id=None, top_run_id=None)
 
 
-def unwatched(incident: Incident, next_write: Time | None, now: Time) -> Incident | None:
-    """For one whose write is no longer awaited. None if that was on time, and only its event was not."""
-    if next_write is not None and next_write <= incident.opened_at:
+def unwatched(incident: Incident, next_write: Time | None) -> Incident | None:
+    """For one whose write is no longer awaited. None if none is needed, or only its event came late."""
+    if next_write is None or next_write <= incident.opened_at:
         return None
-    return incident._replace(closed_at=next_write or now, origins=[])
+    return incident._replace(closed_at=next_write, origins=[])
 
 
 def judge(scene: Scene, heard_until: Time) -> dict[Id, Watch]:
@@ -107,7 +107,7 @@ def incident(watch: Watch) -> Incident:
         opened_at=watch.late_at,
         closed_at=None,
         summary=f"A write was due at {spoken_time(watch.expected_at)}. "
-        f"It is written about every {every}, and last was at {spoken_time(watch.written_at)}",
+        f"One is expected every {every}, and the last was at {spoken_time(watch.written_at)}",
         detail=None,
         origins=[watch.node_id],
         rests_on=[],

@@ -17,6 +17,7 @@ from statistics import median_high, median_low
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from ingester.model.times import duration
 from ingester.rules.basics import HOUR, Time
 from ingester.rules.incidents import DAY, LEAST_ALLOWANCE, MINUTE, WEEK, as_datetime, as_time
 
@@ -62,8 +63,15 @@ def allowance(period: int) -> int:
     return max(LEAST_ALLOWANCE, period // 5)
 
 
-def stated(period: int, written_at: Time) -> Expectation:
-    return Expectation(period, written_at + period, written_at + period + allowance(period))
+def expected(history: History, written_at: Time, expect_every: str | None) -> Expectation | None:
+    """What the site says comes first. A stream has no rhythm of its own, since it never stops writing."""
+    if expect_every is None:
+        return learned(history) if written_at in history.times[-1:] else None
+    if (stated := duration(expect_every)) is None or written_at not in _YEARS:  # "never"
+        return None
+    period = stated // timedelta(microseconds=1)
+    found = Expectation(period, written_at + period, written_at + period + allowance(period))
+    return _with_clock_change(found, written_at)
 
 
 def learned(history: History) -> Expectation | None:

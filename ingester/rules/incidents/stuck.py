@@ -108,6 +108,6 @@ def incident(suspect: Suspect) -> Incident | None:
     )
 
 
-def freed(incident: Incident, at: Time | None, now: Time) -> Incident:
+def freed(incident: Incident, at: Time, now: Time) -> Incident:
     """Takes the last that was heard of the run, or of its job's success."""
-    return incident._replace(closed_at=at if at and incident.opened_at < at < now else now, origins=[])
+    return incident._replace(closed_at=at if incident.opened_at < at < now else now, origins=[])

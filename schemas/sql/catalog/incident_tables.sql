@@ -74,7 +74,7 @@ CREATE TABLE store.incident_changes (
     id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     noticed_at   timestamptz NOT NULL DEFAULT now(),
     incident     store.incidents NOT NULL,
-    is_withdrawn boolean NOT NULL  -- it was not fixed: other events show that it never was one, or is part of another
+    is_withdrawn boolean NOT NULL  -- it was not fixed: it never was one, is part of another, or is no longer watched
 );
 
 -- Written by workers. All that Kafka held of a topic at `heard_until` had been stored by `noted_at`.

@@ -49,6 +49,10 @@ WITH RECURSIVE staying (node_id) AS (
     UNION  -- what an open incident has its id from, and is judged by
     SELECT unnest(rests_on) FROM store.incidents
     WHERE closed_at IS NULL AND (node_id IS NULL OR node_id IN (TABLE staying))
+    UNION  -- the last write of the schema that a column has gone from
+    (SELECT DISTINCT ON (i.id) m.last_by FROM store.incidents i JOIN staying USING (node_id)
+     JOIN store.member_schemas m USING (node_id) JOIN store.node_schemas s USING (node_id, content_id)
+     WHERE kind = 'column_removed' AND closed_at IS NULL AND m.has_types AND m.last_at < opened_at ORDER BY i.id, m.last_at DESC, m.last_by DESC)
     UNION  -- one with no message shows that of the same work's latest failure
     (SELECT DISTINCT ON (work_id) run_id FROM store.failed_runs
      WHERE is_cause AND gist_id IS NOT NULL AND work_id IN (SELECT work_id FROM standing WHERE gist_id IS NULL)
