@@ -22,6 +22,7 @@ from ingester.cli import (
     gaps,
     gateway,
     grant,
+    impact,
     lineage,
     local,
     migrate,
@@ -55,6 +56,7 @@ app.command()(run.run)
 app.command()(send.send)
 app.command()(check.check)
 app.command()(lineage.lineage)
+app.command()(impact.impact)
 app.command()(search.search)
 app.command()(show.show)
 app.command()(failures.failures)

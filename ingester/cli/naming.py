@@ -16,10 +16,7 @@ async def resolve(snapshot: Snapshot, name: str, namespace: str | None, column: 
     try:
         return await resolving.resolve(snapshot, name, namespace, column)
     except resolving.Unresolved as error:
-        for each in error.candidates[:_LISTED]:
-            err.print(named(each), soft_wrap=True)
-        if len(error.candidates) > _LISTED:
-            err.print(f"and {len(error.candidates) - _LISTED:,} more", style="dim")
+        list_candidates(error)
         if not error.candidates and (jobs := await jobs_named(snapshot, name, namespace)):
             command = shlex.join(
                 ["ingester", "show", "--kind", "job", jobs[0].name if len(jobs) == 1 else name]
@@ -28,3 +25,10 @@ async def resolve(snapshot: Snapshot, name: str, namespace: str | None, column: 
                 f"no dataset matches '{name}', but a job does; `{command}` lists what it reads and writes"
             ) from None
         raise
+
+
+def list_candidates(error: resolving.Unresolved) -> None:
+    for each in error.candidates[:_LISTED]:
+        err.print(named(each), soft_wrap=True)
+    if len(error.candidates) > _LISTED:
+        err.print(f"and {len(error.candidates) - _LISTED:,} more", style="dim")

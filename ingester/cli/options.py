@@ -22,8 +22,9 @@ ARCHIVE = ("archive", "archive_namespace")
 RULES = tuple(ParsingSettings.model_fields)
 GATEWAY = tuple(name for name in Settings.model_fields if name.startswith("gateway_"))
 SERVE = tuple(name for name in Settings.model_fields if name.startswith("serve_"))
+API = tuple(name for name in Settings.model_fields if name.startswith("api_"))
 EVERY_SETTING = tuple(
-    name for name in Settings.model_fields if name not in ("agents", *ARCHIVE, *GATEWAY, *SERVE)
+    name for name in Settings.model_fields if name not in ("agents", *ARCHIVE, *GATEWAY, *SERVE, *API)
 )
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, for programs.")]

@@ -26,13 +26,6 @@ async def jobs(snapshot: Snapshot, names: Sequence[Node]) -> dict[Node, JobGlanc
     return {names[row[0] - 1]: JobGlance(*row[1:]) for row in rows}
 
 
-async def owners(snapshot: Snapshot, nodes: Sequence[Node]) -> dict[Node, list[str]]:
-    found = defaultdict(list)
-    for place, owner in await snapshot.connection.fetch(sql("page/owners"), *unzipped(nodes)):
-        found[nodes[place - 1]].append(owner)
-    return found
-
-
 async def temporary(snapshot: Snapshot, nodes: Sequence[Node]) -> set[Node]:
     """Those that a site's rules say are not to be shown."""
     return set(await snapshot.rows(Node, sql("page/temporary"), *unzipped(nodes)))

@@ -40,24 +40,37 @@ async def field_named(snapshot: Snapshot, dataset: Node, field: str) -> str | No
 
 
 async def resolve(
-    snapshot: Snapshot, name: str, namespace: str | None = None, column: str | None = None
+    snapshot: Snapshot,
+    name: str,
+    namespace: str | None = None,
+    column: str | None = None,
+    *,
+    exact: bool = False,
 ) -> Node:
-    """`name` is any part of a dataset's name, or DATASET.COLUMN. The closest match wins."""
+    """`name` is any part of a dataset's name, or DATASET.COLUMN. The closest match wins.
+
+    With `exact`, only a whole name or its last parts will do, and a column is given even if it is not known.
+    """
+    asked = name
     rank, found = await _datasets(snapshot, name, namespace)
     if rank > LAST_PART and column is None:
         owner, owners = await _owners(snapshot, name, namespace)
         field = name[len(owner) + 1 :]
         # The whole name of a column is closer than a part of another dataset's.
-        if found and (exact := [each for each in owners if await _has(snapshot, each, field)]):
-            name, found, column = owner, exact, field
-        elif owners and not found:
+        if found and (having := [each for each in owners if await _has(snapshot, each, field)]):
+            name, found, column = owner, having, field
+        elif owners and (exact or not found):
             name, found, column = owner, owners, field
+    if exact and found and rank > LAST_PART and asked == name:
+        raise Unresolved(f"'{name}' is only a part of some names; give a whole one, or its last parts", found)
     if not found:
         within = "" if namespace is None else f" in namespace '{namespace}'"
         raise Unresolved(f"no dataset{within} matches '{name}'; try `ingester search`")
     if len(found) > 1:
         count = f"{len(found):,}{' or more' if len(found) == _CONSIDERED else ''}"
         raise Unresolved(f"{count} datasets match '{name}'; give more of the name, or --namespace", found)
+    if exact and column is not None:
+        return found[0]._replace(field=await field_named(snapshot, found[0], column) or column)
     return found[0] if column is None else await _column(snapshot, found[0], column)
 
 
@@ -69,6 +82,13 @@ async def _datasets(snapshot: Snapshot, name: str, namespace: str | None) -> tup
     """The closest matches and their rank: of the whole name, else of its last part, else of any part."""
     if namespace is not None and (exact := await canonical(snapshot, namespace, name)):
         return WHOLE_NAME, exact
+    if namespace is None:  # a whole name that only one dataset has needs no search
+        sent = await snapshot.rows(Node, sql("whole_name"), name)
+        if (
+            len(exact := await _canonical(snapshot, [each[:2] for each in sent])) == 1
+            and exact[0].name == name
+        ):
+            return WHOLE_NAME, exact
     found = await _matches(snapshot, name, namespace)
     ranks = {Node(each.namespace, each.name): (_closeness(each, name), each.rank) for each in found}
     best = min(ranks.values(), default=(DESCRIPTION, DESCRIPTION))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ingester.queries import labels
+from ingester.queries import inherited_tags, labels
 from ingester.queries.pool import Snapshot, sql
 
 WHOLE_NAME, LAST_PART, ANY_PART, DESCRIPTION, MINOR = range(1, 6)  # the ranks of a match
@@ -41,6 +41,9 @@ async def search(
     if text and (wanted[1] or not hasty) and len(_best(found, DESCRIPTION)) < most:
         rows = await snapshot.connection.fetch(sql("labelled"), *wanted, kind, most)
         found += [Match(**row, rank=DESCRIPTION) for row in rows]
+    if text and len(_best(found, DESCRIPTION)) < most and wanted[1] != "owner" and kind in (None, "column"):
+        inherited = await inherited_tags.described(snapshot, wanted[0])
+        found += [Match("column", *column, how, DESCRIPTION) for column, how in inherited.items()]
     return _best(found, MINOR)[:most]
 
 

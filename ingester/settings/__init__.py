@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from ingester.observability.errors import UserError
 from ingester.settings.archive import ArchiveSettings
+from ingester.settings.client import ClientSettings
 from ingester.settings.database import DatabaseSettings
 from ingester.settings.gateway import GatewaySettings
 from ingester.settings.kafka import STREAMS, KafkaSettings
@@ -28,6 +29,7 @@ PIPELINES = (
 
 class Settings(
     ArchiveSettings,
+    ClientSettings,
     ProcessSettings,
     ServeSettings,
     GatewaySettings,

@@ -41,6 +41,7 @@ def arguments(kind, namespace, name, run):
         "run_id": run,
         "run_ids": [run],
         "field": None,
+        "fields": [None],
         "outcomes": ["COMPLETE", "FAIL"],
         "text": name[-3:],
         "pattern": name[-3:],

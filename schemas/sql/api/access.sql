@@ -26,8 +26,9 @@ BEGIN
     FOR view IN SELECT oid FROM pg_class
                 WHERE relnamespace = 'lineage'::regnamespace AND relkind = 'v' AND pg_get_userbyid(relowner) = current_user
                   AND oid IN (SELECT ev_class FROM pg_rewrite r JOIN pg_depend d ON (d.classid, d.objid) = (r.tableoid, r.oid)
-                              JOIN pg_class used ON (d.refclassid, d.refobjid) = (used.tableoid, used.oid)
-                              WHERE used.relnamespace = 'store'::regnamespace)  -- not the site's own
+                              JOIN (SELECT tableoid, oid, relnamespace FROM pg_class UNION ALL SELECT tableoid, oid, pronamespace FROM pg_proc)
+                                  AS used (class, id, schema) ON (d.refclassid, d.refobjid) = (used.class, used.id)
+                              WHERE used.schema = 'store'::regnamespace)  -- not the site's own
                   AND wanted <> coalesce('security_barrier=true' = ANY (reloptions), false) ORDER BY relname LOOP
         EXECUTE format('ALTER VIEW %s %s', view, CASE WHEN wanted THEN 'SET (security_barrier = true)' ELSE 'RESET (security_barrier)' END);
     END LOOP;

@@ -73,13 +73,16 @@ CREATE FUNCTION store.direct_column_steps(nodes store.column_node[], o store.wal
 RETURNS SETOF store.column_step LANGUAGE plpgsql STABLE ROWS 5 AS $$
 BEGIN
     RETURN QUERY
-    WITH here AS MATERIALIZED (SELECT node, store.ignores_case(node), array_agg(field) AS fields FROM unnest(nodes) GROUP BY node)
-    SELECT near, field, far, store.spelled(far, CASE WHEN strpos(field, '.') > 0 THEN store.far_field(c, field, here.ignores_case) ELSE far_field END),
+    -- To ask whether a node ignores letter case costs more than the step, so that is asked only where it decides.
+    SELECT near, here.field, far,
+           store.spelled(far, CASE WHEN strpos(here.field, '.') > 0 THEN store.far_field(c, here.field, store.ignores_case(near)) ELSE far_field END),
            job, type, subtype, masking, first_seen, last_seen, judged.is_current
-    FROM here CROSS JOIN unnest(fields) AS field CROSS JOIN store.columns_at(here.node, field, here.ignores_case, o) c
-    CROSS JOIN LATERAL (SELECT c.is_current AND NOT (
-        near_field IS NULL AND field IS NOT NULL AND o.during IS NULL AND store.has_left(near, field, here.ignores_case))) AS judged (is_current)
-    WHERE judged.is_current OR NOT o.only_current;
+    FROM unnest(nodes) AS here CROSS JOIN store.columns_at(here.node, here.field, true, o) c
+    CROSS JOIN LATERAL (SELECT c.is_current AND NOT CASE
+        WHEN near_field IS NULL AND here.field IS NOT NULL AND o.during IS NULL AND store.has_left(near, here.field, false)
+        THEN store.has_left(near, here.field, store.ignores_case(near)) ELSE false END) AS judged (is_current)
+    WHERE (judged.is_current OR NOT o.only_current)
+      AND CASE WHEN store.fields_overlap(near_field, here.field, false) IS NOT FALSE THEN true ELSE store.ignores_case(near) END;
 END $$;
 
 -- Goes on through temporary nodes, as `store.steps` does. The way is indirect or masked if any part of it is.

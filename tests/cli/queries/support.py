@@ -23,9 +23,9 @@ app = typer.Typer()
 app.registered_commands = [
     each
     for each in cli.app.registered_commands
-    if each.callback.__name__ in ("lineage", "search", "export", "show", "failures", "changes")
+    if each.callback.__name__ in ("lineage", "impact", "search", "export", "show", "failures", "changes")
 ]
-app.registered_groups = [each for each in cli.app.registered_groups if each.name == "names"]
+app.registered_groups = [each for each in cli.app.registered_groups if each.name in ("names", "annotations")]
 
 
 def invoke(database_url, *arguments):

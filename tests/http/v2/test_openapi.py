@@ -52,7 +52,7 @@ async def test_real_answers_fit_it(client, document):
     for endpoint, values in examples():
         path, query = address(endpoint, values)
         body = await get(client, path, **query)
-        assert body.get("items", True), path
+        assert body.get("items", True) or path.endswith("inherited-tags"), path  # no column here has a tag
         check(document, endpoint.path, 200, body)
     check(document, "/api/v2/lineage", 200, await get(client, "lineage", **ORDERS, field="phone"))
     tested = await get(client, "dataset", **CONTACTS | {"name": "shop.analytics.customer_value"})

@@ -20,6 +20,7 @@ from ingester.queries import activity, particulars
 from ingester.queries.children import latest_runs
 from ingester.queries.datasets import dataset_details
 from ingester.queries.failures import stale_after
+from ingester.queries.inherited_tags import inherited_tags
 from ingester.queries.jobs import job_runs, whole_job
 from ingester.queries.runs import Run, Use, run_details
 from ingester.queries.troubles import cause, troubles
@@ -44,6 +45,7 @@ async def dataset(request: web.Request) -> web.Response:
         tags = defaultdict(list)
         for tag in await particulars.dataset_tags(reading, view.subject, None):
             tags[tag.field].append(tag)
+        inherited = await inherited_tags(reading, dataset=view.subject)
     writes = pages.of("writes", details.writes, MOST)
     counted = [write for write in writes.items[::-1] if write.row_count is not None]
     return html(
@@ -54,6 +56,7 @@ async def dataset(request: web.Request) -> web.Response:
         trouble=trouble,
         cause=blamed,
         tags=tags,
+        inherited=pages.of("inherited", sorted(inherited, key=lambda each: each.masked), MOST, whole=True),
         fields=pages.of("columns", fields, MOST_FIELDS, whole=True),
         writes=writes,
         tests=pages.of("tests", details.tests, MOST),

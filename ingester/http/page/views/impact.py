@@ -15,7 +15,6 @@ from ingester.http.reading import snapshot
 from ingester.queries import glances, impact
 from ingester.queries.edges import Period
 from ingester.queries.graph import Node
-from ingester.queries.resolve import known_fields
 
 MOST_LISTED, MOST_SAVED = 200, 10_000
 _HEADINGS = (
@@ -27,18 +26,20 @@ _BLANK = Node("", "")
 
 async def listed(request: web.Request) -> web.Response:
     pages = Pages(request)
-    view, found = await _impact(request, pages.reach(MOST_LISTED, "page"))
+    view, found, readers = await _impact(request, pages.reach(MOST_LISTED, "page"))
     return html(
         request,
         "impact.html",
         view=view,
         affected=pages.of("page", found.affected, MOST_LISTED),
         cut=found.cut,
+        readers=pages.of("readers", readers, MOST_LISTED, whole=True),
+        reasons=impact.REASONS,
     )
 
 
 async def saved(request: web.Request) -> web.Response:
-    view, found = await _impact(request, MOST_SAVED)
+    view, found, readers = await _impact(request, MOST_SAVED)
     file = io.StringIO()
     file.write("\ufeff")  # or Excel reads it in the machine's code page
     rows = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
@@ -52,6 +53,10 @@ async def saved(request: web.Request) -> web.Response:
             "; ".join(each.owners),
         )
         rows.writerow([each.depth, *(_as_text(text or "") for text in texts)])
+    for reader in readers:
+        how = f"perhaps: {impact.REASONS[reader.reason]}" if view.column else "only read"
+        texts = (*(reader.target or _BLANK), *reader.source, *(reader.job or _BLANK)[:2], how, "")
+        rows.writerow(["", *(_as_text(text or "") for text in texts)])
     remarks = {
         "(cut here; `ingester lineage` lists the rest)": found.cut,
         "(only what you may see; other namespaces may hold more)": is_limited(request),
@@ -68,19 +73,18 @@ def _as_text(cell: str) -> str:
     return "'" * risky + printable(cell)
 
 
-async def _impact(request: web.Request, most: int) -> tuple[View, impact.Impact]:
+async def _impact(request: web.Request, most: int) -> tuple[View, impact.Impact, list[impact.Reader]]:
     asked = View.of(request)
     async with snapshot(request) as reading:
         view = await canonical_view(reading, asked)
         if not view.of_job:
-            found = await impact.of_dataset(
-                reading, view.subject._replace(field=view.column), view.period, most
-            )
-            if view.column and not found.affected:  # a mistyped one must not read as "nothing breaks"
-                fields = await known_fields(reading, view.subject._replace(field=None))
-                if view.column not in fields:
-                    raise missing("column")
-            return view, found
+            start = view.subject._replace(field=view.column)
+            found = await impact.of_dataset(reading, start, view.period, most)
+            readers = await impact.readers(reading, start, found, view.period)
+            if await impact.is_mistyped(reading, start, found, readers):
+                raise missing("column")
+            return view, found, readers
         work = await glances.work(reading, view.subject, most, current=view.period == Period())
         found = await impact.of_outputs(reading, work.outputs, view.period, most)
-        return view, found._replace(cut=found.cut or (work.cut and bool(work.outputs)))
+        readers = await impact.readers(reading, None, found, view.period)
+        return view, found._replace(cut=found.cut or (work.cut and bool(work.outputs))), readers

@@ -5,7 +5,17 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ingester.queries import activity, changes, children, datasets, glances, jobs, particulars, resolve
+from ingester.queries import (
+    activity,
+    changes,
+    children,
+    datasets,
+    glances,
+    impact,
+    jobs,
+    particulars,
+    resolve,
+)
 from ingester.queries.graph import Node
 from ingester.queries.pool import Pool
 from tests.http.api.marquez.support import names
@@ -154,7 +164,7 @@ async def test_what_an_old_name_said_of_a_dataset_is_shown(store, ask, pool):
     async with pool.snapshot() as snapshot:
         details = await datasets.dataset_details(snapshot, node, 5)
         assert (details.description, details.owners, len(details.tests)) == ("Loaves", ["bakers"], 1)
-        assert await glances.owners(snapshot, [node]) == {node: ["bakers"]}
+        assert (await impact.summaries(snapshot, [node]))[node].owners == ["bakers"]
         assert await particulars.dataset_tags(snapshot, node, 5) == [(None, "tier", "1")]
     assert "ownership" in (await ask("namespaces", "warehouse", "datasets", "dw.t"))["facets"]
 

@@ -1,0 +1,1 @@
+SELECT * FROM lineage.summarise_datasets($1, $2)

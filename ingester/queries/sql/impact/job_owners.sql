@@ -1,0 +1,1 @@
+SELECT * FROM lineage.summarise_jobs($1, $2)

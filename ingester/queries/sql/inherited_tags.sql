@@ -1,0 +1,1 @@
+SELECT * FROM lineage.find_inherited_tags($1, $2, $3)

@@ -1,0 +1,1 @@
+SELECT DISTINCT namespace, name FROM lineage.datasets WHERE name = $1
