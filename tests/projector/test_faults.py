@@ -12,6 +12,7 @@ from ingester.rules import currency
 from ingester.store.connection import Unreachable, connect, connected
 from tests.projector.generate import RULES, seeds, shuffled_batches, site
 from tests.projector.scratch import TWINS, assert_as_from_scratch
+from tests.projector.test_statements import model
 from tests.store.relations.build import ask, copy
 from tests.store.relations.respell import apply
 from tests.support.events import dataset, facet, run_event
@@ -41,17 +42,19 @@ async def one_pass(store):
         return await projector.project(connection)
 
 
-def with_a_test(events, place):
+async def queue_work_for_every_stage(store):
+    """Whatever the generator made. SQL is parsed between passes, so an earlier run has the same."""
     tested = facet(assertions=[{"assertion": "unique", "success": False}])
     counted = {"outputStatistics": facet(rowCount=1)}
     output = dataset("tested", facets={"dataQualityAssertions": tested}, outputFacets=counted)
-    events.insert(place, run_event(outputs=[output]))
-    return events
+    await store.write(model("a", "earlier", "select x from a", 9001))
+    await store.write_facts(run_event(outputs=[output]), model("a", "later", "select x from a", 9002))
 
 
 async def half_projected(store):
-    events = with_a_test(site(1), 1)
+    events = site(1)
     await store.write(*events[::2])
+    await queue_work_for_every_stage(store)
     await store.write_facts(*events[1::2])
     return await fingerprints(store.connection)
 
@@ -96,7 +99,8 @@ async def test_a_frozen_pass_holds_up_no_batch_and_gives_way(store, monkeypatch,
             await session.connection.execute("SET LOCAL idle_in_transaction_session_timeout = '10ms'")
             await thaw.wait()
 
-    events = with_a_test(site(1, runs=8), 0)
+    events = site(1, runs=8)
+    await queue_work_for_every_stage(store)
     await store.write_facts(*events[::2])
     after(monkeypatch, name, freeze)
     sleeper = asyncio.create_task(one_pass(store))

@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 from itertools import pairwise
+from math import ceil
 from operator import gt
 from statistics import median_high, median_low
 from typing import NamedTuple
@@ -84,7 +85,8 @@ def learned(history: History) -> Expectation | None:
             return None
         found = _steady(history, starts[-_JUDGED:], 1 / 3) or _steady(history, starts[-FEWEST:], 1 / 12)
         if found := found or _seasonal(history, starts):
-            return _with_clock_change(found, times[-1]) if found.period > 3.5 * quiet else None
+            found = _with_clock_change(_with_yesterdays_pause(found, times), times[-1])
+            return found if found.period > 3.5 * quiet else None
     return None
 
 
@@ -112,7 +114,10 @@ def _steady(history: History, starts: Sequence[Time], tolerance: float) -> Expec
         )
         before = History(on_time, {}) if len(on_time) >= FEWEST else history
         resumed = _as_before(before, max(last + LEAST_ALLOWANCE, usual - period // 2))
-        usual = resumed if resumed and resumed > usual + period // 2 else usual
+        step = min(period, DAY)
+        if resumed and resumed > usual + max(step // 2, LEAST_ALLOWANCE):
+            skipped = ceil((resumed - allowance(period) - usual) / step)  # its minute may have moved since
+            usual = max(resumed, usual + skipped * step)
     if gaps[-1] > 1.5 * period and not _has_paused_before(history.times, gaps[-1]):
         allowed = max(allowed, last + gaps[-1] + allowance(gaps[-1]) - usual)  # it may be a new schedule
     return Expectation(period, usual, usual + allowed)
@@ -173,7 +178,12 @@ def _seasonal(history: History, starts: Sequence[Time]) -> Expectation | None:
         close = sorted(each for each in errors if each <= near)
         if period < cycle and len(close) >= max(FEWEST - 2, 0.75 * len(errors)):
             allowed = max(allowance(period), 3 * close[len(close) * 3 // 4])
-            if usual := _as_before(History(starts, {}), history.times[-1] + allowed):
+            usual, *earlier = (
+                _as_before(History(starts, {}), each + allowed)
+                for each in (history.times[-1], *starts[-3:-1])
+            )
+            has_slowed = all(due and due + allowed < at for due, at in zip(earlier, starts[-2:], strict=True))
+            if usual and not has_slowed:
                 return Expectation(period, usual, usual + allowed)
     return None
 
@@ -194,6 +204,16 @@ def _as_before(history: History, time: Time) -> Time | None:
         if found:
             return median_high(found)
     return None
+
+
+def _with_yesterdays_pause(found: Expectation, times: Sequence[Time]) -> Expectation:
+    """A pause that came after the same write a day ago may be part of a new schedule."""
+    then, allowed = times[-1] - DAY, allowance(found.period)
+    place = bisect_right(times, then + min(allowed, found.period // 2))
+    if found.period >= DAY or not place or times[place - 1] < then - allowed:
+        return found
+    resumed = times[place] + DAY
+    return found._replace(late_at=resumed + allowed) if resumed > found.late_at else found
 
 
 def _with_clock_change(found: Expectation, last: Time) -> Expectation:
