@@ -12,6 +12,7 @@ from pyiceberg.transforms import DayTransform
 
 from ingester.archive import folder, reaching
 from ingester.archive.table import Table
+from ingester.archive.tidy import require_own_location
 from ingester.observability.errors import UserError
 from ingester.settings import Settings, label
 from ingester.settings.archive import CATALOG
@@ -58,6 +59,12 @@ class Archive:
         """None until it has all its tables."""
         return self["events"].iceberg.metadata.table_uuid if len(self.tables) == len(TIMES) else None
 
+    @property
+    def versions(self) -> list[int]:
+        """Each table's rises with every commit."""
+        snapshots = (self[name].iceberg.current_snapshot() for name in TIMES)
+        return [(each.sequence_number or 0) if each else 0 for each in snapshots]
+
     def prepare(self, schemas: Mapping[str, pa.Schema]) -> None:
         """Makes the tables and the columns that are missing."""
         with reaching(f"make the tables in {self.place}"):
@@ -71,6 +78,8 @@ class Archive:
                     iceberg = catalog.create_table((self._namespace, name), schema, properties=_PROPERTIES)
                 _complete(iceberg, schema, TIMES[name])
                 self._add(name, iceberg)
+                if not iceberg.current_snapshot():
+                    require_own_location(self[name])
                 self[name].publish()
 
     def _catalog(self) -> Catalog:

@@ -28,6 +28,7 @@ class NewFile:
             self._writer = pq.ParquetWriter(
                 self._stream,
                 schema,
+                data_page_version="1.0",  # Spark's Iceberg reader refuses the booleans of version 2
                 compression="zstd",
                 compression_level=3,
                 use_dictionary=[each for each in leaves if each not in _DISTINCT],

@@ -1,5 +1,6 @@
 """One table: finding rows in it, and changing it."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date, timedelta
@@ -22,6 +23,7 @@ from ingester.observability.errors import UserError
 Days = tuple[date, date]  # the first and the last
 Edit = Callable[[pa.Table], pa.Table]
 
+MARK = re.compile(r"table-[0-9a-f]{12}-")
 _EPOCH = date(1970, 1, 1)
 _DAY = 86_400_000_000  # microseconds
 # Ids of version 7 begin with the time, so a file of only those has narrow bounds, and is seldom read.
@@ -43,6 +45,11 @@ class Table:
     @property
     def schema(self) -> pa.Schema:
         return self.iceberg.schema().as_arrow()
+
+    @property
+    def mark(self) -> str:
+        """What the names of its files begin with."""
+        return f"table-{self.iceberg.metadata.table_uuid.hex[-12:]}-"
 
     def files(self, spans: Collection[Days] | None = None, where: str | None = None) -> list[DataFile]:
         """All, or those of some days that may have rows `where` that holds. Oldest first."""
@@ -184,7 +191,7 @@ class Change:
             self._finish(ending)
         if ending not in self._open:
             iceberg = self._table.iceberg
-            path = f"{iceberg.location()}/data/{day}/{uuid4()}{ending}"
+            path = f"{iceberg.location()}/data/{day}/{self._table.mark}{uuid4()}{ending}"
             self._open[ending] = day, parquet.NewFile(iceberg.io, path, self._schema)
         return self._open[ending][1]
 

@@ -4,11 +4,11 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
-from pyarrow.fs import FileSelector
+from pyarrow.fs import FileInfo, FileSelector, FileSystem
 from pyiceberg.io.pyarrow import PyArrowFileIO
 
 from ingester.archive import reaching
-from ingester.archive.table import Overtaken, Table
+from ingester.archive.table import MARK, Overtaken, Table
 from ingester.observability.errors import UserError
 
 _GRACE = timedelta(days=1)  # for queries that are under way, and other engines' writes
@@ -29,19 +29,39 @@ def purge(table: Table) -> None:
     _remove_unused(table, datetime.max.replace(tzinfo=UTC))
 
 
+def require_own_location(table: Table) -> None:
+    with reaching(f"list table {table.name}"):
+        _listing(table)
+
+
+def _listing(table: Table) -> tuple[FileSystem, list[FileInfo]]:
+    """Refuses where another table has files, which would be taken for unused ones."""
+    io = PyArrowFileIO(table.iceberg.io.properties)
+    scheme, host, root = io.parse_location(table.iceberg.location())
+    store = io.fs_by_scheme(scheme, host)
+    found = [
+        each
+        for part, ending in (("data", ".parquet"), ("metadata", ".avro"))
+        for each in store.get_file_info(FileSelector(f"{root}/{part}", True, recursive=True))
+        if each.is_file and each.path.endswith(ending)
+    ]
+    marks = {mark[0] for each in found if (mark := MARK.match(each.base_name))}
+    if marks - {table.mark}:
+        raise UserError(
+            f"the archive: {table.iceberg.location()} has the files of another table; bring back the "
+            "catalog that knows them, or archive to another place or namespace"
+        )
+    return store, found
+
+
 def _remove_unused(table: Table, before: datetime) -> None:
     with reaching(f"tidy table {table.name}"):
+        store, listed = _listing(table)
         _expire(table, before)
-        io = PyArrowFileIO(table.iceberg.io.properties)
-        scheme, host, root = io.parse_location(table.iceberg.location())
-        store = io.fs_by_scheme(scheme, host)
-        found = {
-            each.path
-            for part, ending in (("data", ".parquet"), ("metadata", ".avro"))
-            for each in store.get_file_info(FileSelector(f"{root}/{part}", True, recursive=True))
-            if each.is_file and each.path.endswith(ending) and each.mtime < before
-        }
-        if found and (unused := found - {io.parse_location(each)[2] for each in _used(table)}):
+        old = [each for each in listed if each.mtime < before]
+        # By name, since a store may list a path in another spelling than the manifests have.
+        used = {path.rpartition("/")[2] for path in _used(table)} if old else set()
+        if unused := [each.path for each in old if each.base_name not in used]:
             table.commit([], [])  # whoever is still writing one of those files can no longer commit it
             for path in unused:
                 with suppress(FileNotFoundError):

@@ -1,7 +1,11 @@
+import os
+
 import pytest
 
 from tests.archive.support import Site
 from tests.support.store import shared_database
+
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 @pytest.fixture(scope="module")

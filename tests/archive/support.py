@@ -92,13 +92,11 @@ class Site:
                     del row["first_event_at"]
                 if name == "events":
                     row["payload"] = exact_json(row["payload"])
-            found[name] = _comparable(rows, arrival)
+            found[name] = comparable(rows, arrival)
         return found
 
     async def stored(self, arrival=False):
-        return {
-            name: _comparable(await self.store.rows(f"TABLE lineage.{name}"), arrival) for name in HISTORY
-        }
+        return {name: comparable(await self.store.rows(f"TABLE lineage.{name}"), arrival) for name in HISTORY}
 
     async def expected(self, events):
         """What Postgres gives for all these events together. It is left empty."""
@@ -111,7 +109,7 @@ class Site:
         return await self.store.value(f"SELECT count(*) FROM lineage.{relation}")
 
 
-def _comparable(rows, arrival):
+def comparable(rows, arrival):
     left_out = () if arrival else ARRIVAL_COLUMNS
     plain = [{name: _plain(value) for name, value in row.items() if name not in left_out} for row in rows]
     return sorted(plain, key=lambda row: json.dumps(row, default=str, sort_keys=True))

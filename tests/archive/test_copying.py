@@ -55,6 +55,10 @@ async def test_the_tables_equal_the_views_past_every_size_in_the_code(site, monk
     events = Archive(site.settings)["events"]
     assert all(first == last for first, last in map(events.days_of, events.files()))
     assert str(events.iceberg.spec().fields[0].transform) == "day"
+    columns = [
+        each for table in Archive(site.settings).tables.values() for each in table.iceberg.schema().fields
+    ]
+    assert all(0 < len(each.doc) <= 255 for each in columns)  # Glue refuses a longer comment
 
     await site.store.write(*recorded.events(), *odd)
     assert (await site.run(now))["events"] == 0
@@ -250,6 +254,41 @@ async def test_old_snapshots_and_stray_files_go_after_a_day(site, monkeypatch):
     await site.run()
     assert {str(each) for each in folder.rglob("*.parquet")} == {each.file_path for each in runs.files()}
     assert (folder / "data" / "notes.txt").exists()
+    assert site.archived() == before
+
+
+async def test_a_table_that_has_gone_back_is_neither_trusted_nor_tidied(site, monkeypatch):
+    for events in (FIRST, LATE):
+        await site.store.write(*events)
+        await site.run()
+    before, events = site.archived(), Archive(site.settings)["events"].iceberg
+    earlier, latest = (each.snapshot_id for each in events.snapshots()[-2:])
+    events.manage_snapshots().rollback_to_snapshot(earlier).commit()
+    monkeypatch.setattr(tidy, "_GRACE", timedelta(0))
+
+    with pytest.raises(UserError, match=r"table events in .* has gone back"):
+        await site.run()
+
+    events.manage_snapshots().set_current_snapshot(latest).commit()
+    await site.run()
+    assert site.archived() == before
+
+
+async def test_the_files_of_a_catalog_that_was_lost_are_not_taken_for_unused_ones(site, monkeypatch):
+    monkeypatch.setattr(tidy, "_GRACE", timedelta(0))
+    await site.store.write(*FIRST)
+    await site.run()
+    before, catalog = site.archived(), Path(site.settings.archive, "catalog.db")
+    backup = catalog.read_bytes()
+    catalog.unlink()
+    await state.forget(site.settings)
+
+    for _ in range(2):
+        with pytest.raises(UserError, match="has the files of another table"):
+            await site.run()
+
+    catalog.write_bytes(backup)
+    await site.run()
     assert site.archived() == before
 
 

@@ -145,4 +145,5 @@ class _Copier:
             await self._turn.execute("SELECT")  # without its turn, this could bring back what was deleted
             change.commit()
         await self._turn.execute("SELECT")
+        await state.note(self._connection, self._archive)
         await self._connection.execute(sql("archive/note_copied"), list(counts), list(counts.values()))

@@ -16,7 +16,7 @@ from ingester.archive.table import Change
 from ingester.archive.tidy import purge
 from ingester.observability.errors import UserError
 from ingester.operations import rebuild
-from ingester.operations.archive import editing, recall
+from ingester.operations.archive import editing, recall, state
 from ingester.operations.delete.selection import Archived, Selection, families
 from ingester.store import sql
 from ingester.store.connection import Connection
@@ -52,6 +52,7 @@ async def delete(connection: Connection, archive: Archive, wanted: Selection, st
         raise UserError(
             "a rebuild is under way; let it end, or end it with `ingester rebuild`, and run this again"
         )
+    await connection.execute(sql("archive/unnote"), stored)
     await finish(connection, archive)
     await editing.mend(connection, archive)
     spans: set[Span] = set()
@@ -94,6 +95,7 @@ async def finish(connection: Connection, archive: Archive) -> None:
         change.commit()
     for table in archive.tables.values():
         purge(table)
+    await state.note(connection, archive)
     await connection.execute(_NOTE, None)
 
 

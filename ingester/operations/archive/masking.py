@@ -11,7 +11,7 @@ from ingester.archive.table import Change
 from ingester.archive.tidy import purge
 from ingester.model.events import Event
 from ingester.model.ids import hyphenated
-from ingester.operations.archive import deleting, editing, recall
+from ingester.operations.archive import deleting, editing, recall, state
 from ingester.operations.archive.recall import Row
 from ingester.operations.stored_events import StoredEvents
 from ingester.parsing.masking import Masker
@@ -21,6 +21,7 @@ from ingester.store.connection import Connection
 
 async def mask(connection: Connection, archive: Archive, masking: ParsingSettings) -> int:
     """Returns how many events had a secret."""
+    await connection.execute("DELETE FROM store.archived")  # any run may change, on either side
     await deleting.finish(connection, archive)
     await editing.mend(connection, archive)
     stored, count = StoredEvents(connection, masking), 0
@@ -32,6 +33,7 @@ async def mask(connection: Connection, archive: Archive, masking: ParsingSetting
         change.commit()
     for table in archive.tables.values():
         purge(table)
+    await state.note(connection, archive)
     return count
 
 

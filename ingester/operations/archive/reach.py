@@ -56,7 +56,6 @@ async def reaching_archive(
             archive = await state.own_archive(connection, settings)
         if archive and archive.id and changes:
             await state.note(connection, archive)
-            await connection.execute("DELETE FROM store.archived")  # runs are about to change on either side
         yield Reach(
             connection, archive if archive and archive.id else None, bool(known and known["deleting"])
         )

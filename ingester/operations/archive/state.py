@@ -45,7 +45,7 @@ async def known(connection: Connection) -> asyncpg.Record | None:
 
 
 async def note(connection: Connection, archive: "Archive") -> None:
-    await connection.execute(sql("archive/note_place"), archive.place, archive.id)
+    await connection.execute(sql("archive/note_place"), archive.place, archive.id, archive.versions)
 
 
 def opened(settings: Settings) -> "Archive":
@@ -68,6 +68,14 @@ async def own_archive(connection: Connection, settings: Settings) -> "Archive":
             f"namespace {settings.archive_namespace} of {archive.place} does not have the tables that this "
             f"database has archived to, in {state['place']}; {_IF_GONE}"
         )
+    if state and state["table_id"]:
+        for name, noted, version in zip(archive.tables, state["versions"], archive.versions, strict=False):
+            if version < noted:
+                raise UserError(
+                    f"table {name} in {archive.place} has gone back from commit {noted} to {version}, "
+                    "so it may lack what was pruned; bring its later snapshot back, or run `ingester archive "
+                    "forget` to give that up, after which its files are removed"
+                )
     return archive
 
 

@@ -5,6 +5,7 @@ CREATE TABLE store.archive (
     is_only     boolean PRIMARY KEY DEFAULT true CHECK (is_only),
     place       text NOT NULL,
     table_id    uuid,         -- of its table of events, so that an empty folder or another archive is not taken for it
+    versions    bigint[],     -- of its tables, so that one which has gone back is noticed
     cutoff      timestamptz,  -- of the last run that finished,
     finished_at timestamptz,  -- and when that was
     waived_for  uuid,         -- the prune that was told to remove what the archive lacks
