@@ -73,16 +73,22 @@ autoscaling:
     authenticationRef: {} # your own TriggerAuthentication, in place of the one made from `kafka`
     metadata: {} # over the chart's, in each trigger
 
-# Deletes old rows. It cannot be undone, so it is off.
+# Deletes old rows. It cannot be undone, so it is off. With the setting `archive`, it runs `ingester archive run`,
+# which needs an image built with EXTRAS=archive. Readers' limits do not apply in the archive.
 prune:
   enabled: false
   olderThan: 90d
   schedule: "17 3 * * *"
   timeZone: Etc/UTC
   deadlineSeconds: 21600
+  settings: {} # such as { archive: "catalog:lake" }
+  serviceAccountName: "" # in place of pod's, and the next three beside pod's, so that only this job reaches the archive
+  env: []
+  volumes: []
+  volumeMounts: []
   resources:
     requests: { cpu: 100m, memory: 128Mi }
-    limits: { memory: 512Mi }
+    limits: { memory: 1Gi }
 
 # OpenLineage's HTTP API, in front of Kafka.
 gateway:

@@ -14,7 +14,7 @@ spec:
   enableServiceLinks: false # a Service named ingester-... would set INGESTER_* variables
   automountServiceAccountToken: false
   {{- range $field := list "serviceAccountName" "securityContext" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
-  {{- with get $pod $field }}
+  {{- with get $own $field | default (get $pod $field) }}
   {{ $field }}: {{ toJson . }}
   {{- end }}
   {{- end }}
@@ -54,7 +54,7 @@ spec:
         - name: INGESTER_{{ upper $name }}
           value: {{ include "ingester.text" $text }}
         {{- end }}
-        {{- range concat $given.env $pod.env }}
+        {{- range concat $given.env $pod.env ($own.env | default list) }}
         - {{ toJson . }}
         {{- end }}
       {{- if $own.port }}
@@ -90,7 +90,7 @@ spec:
         {{- if $given.files }}
         - { name: secrets, mountPath: /etc/ingester, readOnly: true }
         {{- end }}
-        {{- range $pod.volumeMounts }}
+        {{- range concat $pod.volumeMounts ($own.volumeMounts | default list) }}
         - {{ toJson . }}
         {{- end }}
   volumes:
@@ -105,7 +105,7 @@ spec:
               items: [{ key: {{ toJson $source.key }}, path: {{ toJson $path }} }]
           {{- end }}
     {{- end }}
-    {{- range $pod.volumes }}
+    {{- range concat $pod.volumes ($own.volumes | default list) }}
     - {{ toJson . }}
     {{- end }}
 {{- end }}

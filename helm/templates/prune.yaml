@@ -1,5 +1,7 @@
 {{- if .Values.prune.enabled }}
-{{- $it := dict "root" . "component" "prune" "args" (list "prune" "--older-than" .Values.prune.olderThan) }}
+{{- $archives := (include "ingester.configuration" (dict "root" . "component" "prune") | fromJson).settings.archive }}
+{{- $command := empty $archives | ternary (list "prune") (list "archive" "run") }}
+{{- $it := dict "root" . "component" "prune" "args" (concat $command (list "--older-than" .Values.prune.olderThan)) }}
 apiVersion: batch/v1
 kind: CronJob
 metadata: {{- include "ingester.metadata" $it | nindent 2 }}

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -21,15 +22,15 @@ def steps(instruction):
     return [rest for name, rest in STEPS if name == instruction]
 
 
-def build(folder):
-    """Returns the virtual environment that the last stage copies."""
+def build(folder, **given):
+    """Returns the virtual environment that the last stage copies. A second build adds to it."""
     context = folder / "build"
     context.mkdir()
     for name in re.findall(r"^!(.+)$", (ROOT / ".dockerignore").read_text(), re.MULTILINE):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, context / name)
     arguments = {name: value.strip('"') for name, value in (each.split("=") for each in steps("ARG"))}
     python = fetched("python", arguments["PYTHON"], "python")
-    environment = os.environ | arguments | {"PATH": f"{python.parent}:{os.defpath}"}
+    environment = os.environ | arguments | given | {"PATH": f"{python.parent}:{os.defpath}"}
     _, built, copied = steps("COPY")[-1].split()
     assert built == copied  # a virtual environment cannot be moved
     for command in steps("RUN"):
@@ -45,14 +46,14 @@ def test_the_chart_runs_the_image_as_the_images_user():
 
 
 @pytest.mark.slow
-def test_the_install_ingests_as_a_nameless_user_in_a_read_only_folder(rig):
+def test_the_install_ingests_and_with_its_extra_archives_as_a_nameless_user_in_a_read_only_folder(rig):
     with tempfile.TemporaryDirectory(prefix="ingester-") as name:
         folder = Path(name)
         folder.chmod(0o755)
         venv = build(folder)
         installed = {path.name.partition("-")[0] for path in venv.glob("lib/*/site-packages/*.dist-info")}
         assert "faust_streaming" in installed
-        assert not installed & {"py_rattler", "pytest"}
+        assert not installed & {"py_rattler", "pytest", "pyiceberg"}
 
         (home := folder / "home").mkdir(0o555)
         user, group = map(int, steps("USER")[0].split(":"))
@@ -61,6 +62,16 @@ def test_the_install_ingests_as_a_nameless_user_in_a_read_only_folder(rig):
         environment = {"PATH": str(venv / "bin"), "HOME": str(home)} | settings
         command = [*json.loads(steps("ENTRYPOINT")[0]), *json.loads(steps("CMD")[0]), "--until-idle"]
         rig.produce(run_event(), b"not JSON")
-        done = subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True, **identity)
+        run = partial(subprocess.run, cwd=home, env=environment, capture_output=True, text=True, **identity)
+        done = run(command)
+        assert done.returncode == 0, done.stderr
+        assert (rig.count("runs"), rig.count("dead_letters")) == (1, 1)
+
+        (volume := folder / "volume").mkdir()
+        volume.chmod(0o777)
+        command = ["ingester", "archive", "run", "--older-than", "0s", "--archive", volume, "--json"]
+        assert "--build-arg EXTRAS=archive" in run(command).stderr
+        build(folder, EXTRAS="archive")
+        done = run(command)
     assert done.returncode == 0, done.stderr
-    assert (rig.count("runs"), rig.count("dead_letters")) == (1, 1)
+    assert json.loads(done.stdout)["written"]["events"] == 1

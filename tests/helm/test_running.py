@@ -7,8 +7,10 @@ from contextlib import ExitStack, closing, suppress
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
+from ingester.archive.catalog import Archive
 from ingester.http.tokens import add_token
 from ingester.local.server import free_port
+from ingester.settings import Settings
 from tests.helm.chart import dashboard_of, render, rules_of
 from tests.helm.kubelet import Kubelet, values_for
 from tests.helm.prometheus import Prometheus
@@ -55,6 +57,18 @@ def test_the_hook_migrates_a_worker_ingests_and_drains_and_the_job_prunes(rig, k
     pruned = kubelet.run(pods["prune"])
     assert pruned.returncode == 0, pruned.stderr
     assert [row["ended_at"].year for row in rig.query("SELECT ended_at FROM lineage.runs")] == [2101]
+
+
+def test_with_an_archive_the_job_copies_before_it_prunes(rig, kubelet, tmp_path):
+    place = str(tmp_path / "archive")
+    rig.produce(run_event(time="2001-01-01T00:00:00Z"))
+    rig.ingest()
+    values = values_for(rig, prune={"enabled": True, "settings": {"archive": place}})
+
+    done = kubelet.run(render(values=values).pods["prune"])
+
+    assert (done.returncode, rig.count("runs")) == (0, 0), done.stderr
+    assert Archive(Settings(archive=place))["events"].iceberg.scan().count() == 1
 
 
 def test_a_paused_workers_pod_can_rewind_the_group(rig, kubelet):

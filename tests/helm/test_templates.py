@@ -86,6 +86,23 @@ def test_a_prune_has_a_deadline_which_its_alert_waits_out(prune, seconds):
     assert alert["for"] == f"{seconds + 600}s"
 
 
+def test_only_the_prune_job_is_given_the_way_to_the_archive():
+    own = {
+        "serviceAccountName": "lake",
+        "env": [{"name": "PYICEBERG_HOME", "value": "/lake"}],
+        "volumes": [{"name": "lake", "emptyDir": {}}],
+        "volumeMounts": [{"name": "lake", "mountPath": "/lake"}],
+    }
+    pods = render("everything", {"prune": own, "settings": {"archive": "catalog:main"}}).pods
+
+    spec = pods.pop("prune")["spec"]
+    (container,) = spec["containers"]
+    assert container["args"] == ["archive", "run", "--older-than", "90d"]
+    assert (spec["serviceAccountName"], spec["volumes"][-1:]) == ("lake", own["volumes"])
+    assert (container["env"][-1:], container["volumeMounts"][-1:]) == (own["env"], own["volumeMounts"])
+    assert "lake" not in str(pods)
+
+
 def test_users_text_stays_text(tmp_path):
     values = {
         "group": AWKWARD,
