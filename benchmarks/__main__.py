@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import report
+from benchmarks.archive import archive
 from benchmarks.compare import compare
 from benchmarks.events import over_days, read
 from benchmarks.growth import growth
@@ -33,7 +34,7 @@ _STEPS = 11  # the last one begins with ten times as many events stored as the s
 
 
 def main(arguments: list[str]) -> None:
-    if not arguments or arguments[0] not in (*_COMMANDS, "retention", "queries", "-h", "--help"):
+    if not arguments or arguments[0] not in (*_COMMANDS, "retention", "archive", "queries", "-h", "--help"):
         arguments = ["compare", *arguments]
     options = _parser().parse_args(arguments)
     if options.command == "queries":
@@ -41,10 +42,10 @@ def main(arguments: list[str]) -> None:
         return
     if sys.platform != "linux":
         raise report.Failed("CPU and memory are read from /proc, so this needs Linux")
-    if options.command == "retention":
+    if options.command in ("retention", "archive"):
         with start_rig() as rig:
             report.paragraph(rig.describe())
-            retention(rig, count=options.count)
+            (retention if options.command == "retention" else archive)(rig, count=options.count)
         return
     if options.directory and not options.directory.is_dir():
         raise report.Failed(f"{options.directory} is not a folder")
@@ -117,6 +118,9 @@ def _parser() -> argparse.ArgumentParser:
     summary = "pruning a day, beside the time to ingest it"
     add = commands.add_parser("retention", help=summary, description=summary).add_argument
     add("--count", type=_positive, default=300_000, help="events in a day (default: %(default)s)")
+    summary = "archiving a day, beside the time to ingest it"
+    add = commands.add_parser("archive", help=summary, description=summary).add_argument
+    add("--count", type=_positive, default=300_000, help="events in the first day (default: %(default)s)")
     summary = "analysts' queries on a large database, beside one a tenth of its size"
     add = commands.add_parser("queries", help=summary, description=summary).add_argument
     add("--datasets", type=_areas, default=100_000, help="with ten events each (default: %(default)s)")

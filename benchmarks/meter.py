@@ -122,7 +122,7 @@ class Meter:
 
     def memory(self, field: str = "VmHWM") -> int:
         """Resident bytes of the largest worker, with its children: the peak, or with `VmRSS` the present."""
-        return max(sum(_memory(each.pid, field) for each in _family(pid)) for pid in self._workers)
+        return max(sum(resident_bytes(each.pid, field) for each in _family(pid)) for pid in self._workers)
 
 
 def cpu_seconds(pid: int) -> float:
@@ -141,7 +141,7 @@ def _family(pid: int) -> list[psutil.Process]:
     return [process, *process.children(recursive=True)]
 
 
-def _memory(pid: int, field: str) -> int:
+def resident_bytes(pid: int, field: str) -> int:
     with suppress(FileNotFoundError, ProcessLookupError):
         if found := re.search(rf"{field}:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
             return int(found[1]) * 1024

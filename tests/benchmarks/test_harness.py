@@ -10,6 +10,7 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from benchmarks import peer
+from benchmarks.archive import archive
 from benchmarks.events import read
 from benchmarks.growth import growth
 from benchmarks.latency import latency
@@ -133,6 +134,13 @@ def test_retention_prunes_each_day_and_leaves_the_recent_events(rig, capsys):
 
     rows = tables(capsys.readouterr().out)
     assert all(number(rows[f"Beside {rate} events/s"][3]) > 100 for rate in (0, 500))
+
+
+def test_archive_moves_each_day_and_finds_every_event_there_once(rig, capsys):
+    archive(rig, count=600)
+
+    rows = tables(capsys.readouterr().out)
+    assert rows["Larger"][0] == "1,800" and number(rows["events"][0]) > 50
 
 
 def test_a_worker_that_waits_for_a_lock_is_seen(rig):

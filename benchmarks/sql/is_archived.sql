@@ -1,0 +1,1 @@
+SELECT EXISTS (SELECT FROM store.archive WHERE cutoff = $1)
