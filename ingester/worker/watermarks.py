@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import Collection
 from contextlib import closing, suppress
 from typing import NamedTuple
@@ -48,9 +49,11 @@ class Watermarks:
             await self._look(database, self._settings.source_topics)
 
     async def _look(self, database: Database, topics: Collection[str]) -> None:
-        began, heard = time.monotonic(), dict.fromkeys(topics)
+        began, heard, lags = time.monotonic(), dict.fromkeys(topics), Counter[str]()
         with suppress(KafkaException):  # the monitor reports it
             progress = await asyncio.to_thread(self._admin.progress, self._pipeline.source.group, topics)
+            for each in progress:
+                lags[each.topic] += each.lag
             if not await self._pipeline.database_lacks(progress):
                 heard = {
                     t: self._heard(t, [each for each in progress if each.topic == t], began) for t in topics
@@ -59,7 +62,7 @@ class Watermarks:
         async def note(connection: Connection) -> None:
             now = time.monotonic()
             await note_watermarks(
-                connection, {t: None if at is None else now - at for t, at in heard.items()}
+                connection, {t: None if at is None else now - at for t, at in heard.items()}, lags
             )
 
         await database.call(note)

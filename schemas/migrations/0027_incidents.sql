@@ -74,7 +74,8 @@ CREATE TABLE store.watermarks (
     topic       text PRIMARY KEY,
     heard_until timestamptz NOT NULL,
     noted_at    timestamptz NOT NULL,
-    checked_at  timestamptz NOT NULL
+    checked_at  timestamptz NOT NULL,
+    lag         bigint
 ) WITH (fillfactor = 20);
 
 CREATE INDEX run_datasets_tested ON store.run_datasets (dataset_id, first_seen) WHERE passed_tests IS NOT NULL OR failed_tests IS NOT NULL;

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from datetime import UTC, datetime
+from itertools import cycle
 from random import Random
 
 import pytest
@@ -12,7 +13,7 @@ from ingester.queries.pool import Pool
 from tests import platform
 from tests.rights.planted import DECOY, MARKER, READABLE, subjects
 from tests.rights.support import NAMES, VIEWS, connected, plant
-from tests.store.relations.build import child_of, copy
+from tests.store.relations.build import ask, child_of, copy
 from tests.support.events import dataset, facet
 from tests.support.store import fingerprints
 
@@ -30,7 +31,7 @@ async def limited(store, new_role):
         yield connection
 
 
-def arguments(kind, namespace, name, run):
+def arguments(kind, namespace, name, run, incident):
     """By name. A function that needs another fails the test, which is the reminder to add it here."""
     return {
         "kind": kind,
@@ -40,6 +41,7 @@ def arguments(kind, namespace, name, run):
         "names": [name],
         "run_id": run,
         "run_ids": [run],
+        "incident_id": incident,
         "field": None,
         "fields": [None],
         "outcomes": ["COMPLETE", "FAIL"],
@@ -74,11 +76,12 @@ async def test_no_view_or_function_shows_the_marker(store, limited, seed):
     assert len(marked) >= 20
 
     named, runs = await subjects(store.connection)
+    incidents = await ask(store, "SELECT incident_id FROM lineage.incidents ORDER BY closed_at DESC")
     functions = await store.connection.fetch(FUNCTIONS)
     for function, required, names in functions:
         asked = []
-        for subject, run in zip(named, Random(seed).choices(runs, k=len(named)), strict=True):
-            known = arguments(*subject, run)
+        for subject, run, incident in zip(named, Random(seed).choices(runs, k=len(named)), cycle(incidents)):
+            known = arguments(*subject, run, incident)
             values = {name: known[name] for name in names or () if name in required or name in known}
             if values in asked:
                 continue

@@ -7,9 +7,12 @@ from ingester.projector.session import Session, sql
 from ingester.store.connection import Connection
 
 
-async def note_watermarks(connection: Connection, ages: Mapping[str, float | None]) -> None:
+async def note_watermarks(
+    connection: Connection, ages: Mapping[str, float | None], lags: Mapping[str, int] | None = None
+) -> None:
     """For each topic, all that Kafka held so many seconds ago is stored. None says only that it is read."""
-    await connection.execute(sql("clock.note_watermarks"), list(ages), list(ages.values()))
+    waiting = [(lags or {}).get(topic) for topic in ages]
+    await connection.execute(sql("clock.note_watermarks"), list(ages), list(ages.values()), waiting)
 
 
 async def tick(session: Session) -> bool:

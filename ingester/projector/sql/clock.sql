@@ -2,12 +2,13 @@
 SELECT CASE WHEN store.is_an_alarm_due() THEN store.heard_until() END
 
 -- name: note_watermarks
--- Takes topics, and for each how many seconds ago Kafka held no more than has been stored, or null.
+-- Takes topics, and for each how many seconds ago Kafka held no more than has been stored, or null; and its lag.
 INSERT INTO store.watermarks AS w
-SELECT topic, coalesce(now() - make_interval(secs => age), '-infinity'), CASE WHEN age IS NULL THEN '-infinity' ELSE clock_timestamp() END, now()
-FROM unnest($1::text[], $2::float8[]) AS heard (topic, age) ORDER BY topic
+SELECT topic, coalesce(now() - make_interval(secs => age), '-infinity'), CASE WHEN age IS NULL THEN '-infinity' ELSE clock_timestamp() END, now(), lag
+FROM unnest($1::text[], $2::float8[], $3::bigint[]) AS heard (topic, age, lag) ORDER BY topic
 ON CONFLICT (topic) DO UPDATE SET
-    heard_until = greatest(w.heard_until, excluded.heard_until), noted_at = greatest(w.noted_at, excluded.noted_at), checked_at = now()
+    heard_until = greatest(w.heard_until, excluded.heard_until), noted_at = greatest(w.noted_at, excluded.noted_at), checked_at = now(),
+    lag = excluded.lag
 
 -- name: due_nodes
 SELECT * FROM store.expected_writes WHERE check_at <= $1

@@ -63,16 +63,30 @@ BEGIN
     RETURN names;
 END $$;
 
+-- What a failed run should have written, and nothing has since.
+CREATE FUNCTION store.missed_nodes(run uuid, o store.walk_options) RETURNS TABLE (node uuid) STABLE
+BEGIN ATOMIC
+    SELECT DISTINCT m.node_id FROM store.missed_writes m LEFT JOIN store.node_states s USING (node_id)
+    WHERE m.run_id = run AND NOT m.is_tested AND (s.written_at >= m.since) IS NOT TRUE AND store.may_reach(m.node_id, o)
+      AND ((SELECT is_cause FROM store.failed_runs f WHERE (f.run_id, f.job_id) = (m.run_id, m.job_id))
+           OR (SELECT until = 'infinity' FROM store.stale_nodes n WHERE n.node_id = m.node_id));
+END;
+
+-- What has yet to catch up with a dataset that was written since the run missed it, or that failed its test.
+CREATE FUNCTION store.lagging_nodes(run uuid, o store.walk_options) RETURNS TABLE (node uuid, depth integer) STABLE
+BEGIN ATOMIC
+    SELECT left_over.node_id, left_over.depth FROM store.missed_writes m
+    JOIN store.stale_roots root USING (node_id, is_tested, run_id, job_id)
+    JOIN store.stale_nodes left_over ON (left_over.root_id, left_over.is_tested) = (root.node_id, root.is_tested)
+    WHERE m.run_id = run AND root.until < 'infinity' AND left_over.until = 'infinity' AND store.may_reach(root.node_id, o);
+END;
+
 CREATE OR REPLACE FUNCTION lineage.stale_after(run_id uuid, max_datasets integer DEFAULT NULL)
 RETURNS TABLE (namespace text, name text, depth integer, last_written_at timestamptz, owners text[]) LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
 DECLARE
     o CONSTANT store.walk_options := store.walk_options(false, NULL, false, true, NULL, false);
-    missed CONSTANT uuid[] := ARRAY(
-        SELECT DISTINCT m.node_id FROM store.missed_writes m LEFT JOIN store.node_states s USING (node_id)
-        WHERE m.run_id = stale_after.run_id AND NOT m.is_tested AND (s.written_at >= m.since) IS NOT TRUE AND store.may_reach(m.node_id, o)
-          AND ((SELECT is_cause FROM store.failed_runs f WHERE (f.run_id, f.job_id) = (m.run_id, m.job_id))
-               OR (SELECT until = 'infinity' FROM store.stale_nodes n WHERE n.node_id = m.node_id)));
+    missed CONSTANT uuid[] := ARRAY(SELECT node FROM store.missed_nodes(stale_after.run_id, o));
 BEGIN
     IF NOT store.may_see_run(run_id, o.limits) THEN
         RETURN;
@@ -84,12 +98,8 @@ BEGIN
                     SELECT node, 0 AS depth FROM unnest(missed) AS node
                     UNION ALL
                     SELECT node, depth FROM store.reached(missed, NULL, max_datasets, o) WHERE missed <> '{}'
-                    UNION ALL  -- what has yet to catch up with a dataset that was written since, or that failed a test
-                    SELECT left_over.node_id, left_over.depth FROM store.missed_writes m
-                    JOIN store.stale_roots root USING (node_id, is_tested, run_id, job_id)
-                    JOIN store.stale_nodes left_over ON (left_over.root_id, left_over.is_tested) = (root.node_id, root.is_tested)
-                    WHERE m.run_id = stale_after.run_id AND root.until < 'infinity' AND left_over.until = 'infinity'
-                      AND store.may_reach(root.node_id, o)) AS each
+                    UNION ALL
+                    SELECT node, depth FROM store.lagging_nodes(stale_after.run_id, o)) AS each
                 WHERE NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node)
                   AND NOT EXISTS (SELECT FROM store.hidden_nodes WHERE id = node) GROUP BY node) r
           CROSS JOIN store.node_name(r.node, o.limits) d

@@ -1,4 +1,4 @@
--- Incidents, whose they are, and what they affect.
+-- Incidents, and whose they are.
 
 -- A job's incident is also for the owners of what the job should write.
 CREATE FUNCTION store.incident_owners(i store.incidents, limits text[]) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
@@ -58,43 +58,3 @@ CALL store.describe('incidents', 'What is or was broken, one row for each cause.
     'acknowledged_at', 'When someone ran `ingester incidents ack`.',
     'is_about_job', 'Whether `name` is a job''s.',
     'cause_incident_id', 'For an open failure, the open `column_removed` incident that explains it.');
-
--- A failure affects what it leaves stale, and any other incident all that is downstream of it. Both affect what is late
--- because of them.
-CREATE FUNCTION store.affected_datasets(i store.incidents) RETURNS TABLE (namespace text, name text, depth integer, owners text[])
-LANGUAGE plpgsql STABLE AS $$
-#variable_conflict use_column
-DECLARE
-    o CONSTANT store.walk_options := store.walk_options(false, NULL, false, true, NULL, false);
-    is_failure CONSTANT boolean := i.kind IN ('failed', 'test_failed');
-    first CONSTANT integer := (i.kind = 'column_removed')::integer;  -- its origins are the column's readers
-    starts CONSTANT uuid[] := ARRAY(SELECT node FROM unnest(i.origins) AS node WHERE NOT is_failure AND store.may_reach(node, o));
-BEGIN
-    RETURN QUERY
-    WITH reached AS (
-        SELECT unnest(starts) AS node, first AS depth
-        UNION ALL
-        SELECT node, first + depth FROM store.reached(starts, NULL, NULL, o) WHERE starts <> '{}'
-    ), named AS (
-        SELECT d.namespace, d.name, r.depth, r.node, NULL::text[] AS owners
-        FROM (TABLE reached UNION ALL SELECT node_id, NULL FROM store.expected_writes WHERE incident_id = i.id) r
-        CROSS JOIN store.node_name(r.node, o.limits) d WHERE NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = r.node)
-        UNION ALL
-        SELECT namespace, name, depth, NULL, owners FROM lineage.stale_after(i.run_id) WHERE is_failure
-    )
-    SELECT namespace, name, coalesce(depth, 1),
-           coalesce(owners, store.owners(node, (SELECT written_by FROM store.node_states WHERE node_id = node), o.limits))
-    FROM (SELECT DISTINCT ON (namespace, name) * FROM named ORDER BY namespace, name, depth) AS each;
-END $$;
-CALL store.expose('store.affected_datasets');
-
-CREATE OR REPLACE VIEW lineage.incident_datasets AS
-SELECT i.id AS incident_id, d.* FROM store.limits() AS limits CROSS JOIN store.incidents i CROSS JOIN store.affected_datasets(i) d
-WHERE i.closed_at IS NULL AND EXISTS (SELECT FROM store.incident_name(i, limits));
-
-CALL store.describe('incident_datasets', 'What each open incident leaves stale or late. Ask for one `incident_id` at a time, since each is a walk.',
-    'incident_id', 'The incident.',
-    'namespace', 'The namespace that goes with `name`.',
-    'name', 'The canonical name of the dataset.',
-    'depth', '0 for what should have been written, or was written wrongly; 1 for what reads that, or is late along with it; and so on.',
-    'owners', 'As in `stale_after`.');

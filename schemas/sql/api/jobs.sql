@@ -73,6 +73,17 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION lineage.job_work IS 'A `job` and each one under it, and every `input` and `output` that they have had, by canonical names and without temporary datasets. A job is under its `parent_name` in `jobs`, and under any job below whose latest run, or last completed one, it ran.';
 
+CREATE OR REPLACE FUNCTION lineage.job_incidents(namespace text, name text) RETURNS TABLE (incident_id uuid) STABLE
+BEGIN ATOMIC
+    SELECT i.id FROM store.limits() AS limits CROSS JOIN store.incidents i
+    WHERE i.closed_at IS NULL
+      AND coalesce(i.job_id, (SELECT job_id FROM store.visible_runs WHERE id = i.run_id))
+          = ANY (ARRAY(SELECT id FROM store.job_family(store.name_id(job_incidents.namespace, job_incidents.name))))
+      AND EXISTS (SELECT FROM store.incident_name(i, limits));
+END;
+COMMENT ON FUNCTION lineage.job_incidents IS 'The open incidents about a job or one under it, as in `job_work`, and those about a dataset whose `run_id` is of such a job.';
+CALL store.expose('lineage.job_incidents');
+
 -- No edge tells whether a job still reads what it only reads, or means to write what it never has. Those count from the
 -- last run that completed, or for a mapped task from that run's parent.
 CREATE FUNCTION store.job_uses(top uuid) RETURNS TABLE (is_output boolean, node uuid) LANGUAGE plpgsql STABLE AS $$

@@ -1,0 +1,119 @@
+"""What is broken, and what that affects."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from msgspec import Struct, field
+
+from ingester.queries.graph import Node
+from ingester.queries.pool import Snapshot, sql
+from ingester.rules.incidents import Kind
+
+
+class Affected(Struct):
+    """A row of `lineage.incident_datasets`."""
+
+    namespace: str
+    name: str
+    depth: int
+    owners: list[str]
+
+
+class Incident(Struct):
+    """A row of `lineage.incidents`. `affected` has the nearest of the `affected_count` datasets."""
+
+    incident_id: UUID
+    kind: Kind
+    namespace: str
+    name: str
+    is_about_job: bool
+    run_id: UUID | None
+    message: str
+    opened_at: datetime
+    closed_at: datetime | None
+    acknowledged_at: datetime | None
+    owners: list[str]
+    cause_incident_id: UUID | None
+    affected_count: int = 0
+    affected: list[Affected] = field(default_factory=list)
+
+
+class Effect(NamedTuple):
+    datasets: int
+    owners: list[str]
+
+
+class Listing(Struct):
+    """Part of a list. The counts are of the whole; `open` includes `acknowledged`."""
+
+    incidents: list[Incident]
+    total: int
+    open: int
+    acknowledged: int
+
+
+async def listing(
+    snapshot: Snapshot,
+    most: int,
+    *,
+    skip: int = 0,
+    owner: str | None = None,
+    closed_too: bool = False,
+    most_affected: int = 0,
+) -> Listing:
+    """The widest effect first, then the acknowledged ones likewise, then the latest closed.
+
+    An incident is `owner`'s, in any letter case, if anything that it affects is.
+    """
+    (row,) = await snapshot.connection.fetch(sql("incidents/ranked"), owner, closed_too, most, skip)
+    counts = dict(row["page"])
+    found = await by_id(snapshot, list(counts))
+    for each in found:
+        each.affected_count = counts[each.incident_id]
+        if each.affected_count and most_affected:
+            each.affected = await affected(snapshot, each.incident_id, most_affected)
+    return Listing(found, row["total"], row["open"], row["acknowledged"])
+
+
+async def by_id(snapshot: Snapshot, ids: Sequence[UUID]) -> list[Incident]:
+    """In that order, without what they affect, and less any that is unknown or hidden."""
+    return await snapshot.rows(Incident, sql("incidents/by_id"), ids) if ids else []
+
+
+async def affected(snapshot: Snapshot, incident_id: UUID, most: int | None) -> list[Affected]:
+    """The nearest first."""
+    return await snapshot.rows(Affected, sql("incidents/affected"), incident_id, most)
+
+
+async def effects(
+    snapshot: Snapshot, ids: Sequence[UUID], *, with_owners: bool = False
+) -> dict[UUID, Effect]:
+    """Of those that are open. To ask for many at once is far quicker than for each."""
+    rows = await snapshot.connection.fetch(sql("incidents/effects"), ids, with_owners)
+    return {id: Effect(datasets, owners or []) for id, datasets, owners in rows}
+
+
+async def causes(snapshot: Snapshot, found: Sequence[Incident]) -> dict[UUID | None, Incident]:
+    """The removals of columns that explain any of these, by id."""
+    ids = {each.cause_incident_id for each in found if each.cause_incident_id}
+    return {each.incident_id: each for each in await by_id(snapshot, list(ids))}
+
+
+async def explained_by(snapshot: Snapshot, removal: UUID) -> list[UUID]:
+    return await _ids(snapshot, "explained", removal)
+
+
+async def of_dataset(snapshot: Snapshot, dataset: Node) -> list[UUID]:
+    """Takes a canonical name. The open ones about it, and then those that affect it."""
+    return await _ids(snapshot, "of_dataset", dataset.namespace, dataset.name)
+
+
+async def of_job(snapshot: Snapshot, job: Node) -> list[UUID]:
+    """The open ones of a job and of those under it."""
+    return await _ids(snapshot, "of_job", job.namespace, job.name)
+
+
+async def _ids(snapshot: Snapshot, name: str, *arguments: object) -> list[UUID]:
+    return [id for (id,) in await snapshot.connection.fetch(sql(f"incidents/{name}"), *arguments)]

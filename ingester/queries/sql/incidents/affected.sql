@@ -1,0 +1,1 @@
+SELECT * FROM lineage.affected_by($1, $2)

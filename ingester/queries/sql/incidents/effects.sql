@@ -1,0 +1,1 @@
+SELECT * FROM lineage.incident_effects($1, $2)

@@ -1,0 +1,1 @@
+SELECT now() AS asked_at, * FROM lineage.ingestion()
