@@ -23,6 +23,7 @@ from ingester.cli import (
     gateway,
     grant,
     impact,
+    incidents,
     lineage,
     local,
     migrate,
@@ -72,6 +73,7 @@ app.command(cls=grant.Command)(grant.grant)
 app.command()(serve.serve)
 app.command()(gateway.gateway)
 app.command(cls=token.Command)(token.token)
+app.add_typer(incidents.app, name="incidents")
 app.add_typer(names.app, name="names")
 app.add_typer(archive.app, name="archive")
 app.add_typer(annotations.app, name="annotations")

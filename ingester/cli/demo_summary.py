@@ -11,10 +11,12 @@ from urllib.parse import urlsplit
 from rich.text import Text
 
 from ingester.cli.changes import print_changes
+from ingester.cli.incidents import print_incidents
 from ingester.cli.terminal import counted, out, printable, table
 from ingester.cli.tree import print_tree
 from ingester.local.page import Page
 from ingester.local.servers import LocalServers
+from ingester.queries import incidents
 from ingester.queries.changes import column_changes, edge_changes
 from ingester.queries.graph import Node, Scope, walk
 from ingester.queries.pool import Snapshot
@@ -25,6 +27,7 @@ from ingester.store.connection import Connection, connected
 _RUNS_SHOWN = 10
 _DEPTH_SHOWN = 3
 _CHANGES_SHOWN = 5
+_INCIDENTS_SHOWN = 5
 _STATE_STYLES = {"COMPLETE": "green", "FAIL": "bold red", "ABORT": "red"}
 
 
@@ -45,6 +48,7 @@ async def show_results(settings: Settings, outcomes: Counter[str]) -> None:
         await _show_changes(Snapshot(connection))
         if outcomes["dead_letter"]:
             await _show_letter(connection)
+        await _show_incidents(Snapshot(connection))
 
 
 def show_next_steps(servers: LocalServers, *, kept: bool) -> None:
@@ -55,12 +59,13 @@ def show_next_steps(servers: LocalServers, *, kept: bool) -> None:
         _step("Validate them, with no server", f"{command} check FILE...")
         _step("Keep the servers up, and explore in a browser or with SQL", f"{command} demo --keep")
         return
-    _step("See the lineage in your browser", Page(servers.postgres).url)
+    _step("See incidents and lineage in your browser", Page(servers.postgres).url)
     _step("Query schema lineage; start with: SELECT * FROM lineage.runs;", _psql(servers))
     if not servers.fallback_reason:
         _step("Point this shell at the servers", f'eval "$({command} local env)"')
         _step("Draw a dataset's or a column's lineage", f"{command} lineage NAME")
-        _step("See what failed, and what is stale for it", f"{command} failures")
+        _step("See what is broken, what that affects, and whose it is", f"{command} incidents")
+        _step("Keep a worker running, so that the list stays current", f"{command} run")
         _step("See which columns and edges came or went", f"{command} changes")
         _step("Add events", f"{command} send FILE... && {command} run --until-idle")
         _step("See what could not be stored", f"{command} dlq list")
@@ -99,6 +104,13 @@ async def _show_changes(snapshot: Snapshot) -> None:
     ever = datetime.min.replace(year=2, tzinfo=UTC)
     edges = [each for each in await edge_changes(snapshot, ever, _CHANGES_SHOWN) if not each.is_first]
     print_changes(await column_changes(snapshot, ever, _CHANGES_SHOWN, _CHANGES_SHOWN), edges)
+
+
+async def _show_incidents(snapshot: Snapshot) -> None:
+    if found := await incidents.ranked(snapshot):
+        cut = f", of which these {_INCIDENTS_SHOWN} reach furthest" if len(found) > _INCIDENTS_SHOWN else ""
+        _heading(f"{counted(len(found), 'open incident')}{cut}")
+        print_incidents(await incidents.described(snapshot, found[:_INCIDENTS_SHOWN], _INCIDENTS_SHOWN))
 
 
 async def _show_letter(connection: Connection) -> None:

@@ -40,6 +40,7 @@ def _print_dataset(dataset: DatasetDetails) -> None:
         about=" ".join((dataset.description or "").split()),
         owners=", ".join(dataset.owners),
         last_written=_written(dataset),
+        next_due=dataset.expected_by and f"{when(dataset.expected_by)} UTC",
         dropped=dataset.dropped_at and f"{when(dataset.dropped_at)} UTC",
         version=dataset.version,
         rows=_rows(dataset),

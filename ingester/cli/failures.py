@@ -10,9 +10,12 @@ from ingester.cli.moments import moment_option
 from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.querying import query
 from ingester.cli.terminal import counted, err
+from ingester.cli.verdict import exit_status, print_doubts
 from ingester.cli.wording import bold, dim, heading, line, when
 from ingester.queries import failures as queries
 from ingester.queries.failures import Failure
+from ingester.queries.incidents import failures_open
+from ingester.queries.ingestion import Ingestion, ingestion
 from ingester.queries.pool import Snapshot
 from ingester.settings import Settings
 
@@ -26,14 +29,22 @@ def failures(
         typer.Option(min=1, max=10_000, metavar="N", help="At most N causes, and N stale datasets of each."),
     ] = 30,
     as_json: AsJson = False,
+    check: Annotated[
+        bool,
+        typer.Option(
+            "--check", help="Exit 1 if a failure stands, and 3 if none does but one could be missing."
+        ),
+    ] = False,
 ) -> None:
     """List what failed and was not fixed by a retry, and which datasets are stale for it."""
 
-    async def work(snapshot: Snapshot) -> tuple[list[Failure], datetime | None]:
+    async def work(snapshot: Snapshot) -> tuple[list[Failure], datetime | None, int, Ingestion]:
         found = await queries.standing_first(snapshot, since, limit + 1, limit)
-        return found, await queries.latest_event_at(snapshot)
+        latest = await queries.latest_event_at(snapshot)
+        return found, latest, await failures_open(snapshot), await ingestion(snapshot)
 
-    found, latest = query(settings, work)
+    found, latest, incidents, state = query(settings, work)
+    stands = any(each.succeeded_at is None or each.stale for each in found)
     shown = sorted(found[:limit], key=lambda each: (each.failed_at, each.run_id), reverse=True)
     if as_json:
         wording.print_as_json(shown)
@@ -43,6 +54,14 @@ def failures(
         err.print("There are more; see --limit and --since.")
     if not found and (hint := wording.empty_window("failures", since, latest)):
         err.print(hint, soft_wrap=True)
+    if incidents and not stands:
+        earlier = (
+            f"{counted(incidents, 'incident')} of earlier failures {'is' if incidents == 1 else 'are'} open"
+        )
+        err.print(f"warning: {earlier}; see `ingester incidents`.", soft_wrap=True)
+    print_doubts(state)
+    if check:
+        raise typer.Exit(exit_status(stands or bool(incidents), state))
 
 
 def print_failures(found: list[Failure], since: datetime) -> None:

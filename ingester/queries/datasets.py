@@ -72,6 +72,7 @@ class DatasetDetails(Struct, tag_field="kind", tag="dataset"):
     row_count_of: Counted | None
     has_writer: bool
     spelling_count: int
+    expected_by: datetime | None
     spellings: list[Spelling] = []
     fields: list[Field] = []
     writes: list[Write] = []

@@ -45,36 +45,45 @@ class Effect(NamedTuple):
     owners: list[str]
 
 
-class Listing(Struct):
-    """Part of a list. The counts are of the whole; `open` includes `acknowledged`."""
+class Entry(NamedTuple):
+    """What places an incident in a list. Lists are ranked whole, and only a page of them is `described`."""
 
-    incidents: list[Incident]
-    total: int
-    open: int
-    acknowledged: int
+    incident_id: UUID
+    at: datetime  # when it opened, or else closed
+    datasets: int
+    is_acknowledged: bool
 
 
-async def listing(
-    snapshot: Snapshot,
-    most: int,
-    *,
-    skip: int = 0,
-    owner: str | None = None,
-    closed_too: bool = False,
-    most_affected: int = 0,
-) -> Listing:
-    """The widest effect first, then the acknowledged ones likewise, then the latest closed.
+async def ranked(snapshot: Snapshot, owner: str | None = None) -> list[Entry]:
+    """All that are open: the widest effect first, and then the acknowledged ones likewise.
 
     An incident is `owner`'s, in any letter case, if anything that it affects is.
     """
-    (row,) = await snapshot.connection.fetch(sql("incidents/ranked"), owner, closed_too, most, skip)
-    counts = dict(row["page"])
+    return await snapshot.rows(Entry, sql("incidents/ranked"), owner)
+
+
+async def closed(snapshot: Snapshot, most: int, owner: str | None = None) -> list[Entry]:
+    """The last to close first."""
+    return await snapshot.rows(Entry, sql("incidents/closed"), most, owner)
+
+
+async def described(snapshot: Snapshot, entries: Sequence[Entry], most_affected: int) -> list[Incident]:
+    counts = {each.incident_id: each.datasets for each in entries}
     found = await by_id(snapshot, list(counts))
     for each in found:
         each.affected_count = counts[each.incident_id]
         if each.affected_count and most_affected:
             each.affected = await affected(snapshot, each.incident_id, most_affected)
-    return Listing(found, row["total"], row["open"], row["acknowledged"])
+    return found
+
+
+async def one(snapshot: Snapshot, incident_id: UUID, most_affected: int | None) -> Incident | None:
+    for found in await by_id(snapshot, [incident_id]):
+        if effect := (await effects(snapshot, [incident_id])).get(incident_id):
+            found.affected_count = effect.datasets
+            found.affected = await affected(snapshot, incident_id, most_affected)
+        return found
+    return None
 
 
 async def by_id(snapshot: Snapshot, ids: Sequence[UUID]) -> list[Incident]:
@@ -113,6 +122,11 @@ async def of_dataset(snapshot: Snapshot, dataset: Node) -> list[UUID]:
 async def of_job(snapshot: Snapshot, job: Node) -> list[UUID]:
     """The open ones of a job and of those under it."""
     return await _ids(snapshot, "of_job", job.namespace, job.name)
+
+
+async def failures_open(snapshot: Snapshot) -> int:
+    """How many incidents of failed runs and tests are open."""
+    return int(await snapshot.value(sql("incidents/failures_open")))
 
 
 async def _ids(snapshot: Snapshot, name: str, *arguments: object) -> list[UUID]:

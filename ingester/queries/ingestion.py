@@ -7,12 +7,15 @@ from uuid import UUID
 
 from msgspec import Struct
 
+from ingester.queries.labels import Label, is_known
 from ingester.queries.pool import Snapshot, sql
 from ingester.queries.rights import is_limited
 
 PATIENCE = timedelta(minutes=2)  # longer than it takes a group to replace a worker
 
-Reason = Literal["no_worker", "lag", "rebuild", "backlog", "projection_errors", "gaps", "limited"]
+Reason = Literal[
+    "no_worker", "lag", "rebuild", "backlog", "projection_errors", "gaps", "limited", "unknown_owner"
+]
 
 
 class Doubt(Struct):
@@ -23,7 +26,7 @@ class Doubt(Struct):
 
 
 class Ingestion(Struct):
-    """The row of `lineage.ingestion` at `asked_at`. With no `doubts`, an empty list is an all-clear."""
+    """The row of `lineage.ingestion` at `asked_at`. An empty list is an all-clear only with no `doubts`."""
 
     asked_at: datetime
     checked_at: datetime | None
@@ -34,11 +37,13 @@ class Ingestion(Struct):
     is_rebuilding: bool
     projection_errors: int
     open_gaps: int
+    recent_dead_letters: int  # of the last day, and not replayed
+    as_of: datetime | None  # conclusions show all that was sent by then
     doubts: list[Doubt] = []
 
     @property
     def faults(self) -> list[Doubt]:
-        """The doubts that every reader has."""
+        """All but that the reader has limits, within which an answer is still whole."""
         return [each for each in self.doubts if each.reason != "limited"]
 
 
@@ -71,11 +76,14 @@ class Gap(NamedTuple):
     note: str | None
 
 
-async def ingestion(snapshot: Snapshot) -> Ingestion:
+async def ingestion(snapshot: Snapshot, owner: str | None = None) -> Ingestion:
+    """`owner` is one for whom no incident was found: a mistyped name must not get an all-clear."""
     (found,) = await snapshot.rows(Ingestion, sql("ingestion"))
     found.doubts = list(_faults(found))
     if await is_limited(snapshot):
         found.doubts.append(Doubt("limited", "Your view is limited to some namespaces."))
+    if owner and not await is_known(snapshot, Label("owner", owner)):
+        found.doubts.append(Doubt("unknown_owner", "No dataset or job is known to have that owner."))
     return found
 
 
@@ -101,12 +109,8 @@ def _since(time: datetime | None) -> str:
     return f" since {time.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if time else " yet"
 
 
-async def recent_letters(snapshot: Snapshot) -> int:
-    """Of the last day. Here and below, a letter that was replayed is left out."""
-    return int(await snapshot.value(sql("page/recent_letters")))
-
-
 async def letter_counts(snapshot: Snapshot) -> list[LetterCount]:
+    """Here and below, a letter that was replayed is left out."""
     return await snapshot.rows(LetterCount, sql("page/letter_counts"))
 
 

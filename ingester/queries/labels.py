@@ -37,3 +37,7 @@ async def datasets_with(snapshot: Snapshot, label: Label) -> set[Node]:
     """All that have it, themselves or on a column."""
     rows = await snapshot.connection.fetch(sql("labelled"), label.text, label.kind, None, None)
     return {Node(row["namespace"], row["name"]) for row in rows if row["kind"] != "job"}
+
+
+async def is_known(snapshot: Snapshot, label: Label) -> bool:
+    return bool(await snapshot.connection.fetch(sql("labelled"), label.text, label.kind, None, 1))

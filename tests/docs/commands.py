@@ -13,7 +13,8 @@ HEAD = """# Commands
 <!-- Generated from the commands' help by `make docs`. -->
 
 Results go to standard output, and logs and progress to standard error. The exit status is 0 for success,
-1 for a problem that the output names, 2 for a wrong command line, and 70 for a bug.
+1 for a problem that the output names, 2 for a wrong command line, 3 when a `--check` cannot tell,
+and 70 for a bug.
 
 A `TIME` is a date or an ISO 8601 time, in UTC unless it has an offset. An `AGE` is such as `12h` or `7d`.
 A command that has [settings](settings.md) takes each as a flag, and takes `--topology`.
@@ -30,7 +31,9 @@ def commands(name="ingester", command=None):
 
 def markdown():
     leaves = {
-        name: each for name, each in commands().items() if not hasattr(each, "commands") and not each.hidden
+        name: each
+        for name, each in commands().items()
+        if getattr(each, "invoke_without_command", True) and not each.hidden
     }
     index = [
         f"| [`{name}`](#{name.replace(' ', '-')}) | {_cell(each.short_help)} |"

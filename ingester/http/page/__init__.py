@@ -3,10 +3,25 @@
 from aiohttp import web
 
 from ingester.http.page import assets
-from ingester.http.page.views import details, graph, home, impact, search, session
+from ingester.http.page.views import (
+    changes,
+    details,
+    graph,
+    home,
+    impact,
+    incident,
+    ingestion,
+    search,
+    session,
+)
 
 ROUTES = [
     web.get("/", home.home),
+    web.get("/incident", incident.page),
+    web.get("/incidents", incident.to_the_list),
+    web.get("/incidents/{id}", incident.to_the_page),
+    web.get("/changes", changes.page),
+    web.get("/ingestion", ingestion.page),
     web.get("/search", search.search),
     web.get("/suggestions", search.suggestions),
     web.get("/graph", graph.page),

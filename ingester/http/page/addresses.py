@@ -45,6 +45,14 @@ def run(run_id: UUID) -> str:
     return address("run", id=run_id)
 
 
+def incident(incident_id: UUID) -> str:
+    return address("incident", id=incident_id)
+
+
+def incidents(owner: str | None = None, *, closed: bool = False) -> str:
+    return address("./", owner=owner, closed="true" if closed else None)
+
+
 @dataclass(frozen=True)
 class View:
     """What the three tabs of a dataset or job show. It is all in the address, so any view can be shared."""

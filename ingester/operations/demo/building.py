@@ -16,6 +16,7 @@ _FACET_SCHEMAS = {
     "jobType": "2-0-3/JobTypeJobFacet",
     "lifecycleStateChange": "1-0-1/LifecycleStateChangeDatasetFacet",
     "outputStatistics": "1-0-2/OutputStatisticsOutputDatasetFacet",
+    "ownership": "1-0-1/OwnershipJobFacet",
     "parent": "1-1-0/ParentRunFacet",
     "schema": "1-1-1/SchemaDatasetFacet",
     "sql": "1-0-1/SQLJobFacet",
@@ -57,7 +58,7 @@ class Dataset:
         """As an output, with the column that each of its own comes from."""
         lineage = {"fields": {name: {"inputFields": [source]} for name, source in sources.items()}}
         statistics = facets(outputStatistics={"rowCount": rows, "size": rows * len(self.columns)})
-        return self.described(columnLineage=lineage) | {"outputFacets": statistics}
+        return self.described(columnLineage=lineage if sources else None) | {"outputFacets": statistics}
 
     def renamed(self, old: Self) -> Json:
         previous = {"namespace": old.namespace, "name": old.name}
@@ -75,13 +76,16 @@ class Run:
     parent: Self | None = None
     sql: str | None = None
     processing: str = "BATCH"
+    owner: str | None = None
     run_id: str = field(default_factory=lambda: str(uuid.uuid4()))
 
     @property
     def job(self) -> Json:
         kind = {"processingType": self.processing, "integration": self.integration, "jobType": self.job_type}
         sql = {"query": self.sql} if self.sql else None
-        return {"namespace": self.namespace, "name": self.name, "facets": facets(jobType=kind, sql=sql)}
+        owners = {"owners": [{"name": self.owner}]} if self.owner else None
+        known = facets(jobType=kind, sql=sql, ownership=owners)
+        return {"namespace": self.namespace, "name": self.name, "facets": known}
 
     def says(
         self, event_type: str, time: datetime, *, error: str | None = None, **datasets: list[Json]

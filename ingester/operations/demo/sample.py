@@ -1,9 +1,10 @@
 """The last hour of a made-up shop's data platform.
 
 Flink streams orders into a lake. An Airflow DAG has Spark clean them and dbt build two marts, then fails
-to forecast. One mart is built under another name, and renamed. Since Spark's last run its job has lost an
-input, and its table a column that another job reads. On the way one event arrives late, one arrives twice,
-and one is broken.
+to forecast, which leaves another team's purchase plan stale. One mart is built under another name, and
+renamed. Since Spark's last run its job has lost an input, and its table a column that another job reads.
+A copy of the stock, made every five minutes, has stopped. On the way one event arrives late, one arrives
+twice, and one is broken.
 """
 
 import json
@@ -28,6 +29,10 @@ CUSTOMER_VALUE = Dataset(_WAREHOUSE, "dw.marts.customer_value", "customer text, 
 NEXT_VALUE = replace(CUSTOMER_VALUE, name="dw.marts.customer_value_next")
 RATES = Dataset("s3://shop-lake", "ref/rates.csv", "currency text, rate numeric")
 CALL_LIST = Dataset("s3://shop-exports", "call_list", "phone text")
+FORECAST = Dataset(_WAREHOUSE, "dw.marts.forecast", "day date, revenue numeric")
+PURCHASE_PLAN = Dataset(_WAREHOUSE, "dw.supply.purchase_plan", "day date, budget numeric")
+SHELVES = Dataset("mysql://depot.example:3306", "depot.shelves", "sku text, units bigint")
+STOCK = Dataset(_WAREHOUSE, "dw.supply.stock", SHELVES.columns)
 
 _REVENUE_SQL = "SELECT day, country, sum(total) AS revenue FROM core.orders GROUP BY day, country"
 _VALUE_SQL = "SELECT customer, sum(total) AS spent FROM core.orders GROUP BY customer"
@@ -37,6 +42,7 @@ def sample_messages(now: datetime) -> list[bytes]:
     start = now.replace(microsecond=0) - timedelta(hours=1)
     events = [*_stream(start), *_pipeline(start + timedelta(minutes=40)), *_catalogue(start)]
     events += _before_the_release(start + timedelta(minutes=10))
+    events += [*_planning(start + timedelta(minutes=20)), *_stock(start)]
     events.sort(key=lambda each: each["eventTime"])
 
     *_, spark_start, spark_end = (each for each in events if each.get("job", {}).get("namespace") == "spark")
@@ -82,7 +88,7 @@ def _before_the_release(start: datetime) -> list[Json]:
     orders = replace(ORDERS, columns=f"{ORDERS.columns}, phone text")
     spark, export = (
         Run("spark", "clean_orders", "SPARK", "SQL_JOB"),
-        Run("cron", "export_calls", "PYTHON", "JOB"),
+        Run("cron", "export_calls", "PYTHON", "JOB", owner="team:support"),
     )
     sources = [each.described() for each in (RAW_ORDERS, CUSTOMERS, RATES)]
     cleaned = _cleaned(orders, 47_912, phone=CUSTOMERS.column("phone"))
@@ -95,6 +101,33 @@ def _before_the_release(start: datetime) -> list[Json]:
     ]
 
 
+def _planning(start: datetime) -> list[Json]:
+    """The last forecast that worked, and the plan that was made from it."""
+    forecast = Run("airflow", "sales.forecast", "AIRFLOW", "TASK", owner="team:finance")
+    plan = Run("cron", "plan_purchases", "PYTHON", "JOB", owner="team:supply")
+    return [
+        *_copy(forecast, start, REVENUE, FORECAST, 30),
+        *_copy(plan, start + timedelta(minutes=2), FORECAST, PURCHASE_PLAN, 30),
+    ]
+
+
+def _stock(start: datetime) -> list[Json]:
+    """Enough writes to learn their rhythm from, and then none."""
+    events = []
+    for number in range(8):
+        run = Run("cron", "copy_stock", "PYTHON", "JOB", owner="team:supply")
+        events += _copy(run, start + timedelta(minutes=5 * number), SHELVES, STOCK, 5200 - 35 * number)
+    return events
+
+
+def _copy(run: Run, start: datetime, source: Dataset, target: Dataset, rows: int) -> list[Json]:
+    end = start + timedelta(seconds=20)
+    return [
+        run.says("START", start, inputs=[source.described()]),
+        run.says("COMPLETE", end, outputs=[target.written(rows)]),
+    ]
+
+
 def _pipeline(start: datetime) -> list[Json]:
     events: list[Json] = []
 
@@ -104,10 +137,10 @@ def _pipeline(start: datetime) -> list[Json]:
         events.append(run.says(outcome, start + timedelta(seconds=end), error=error, **datasets))
         return run
 
-    dag = ran(Run("airflow", "sales", "AIRFLOW", "DAG"), 0, 611, "Task forecast failed")
+    dag = ran(Run("airflow", "sales", "AIRFLOW", "DAG", owner="team:data"), 0, 611, "Task forecast failed")
 
-    def task(name: str) -> Run:
-        return Run("airflow", f"sales.{name}", "AIRFLOW", "TASK", dag)
+    def task(name: str, owner: str | None = None) -> Run:
+        return Run("airflow", f"sales.{name}", "AIRFLOW", "TASK", dag, owner=owner)
 
     cleaned = _cleaned(ORDERS, 48_280)
     spark = Run("spark", "clean_orders", "SPARK", "SQL_JOB", ran(task("clean"), 2, 384))
@@ -125,7 +158,13 @@ def _pipeline(start: datetime) -> list[Json]:
         ran(model, begin, end, inputs=[ORDERS.described()], outputs=[output])
 
     ran(task("publish"), 561, 562, outputs=[CUSTOMER_VALUE.renamed(NEXT_VALUE)])
-    ran(task("forecast"), 563, 609, "ValueError: no exchange rate for ISK", inputs=[REVENUE.described()])
+    ran(
+        task("forecast", "team:finance"),
+        563,
+        609,
+        "ValueError: no exchange rate for ISK",
+        inputs=[REVENUE.described()],
+    )
     return events
 
 

@@ -12,7 +12,8 @@ SELECT latest.canonical_namespace AS namespace, latest.canonical_name AS name,
                  WHERE run_id = d.last_write_run_id AND (namespace, name) IN (SELECT namespace, name FROM sent)),
                 (SELECT job_name FROM lineage.runs WHERE run_id = d.last_write_run_id)) AS last_write_job_name,
        d.dropped_at, d.version, d.row_count, d.row_count_at, d.row_count_of, d.has_writer,
-       (SELECT count(*) FROM lineage.spellings($1, $2)) AS spelling_count
+       (SELECT count(*) FROM lineage.spellings($1, $2)) AS spelling_count,
+       (SELECT expected_by FROM lineage.datasets WHERE namespace = latest.namespace AND name = latest.name AND $3 IS NULL) AS expected_by
 FROM sent AS latest
 CROSS JOIN lineage.dataset_states(ARRAY[$1::text], ARRAY[$2::text], $3) d
 WHERE latest.recency = 1

@@ -58,3 +58,15 @@ CALL store.describe('incidents', 'What is or was broken, one row for each cause.
     'acknowledged_at', 'When someone ran `ingester incidents ack`.',
     'is_about_job', 'Whether `name` is a job''s.',
     'cause_incident_id', 'For an open failure, the open `column_removed` incident that explains it.');
+
+CREATE OR REPLACE FUNCTION lineage.closed_incidents(max_incidents integer DEFAULT 20, owner text DEFAULT NULL)
+RETURNS TABLE (incident_id uuid, closed_at timestamptz) STABLE
+BEGIN ATOMIC
+    SELECT (each.i).id, (each.i).closed_at
+    FROM (SELECT i FROM store.incidents i WHERE i.closed_at IS NOT NULL ORDER BY i.closed_at DESC, i.id OFFSET 0) AS each
+    WHERE EXISTS (SELECT FROM store.incident_name(each.i, (SELECT store.limits())))
+      AND (owner IS NULL OR lower(owner) IN (SELECT lower(unnest(store.incident_owners(each.i, (SELECT store.limits()))))))
+    LIMIT max_incidents;
+END;
+COMMENT ON FUNCTION lineage.closed_incidents IS 'The `incidents` that closed last, the latest first. With `owner`, only those that have it among their `owners`, in any letter case.';
+CALL store.expose('lineage.closed_incidents');

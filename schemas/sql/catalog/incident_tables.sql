@@ -61,6 +61,7 @@ CREATE TABLE store.incidents (
 );
 CREATE INDEX incidents_by_subject ON store.incidents (subject_id, (coalesce(closed_at, 'infinity')));
 CREATE INDEX incidents_by_kind ON store.incidents (kind, closed_at);
+CREATE INDEX incidents_that_closed ON store.incidents (closed_at DESC) WHERE closed_at IS NOT NULL;
 CREATE INDEX incidents_that_are_open ON store.incidents (opened_at) WHERE closed_at IS NULL;
 
 -- What people have said. It outlives a rebuild, since an incident keeps its id.

@@ -25,7 +25,9 @@ app.registered_commands = [
     for each in cli.app.registered_commands
     if each.callback.__name__ in ("lineage", "impact", "search", "export", "show", "failures", "changes")
 ]
-app.registered_groups = [each for each in cli.app.registered_groups if each.name in ("names", "annotations")]
+app.registered_groups = [
+    each for each in cli.app.registered_groups if each.name in ("names", "annotations", "incidents")
+]
 
 
 def invoke(database_url, *arguments):

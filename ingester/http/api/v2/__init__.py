@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from ingester.http.api.answers import json_answer
-from ingester.http.api.v2 import datasets, graphs, impact, jobs, news, openapi, runs, search
+from ingester.http.api.v2 import datasets, graphs, impact, incidents, jobs, news, openapi, runs, search
 from ingester.http.api.v2.endpoint import Endpoint
 
 # Names go in the query: proxies rewrite the slashes and dots of a path.
@@ -12,6 +12,10 @@ ENDPOINTS = (
     Endpoint("/api/v2/lineage", graphs.lineage),
     Endpoint("/api/v2/impact", impact.impact),
     Endpoint("/api/v2/inherited-tags", impact.inherited_tags),
+    Endpoint("/api/v2/incidents", incidents.incidents),
+    Endpoint("/api/v2/incidents/{incident_id}", incidents.incident),
+    Endpoint("/api/v2/incidents/{incident_id}/datasets", incidents.incident_datasets),
+    Endpoint("/api/v2/ingestion", incidents.ingestion),
     Endpoint("/api/v2/failures", news.failures),
     Endpoint("/api/v2/changes/columns", news.column_changes),
     Endpoint("/api/v2/changes/edges", news.edge_changes),

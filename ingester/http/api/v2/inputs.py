@@ -61,3 +61,7 @@ Name = Annotated[str, required("Its whole name.")]
 RunId = Annotated[
     UUID, Parameter("The run's id.", {"type": "string", "format": "uuid"}, parameters.uuid, required=True)
 ]
+IncidentId = Annotated[
+    UUID,
+    Parameter("The incident's id.", {"type": "string", "format": "uuid"}, parameters.uuid, required=True),
+]

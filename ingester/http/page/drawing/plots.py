@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple, Self
 
+from ingester.queries.datasets import Write
+
 _WIDEST, _THINNEST = 12, 0.6
+_UNCOUNTED = 40  # the height of a write that gave no count
 
 
 class Bar(NamedTuple):
@@ -55,3 +58,41 @@ class TimeLine(NamedTuple):
         span = self.length or timedelta(seconds=1)
         left, right = sorted(100 * ((time - self.start) / span) for time in (start, end or self.end))
         return Span(min(left, 100 - _THINNEST), max(_THINNEST, right - left))
+
+    def place(self, time: datetime) -> float:
+        return 100 * ((time - self.start) / self.length) if self.length else 50
+
+
+class Stroke(NamedTuple):
+    write: Write
+    at: datetime
+    x: float
+    height: float
+
+
+class WritePlot(NamedTuple):
+    line: TimeLine
+    top: int | None  # rows at the upper edge, if any write has a count
+    strokes: list[Stroke]
+    due: float | None
+    now: float | None  # unless it is too far off to show
+
+
+def write_plot(writes: Sequence[Write], due: datetime | None, now: datetime) -> WritePlot | None:
+    """Each write where it ended, as high as its rows. Nothing, unless there are two times to compare."""
+    times = [each.ended_at or each.last_event_at or each.began_at for each in writes]
+    if not times or len(times) + bool(due) < 2:
+        return None
+    line = TimeLine.over([*times, due])
+    shows_now = due is not None and now >= line.start and now - line.end <= line.length
+    line = TimeLine.over([*line, now]) if shows_now else line
+    top = max((each.row_count for each in writes if each.row_count is not None), default=None)
+
+    def height(rows: int | None) -> float:
+        return _UNCOUNTED if rows is None else max(2, 100 * rows / max(1, top or 1))
+
+    strokes = [
+        Stroke(w, at, line.place(at), height(w.row_count)) for w, at in zip(writes, times, strict=True)
+    ]
+    strokes.sort(key=lambda each: each.at)
+    return WritePlot(line, top, strokes, due and line.place(due), line.place(now) if shows_now else None)

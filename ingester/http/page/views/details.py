@@ -4,24 +4,28 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
+from uuid import UUID
 
 from aiohttp import web
 
 from ingester.http import parameters
 from ingester.http.page.addresses import View
-from ingester.http.page.drawing.plots import TimeLine, bar_plot
+from ingester.http.page.drawing.plots import TimeLine, bar_plot, write_plot
 from ingester.http.page.drawing.tasks import draw_tasks
 from ingester.http.page.paging import Paged, Pages
 from ingester.http.page.problems import missing
 from ingester.http.page.rendering import html
 from ingester.http.page.views.subjects import canonical_view
 from ingester.http.reading import snapshot
-from ingester.queries import activity, particulars
+from ingester.queries import activity, incidents, particulars
 from ingester.queries.children import latest_runs
 from ingester.queries.datasets import dataset_details
 from ingester.queries.failures import stale_after
+from ingester.queries.ingestion import ingestion
 from ingester.queries.inherited_tags import inherited_tags
 from ingester.queries.jobs import job_runs, whole_job
+from ingester.queries.pool import Snapshot
 from ingester.queries.runs import Run, Use, run_details
 from ingester.queries.troubles import cause, troubles
 
@@ -29,6 +33,7 @@ from ingester.queries.troubles import cause, troubles
 MOST = 50
 MOST_IN_TREE = 200
 MOST_FIELDS = 1000
+_INCIDENTS = 5
 _LONGEST_FACET, _LONGEST_TEXT = 10_000, 200_000
 
 
@@ -46,8 +51,11 @@ async def dataset(request: web.Request) -> web.Response:
         for tag in await particulars.dataset_tags(reading, view.subject, None):
             tags[tag.field].append(tag)
         inherited = await inherited_tags(reading, dataset=view.subject)
+        ids = [] if view.as_of else await incidents.of_dataset(reading, view.subject)
+        open_ones = await _incidents(reading, pages, ids)
+        now, due = datetime.now(UTC), details.expected_by
+        is_behind = bool(due and due < now and (await ingestion(reading)).faults)
     writes = pages.of("writes", details.writes, MOST)
-    counted = [write for write in writes.items[::-1] if write.row_count is not None]
     return html(
         request,
         "dataset.html",
@@ -62,8 +70,10 @@ async def dataset(request: web.Request) -> web.Response:
         tests=pages.of("tests", details.tests, MOST),
         changes=pages.of("changes", details.schema_changes, MOST),
         spellings=pages.of("spellings", details.spellings, MOST),
-        counted=counted,
-        plot=bar_plot([write.row_count or 0 for write in counted]),
+        incidents=open_ones,
+        now=now,
+        is_behind=is_behind,
+        plot=write_plot(writes.items, None if writes.before else due, now),
     )
 
 
@@ -79,6 +89,7 @@ async def job(request: web.Request) -> web.Response:
         kept = [each for each in whole.children if each.has_failed or not failed]
         children = pages.of("children", kept, MOST, whole=True)
         child_runs = await latest_runs(reading, children.items)
+        open_ones = await _incidents(reading, pages, await incidents.of_job(reading, view.subject))
     listed = pages.of("runs", runs, MOST)
     timed = [run for run in listed.items[::-1] if run.seconds is not None]
     return html(
@@ -86,6 +97,7 @@ async def job(request: web.Request) -> web.Response:
         "job.html",
         view=view,
         it=whole.details,
+        incidents=open_ones,
         source=source,
         longest=_LONGEST_TEXT,
         tags=tags,
@@ -136,6 +148,11 @@ async def run(request: web.Request) -> web.Response:
         facets=pages.of("facets", facets, MOST),
         events=pages.of("events", events, MOST),
     )
+
+
+async def _incidents(reading: Snapshot, pages: Pages, ids: Sequence[UUID]) -> Paged[incidents.Incident]:
+    paged = pages.of("incidents", ids, _INCIDENTS, whole=True)
+    return Paged(paged.name, await incidents.by_id(reading, paged.items), *paged[2:])
 
 
 def _sides(pages: Pages, uses: Sequence[Use], *, whole: bool) -> list[Paged[Use]]:

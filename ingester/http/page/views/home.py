@@ -1,59 +1,55 @@
-"""The start: search, what failed, what changed, and how fresh all this is."""
+"""The start: the open incidents, whether there may be more, and what has happened lately."""
 
-from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 from aiohttp import web
 
 from ingester.http import parameters
+from ingester.http.page.paging import Pages
 from ingester.http.page.rendering import html
-from ingester.http.reading import NAMESPACES, snapshot
-from ingester.queries import activity
-from ingester.queries.changes import column_changes
-from ingester.queries.failures import standing_first
+from ingester.http.page.views.changes import WINDOWS, changed_edges
+from ingester.http.reading import snapshot
+from ingester.queries import activity, incidents
+from ingester.queries.changes import harmful_first
+from ingester.queries.ingestion import ingestion
 
-WINDOWS = {
-    "day": timedelta(days=1),
-    "week": timedelta(days=7),
-    "month": timedelta(days=30),
-    "all": timedelta.max,
-}
-_FAILURES, _STALE, _CHANGES, _READERS, _WRITTEN = 20, 8, 12, 3, 8
+_INCIDENTS, _AFFECTED, _LATELY, _READERS = 20, 6, 5, 3
 _QUIET = timedelta(days=1)  # with no event for this long, the page says so loudly
 
 
 async def home(request: web.Request) -> web.Response:
-    window = parameters.choice(request, "since", WINDOWS) or "week"
-    now = datetime.now(UTC)
+    owner = (parameters.text(request, "owner") or "").strip() or None
+    closed, pages, now = parameters.flag(request, "closed"), Pages(request), datetime.now(UTC)
     async with snapshot(request) as reading:
-        if not (newest := await activity.freshness(reading)):
-            return html(
-                request, "empty.html", limited=request[NAMESPACES] is not None, now=now, run_id=uuid4()
-            )
-        since = newest.before(WINDOWS[window])
-        failed = await standing_first(reading, since, _FAILURES + 1, _STALE)
-        changes = await column_changes(reading, since, _CHANGES + 1, _READERS)
-        written = await activity.lately_written(reading, _WRITTEN)
-
-    standing = defaultdict(list)
-    resolved = []
-    for each in failed[:_FAILURES]:
-        if each.succeeded_at and not each.stale:
-            resolved.append(each)
-        else:
-            standing[each.root_namespace, each.root_name].append(each)
+        opened, newest = await incidents.ranked(reading, owner), await activity.freshness(reading)
+        ended = await incidents.closed(reading, pages.reach(_INCIDENTS, "page") if closed else _LATELY, owner)
+        state = await ingestion(reading, None if opened or ended else owner)
+        if not (newest or opened or ended):
+            return html(request, "empty.html", state=state, now=now, run_id=uuid4())
+        listed = pages.of("page", ended if closed else opened, _INCIDENTS, whole=not closed)
+        shown = await incidents.described(reading, listed.items, _AFFECTED)
+        causes = await incidents.causes(reading, shown)
+        lately_closed = [] if closed else await incidents.described(reading, ended, 0)
+        since = newest.before(WINDOWS["week"]) if newest else now - WINDOWS["week"]
+        columns = await harmful_first(reading, since, _LATELY, _READERS)
+        edges = await changed_edges(reading, since, _LATELY)
+        written = await activity.lately_written(reading, _LATELY)
     return html(
         request,
         "home.html",
+        owner=owner,
+        closed=closed,
+        state=state,
         newest=newest,
-        quiet=now - newest.event_time > _QUIET,
-        window=window,
-        windows=WINDOWS,
-        standing=standing,
-        resolved=resolved,
-        more_failures=len(failed) > _FAILURES,
-        changes=changes[:_CHANGES],
-        more_changes=len(changes) > _CHANGES,
+        quiet=newest and now - newest.event_time > _QUIET,
+        open_count=len(opened),
+        acknowledged=sum(each.is_acknowledged for each in opened),
+        listed=listed,
+        incidents=shown,
+        causes=causes,
+        lately_closed=lately_closed,
+        columns=columns,
+        edges=edges,
         written=written,
     )
