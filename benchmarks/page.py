@@ -58,6 +58,8 @@ def _measure(root: str, view: View, column: str, rounds: int) -> None:
     large, nodes = _large_graph(root, view)
     pages = {
         "Home": "",
+        "Failures and changes": "changes",
+        "Ingestion": "ingestion",
         **{f"Suggestions, {title}": addresses.address("suggestions", q=q) for title, q in SEARCHES.items()},
         "The graph, at depth 3": view.address(),
         "The same, with a column's path": view.address(column=column),

@@ -133,10 +133,10 @@ def print_incidents(found: Sequence[Incident]) -> None:
 def _print_incident(it: Incident) -> None:
     line(0, it.kind, bold(it.name), dim(it.namespace))
     line(1, it.message)
-    closed = it.closed_at and f"closed {when(it.closed_at)}"
-    acknowledged = it.acknowledged_at and f"acknowledged {when(it.acknowledged_at)}"
+    closed = f"closed {when(it.closed_at)}" if it.closed_at else None
+    acknowledged = f"acknowledged {when(it.acknowledged_at)}" if it.acknowledged_at else None
     line(1, f"Opened {when(it.opened_at)}", closed, acknowledged, _owned(it.owners) or "no owner named")
-    line(1, dim(f"incident {it.incident_id}"), it.run_id and dim(f"run {it.run_id}"))
+    line(1, dim(f"incident {it.incident_id}"), dim(f"run {it.run_id}") if it.run_id else None)
     if it.cause_incident_id:
         line(1, f"A removed column explains it: incident {it.cause_incident_id}")
     if it.affected_count:

@@ -1,4 +1,4 @@
-"""Which of the datasets in a picture have failed, are stale, or were dropped."""
+"""Which of the datasets in a picture have failed, are stale or late, or were dropped."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -13,7 +13,7 @@ from ingester.queries.states import dropped
 
 
 class Trouble(NamedTuple):
-    mark: Literal["failed", "stale", "dropped"]
+    mark: Literal["failed", "stale", "late", "dropped"]
     at: datetime | None  # None if the failure is hidden from the reader
     run_id: UUID | None = None  # of the failure
 
@@ -26,6 +26,8 @@ async def troubles(
     if as_of is None:
         for place, *facts in await snapshot.connection.fetch(sql("page/troubles"), *unzipped(nodes)):
             found[nodes[place - 1]] = Trouble(*facts)
+        for place, due in await snapshot.connection.fetch(sql("page/lateness"), *unzipped(nodes)):
+            found.setdefault(nodes[place - 1], Trouble("late", due))
     for node, at in (await dropped(snapshot, nodes, as_of)).items():
         found.setdefault(node, Trouble("dropped", at))
     return found

@@ -7,6 +7,7 @@ from ingester.operations.demo.building import Dataset, Run
 from ingester.operations.demo.sample import (
     CUSTOMER_VALUE,
     CUSTOMERS,
+    FORECAST,
     ORDERS,
     RAW_ORDERS,
     REVENUE,
@@ -16,7 +17,6 @@ from tests.support.events import dataset_event, facet
 
 NOW = datetime(2025, 3, 4, 6, tzinfo=UTC)
 
-FORECAST = Dataset(ORDERS.namespace, "dw.marts.forecast", "day date, revenue numeric")
 PURCHASES = Dataset(ORDERS.namespace, "dw.marts.purchase_plan", "day date, budget numeric")
 MAILING = Dataset("s3://shop-exports", "mailing_list", "address text, country text")
 CLICKS = Dataset("s3://shop-lake", "raw/clicks", "page text, at timestamp")
@@ -27,9 +27,15 @@ def events():
     sample = [json.loads(each) for each in sample_messages(NOW)]
     sound = [each for each in sample if "name" in each.get("job", each.get("dataset"))]
     return [
-        *sound,
+        *(each for each in sound if not _is_retold(each)),
         *(each for part in (_history, _clicks, _newsletter, _checks, _catalogue) for each in part()),
     ]
+
+
+def _is_retold(event):
+    """The stock has no part in the examples, and the forecast's earlier runs are in `_history`."""
+    job = event.get("job", {}).get("name")
+    return job in ("copy_stock", "plan_purchases") or (job == "sales.forecast" and not event["run"]["facets"])
 
 
 def _ago(**time):

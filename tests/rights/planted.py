@@ -115,6 +115,15 @@ def _side_doors():
         run_event("FAIL", hidden_run(900), **job, inputs=[vault, dataset("a")], **door(50, "kg")),
         run_event("COMPLETE", hidden_run(902), **job, inputs=[dataset("a")], **door(59, "kg")),
         run_event("FAIL", hidden_run(903), at(59), **job, run_facets={"parent": _parent(910)}),
+        run_event(run=912, time=at(40), job="sweep", outputs=[dataset("yard")]),
+        run_event(
+            run=hidden_run(904),
+            time=at(41),
+            **job,
+            inputs=[dataset("yard")],
+            outputs=[vault | {"name": MARKER}],
+        ),
+        run_event("FAIL", 913, at(42), "sweep", run_facets=_UNVETTED["run"]),
         run_event(run=910, run_facets={"parent": facet(**above, root=above)}, inputs=[vault], **door(51)),
         run_event(
             run=911,

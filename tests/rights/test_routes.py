@@ -40,6 +40,7 @@ def parameters(kind, namespace, name, run, version):
         "id": run,
         "runId": run,
         "run_id": run,
+        "incident_id": run,
         "version": version,
         "nodeId": f"{kind}:{namespace}:{name}",
         "since": "2000-01-01",
@@ -77,6 +78,10 @@ async def test_no_route_shows_the_marker_and_hidden_is_as_missing(store, databas
     file = tmp_path / "tokens.toml"
     limited, everything = (add_token(file, "ana", read=each) for each in (READABLE, ["*"]))
     event = str(await store.value("SELECT event_id FROM lineage.events WHERE run_id = $1", run_id(910)))
+    incidents = {
+        row["name"]: dict.fromkeys(("id", "incident_id"), str(row["incident_id"]))
+        for row in await store.rows("SELECT name, incident_id FROM lineage.incidents ORDER BY closed_at")
+    }
 
     async with served(database_url, serve_tokens_file=file) as client:
         routes = {each.resource.canonical for each in client.app.router.routes() if each.method == "GET"}
@@ -84,6 +89,7 @@ async def test_no_route_shows_the_marker_and_hidden_is_as_missing(store, databas
         for route in sorted(unanswered):
             for subject in VISIBLE:
                 values = parameters(*subject, event) | ({"id": event} if route == "/event" else {})
+                values |= incidents["sweep"] if "/incident" in route else {}
                 if route.endswith("/{version}"):
                     _, listed = await answer(client, limited, route.removesuffix("/{version}"), values)
                     values["version"] = [*re.findall(r'"version": ?"([^"]+)"', listed), event][0]
@@ -99,6 +105,15 @@ async def test_no_route_shows_the_marker_and_hidden_is_as_missing(store, databas
                 expected_status, expected = await answer(client, limited, route, missing)
                 assert status == expected_status, (route, subject)
                 assert timeless(text.replace(MARKER, DECOY)) == timeless(expected), (route, subject)
+        for route in (
+            "/incident",
+            "/api/v2/incidents/{incident_id}",
+            "/api/v2/incidents/{incident_id}/datasets",
+        ):
+            hidden = incidents[f"job-{MARKER}"]
+            assert (await answer(client, everything, route, hidden))[0] == 200
+            unknown = await answer(client, limited, route, dict.fromkeys(hidden, run_id(1)))
+            assert await answer(client, limited, route, hidden) == unknown and unknown[0] == 404
     assert unanswered == set()
     assert len(marked) >= 15  # or the test would pass by finding nothing
 

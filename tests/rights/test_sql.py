@@ -77,6 +77,11 @@ async def test_no_view_or_function_shows_the_marker(store, limited, seed):
 
     named, runs = await subjects(store.connection)
     incidents = await ask(store, "SELECT incident_id FROM lineage.incidents ORDER BY closed_at DESC")
+    await store.connection.execute(  # the events are too few for a rhythm
+        """INSERT INTO store.expected_writes SELECT node_id, now(), 1, now(), now(), now(), $1, NULL, false
+           FROM store.node_states ON CONFLICT DO NOTHING""",
+        incidents[0],
+    )
     functions = await store.connection.fetch(FUNCTIONS)
     for function, required, names in functions:
         asked = []

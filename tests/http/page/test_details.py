@@ -12,20 +12,17 @@ def card(tab, title):
     return tab.locator("section.card", has=tab.get_by_role("heading", name=title, exact=True))
 
 
-def test_the_start_leads_from_a_failure_to_its_run_and_event(tab):
-    tab.goto("./")
-    expect(tab.locator(".welcome")).to_contain_text("25 Dec 2026, 12:25:48 UTC")
-    failed = card(tab, "What failed")
-    expect(failed.locator(".cause")).to_have_count(3)
-    expect(failed).not_to_contain_text("flaky")  # its retry succeeded
-    expect(failed.locator(".cause", has_text='"phone" does not exist')).to_contain_text(
-        "shop.analytics.call_list"
-    )
+def test_a_failure_leads_to_its_run_and_event(tab):
+    tab.goto("changes")
+    expect(tab.locator(".sheet")).to_contain_text("25 Dec 2026, 12:25:48 UTC")
+    failed = card(tab, "What failed").get_by_role("listitem")
+    expect(failed.filter(has_text="Stale")).to_have_count(3)
+    expect(failed.filter(has_text="flaky")).to_have_count(0)  # its retry succeeded
+    expect(failed.filter(has_text='"phone" does not exist')).to_contain_text("shop.analytics.call_list")
     expect(card(tab, "Schema changes").get_by_text("phone", exact=True)).to_have_count(3)
     expect(card(tab, "Schema changes")).to_contain_text("shop.analytics.contacts")
 
-    expect(failed).to_contain_text("no score for FR")
-    failed.locator(".cause", has_text="/lake/export/risk").get_by_role("link").first.click()
+    failed.filter(has_text="no score for FR").get_by_role("link").first.click()
     expect(card(tab, "Error")).to_contain_text("no score for FR")
     expect(card(tab, "Its tree").get_by_role("row").nth(1)).to_contain_text(
         re.compile("risk.*1 failed below", re.S)

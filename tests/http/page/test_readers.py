@@ -121,7 +121,8 @@ def test_what_is_hidden_looks_exactly_like_what_is_missing(site, guarded, tokens
     own = addresses.dataset(SHOP, "shop.analytics.stg_orders")
     shown = [
         *(
-            "?since=all",
+            "",
+            "changes?since=all",
             "search?q=orders",
             landing.address(),
             landing.address(column="usd"),
@@ -154,11 +155,20 @@ def test_a_limited_reader_is_told_so_and_never_that_there_is_nothing(guarded, to
         return ask(guarded + view, Authorization=f"Bearer {tokens[1][token]}")
 
     landing = View(SHOP, "shop.landing.orders")
-    views = ["", "search?q=zeppelin", "run?id=1", *map(landing.address, ("graph", "dataset", "impact"))]
+    views = [
+        "",
+        "changes",
+        "ingestion",
+        "search?q=zeppelin",
+        "run?id=1",
+        *map(landing.address, ("graph", "dataset", "impact")),
+    ]
     for view in views:
         assert "Your view is limited" in seen(view).text, view
         assert "Your view is limited" not in seen(view, "everything").text, view
     assert "None that you may see" in seen(landing.address("impact")).text
+    assert Page(seen("ingestion").text).card("letters").text == "Dead letters Left out of your view."
+    assert "A write removed column phone" in seen("").text and "does not exist" not in seen("", "shop").text
     details = Page(seen(landing.address("dataset")).text)
     assert "Written 25 Dec 2026, 12:19:29 UTC by a job that you may not see" in details.text
     assert details.card("writes").text == "Writes None that you may see."

@@ -26,6 +26,10 @@ def views(site):
     run = first_link(site, details, "run")
     return [
         "./",
+        "./?closed=true",
+        first_link(site, "", "incident"),
+        "changes",
+        "ingestion",
         "search?q=orders",
         ORDERS.address(column="usd", old=True),
         ORDERS.address("impact"),
@@ -86,7 +90,9 @@ def test_assets_are_kept_only_under_their_own_hash(site):
 def test_names_sql_and_messages_stay_text(site, place):
     name = worlds.HOSTILE[place]
     for view in [
-        "?since=all",
+        "",
+        "changes?since=all",
+        addresses.address("", owner=name),
         addresses.address("suggestions", q=name[:12]),
         View("hostile", name, column=name).address(),
         View("hostile", name, of_job=True).address(),
@@ -120,6 +126,8 @@ def test_a_link_to_any_name_leads_to_it_and_a_long_one_fits(tab):
         ("job?namespace=file&name=nothing", 404, "No such job is known"),
         (f"run?id={uuid.UUID(int=0)}", 404, "No such run is known"),
         (f"event?id={uuid.UUID(int=0)}", 404, "No such event is known"),
+        (f"incident?id={uuid.UUID(int=0)}", 404, "No such incident is known"),
+        ("incidents/cut-sho", 400, "id must be a UUID"),
         ("no/such/page", 404, '<base href="../../">'),
         ("graph?namespace=alias&name=both", 409, "dataset?namespace=alias&amp;name=other"),
         ("graph", 400, "name is required"),

@@ -8,6 +8,7 @@ ORDERS = {"namespace": "file:/lake/warehouse", "name": "dw.orders"}
 NIGHTLY = {"namespace": "airflow-prod", "name": "nightly"}
 FAILED_MODEL = "01a2ad28-9824-71d0-ae27-f723565db179"  # it should have written CONTACTS
 FAILED_TEST = "01a2ad28-9b05-77c0-82f0-3ff61533e954"
+INCIDENT = "79af507e-2efb-bb2d-fff7-67593abad87c"  # of FAILED_MODEL
 
 
 async def get(client, path, status=200, headers=None, **parameters):
@@ -27,7 +28,7 @@ def examples():
     """Each endpoint, and parameters that get a full answer from it."""
     for endpoint in ENDPOINTS:
         values = {"q": "orders", "run_id": FAILED_TEST, **(NIGHTLY if "/job" in endpoint.path else ORDERS)}
-        values |= {"since": EVER}
+        values |= {"since": EVER, "incident_id": INCIDENT}
         yield endpoint, {name: values[name] for name in endpoint.parameters if name in values}
 
 

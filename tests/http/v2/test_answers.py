@@ -106,8 +106,9 @@ async def test_hidden_and_unknown_things_get_the_same_answer(platform_url, tmp_p
     headers = {"Authorization": f"Bearer {add_token(tmp_path / 'tokens', 'ana', read=['postgres*'])}"}
     async with served(platform_url, serve_tokens_file=tmp_path / "tokens") as client:
         await get(client, "dataset", headers=headers, **CONTACTS)
+        absent = {"name": "nothing", "run_id": run_id(1), "incident_id": run_id(1)}
         for endpoint, hidden in examples():
-            if unknown := {k: v for k, v in {"name": "nothing", "run_id": run_id(1)}.items() if k in hidden}:
+            if unknown := {k: v for k, v in absent.items() if k in hidden}:
                 asked = [address(endpoint, each) for each in (hidden, hidden | unknown)]
                 first, second = [await get(client, path, 404, headers, **query) for path, query in asked]
                 assert first == second

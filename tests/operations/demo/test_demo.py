@@ -37,7 +37,7 @@ def test_the_sample_is_shown_and_the_shells_own_cluster_is_left_alone(rig, scrat
     result = rig.command("demo")
     assert result.returncode == 0, result.stderr
     shown = result.stdout
-    assert "26 stored, 1 duplicate, 1 dead letter\n" in shown
+    assert "46 stored, 1 duplicate, 1 dead letter\n" in shown
     assert re.search(r"clean_orders +COMPLETE .* 0:05:46 +48,280", shown)  # though its START came last
     assert re.search(r"sales\.forecast +FAIL", shown)
     assert re.search(
@@ -47,9 +47,12 @@ def test_the_sample_is_shown_and_the_shells_own_cluster_is_left_alone(rig, scrat
     assert re.search(r"dw\.marts\.customer_value +via sales\.publish \(rename", shown)
     assert re.search(r"went +ref/rates\.csv -> dw\.core\.orders", shown)
     assert re.search(r"removed +dw\.core\.orders\.phone .*\n +still read by call_list\.phone", shown)
+    assert "3 open incidents\n\nfailed  sales.forecast  airflow\n  Failed: ValueError: no exchange" in shown
+    assert re.search(r"dw\.supply\.purchase_plan .* owned by team:supply", shown)
+    assert re.search(r"late  dw\.supply\.stock .*\n.*every 5 minutes", shown)
     assert "missing_name: $.job.name is missing" in shown
     assert "demo --keep" in shown
-    assert result.stderr.splitlines()[-1] == "Sent 28 messages to openlineage.events; starting a worker"
+    assert result.stderr.splitlines()[-1] == "Sent 48 messages to openlineage.events; starting a worker"
     assert (rig.count("events"), rig.admin.partitions([rig.topic("events")])) == (0, {})
 
 

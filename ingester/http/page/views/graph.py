@@ -15,7 +15,7 @@ from ingester.http.page.views import filters, panels
 from ingester.http.page.views.subjects import canonical_view
 from ingester.http.page.wording import moment
 from ingester.http.reading import snapshot
-from ingester.queries import glances
+from ingester.queries import glances, incidents
 from ingester.queries.edges import Edge, Period, column_edges
 from ingester.queries.graph import Node
 from ingester.queries.labels import Label, datasets_with, labels_of
@@ -25,6 +25,7 @@ from ingester.queries.troubles import Trouble, cause, troubles
 
 MOST_CENTRES = 200  # of a job's outputs or a schema's datasets, on one page
 _MOST_COLUMN_EDGES = 600  # on each side
+_INCIDENTS = 3
 
 
 class _Scene(NamedTuple):
@@ -57,6 +58,8 @@ async def page(request: web.Request) -> web.Response:
         about = chosen and await panels.about(reading, chosen, view.as_of)
         trouble = scene.troubles.get(chosen) if chosen else None
         blamed = await cause(reading, trouble)
+        ids = await incidents.of_dataset(reading, chosen) if chosen and not view.as_of else []
+        open_ones = await incidents.by_id(reading, ids[:_INCIDENTS])
     picture = await scene.drawn()
     mark = scene.subject.marks.get(view.subject) if view.of_dataset else None
     return html(
@@ -74,6 +77,8 @@ async def page(request: web.Request) -> web.Response:
         jobs=scene.jobs,
         trouble=trouble,
         cause=blamed,
+        incidents=open_ones,
+        more_incidents=len(ids) - len(open_ones),
         panel=panels.panel(view, scene.shown, picture, about),
         now=datetime.now(UTC),
     )

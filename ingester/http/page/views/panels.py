@@ -99,7 +99,7 @@ def _job(wires: list[Wire]) -> Panel:
 def _schema(view: View, picture: Picture) -> Panel:
     """Its datasets, those in trouble first."""
     own = [card for card in picture.cards if card.node and "focus" in card.classes]
-    own.sort(key=lambda card: card.mark not in ("failed", "stale"))
+    own.sort(key=lambda card: card.mark not in ("failed", "stale", "late"))
     return {
         "kind": "schema",
         "count": len(own),

@@ -1,0 +1,1 @@
+SELECT place, expected_by FROM lineage.lateness($1, $2)
