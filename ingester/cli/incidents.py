@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NamedTuple
 from uuid import UUID
 
 import typer
@@ -15,12 +15,21 @@ from ingester.cli.verdict import exit_status, print_doubts
 from ingester.cli.wording import bold, dim, line, when
 from ingester.operations.incidents import acknowledge, unknown
 from ingester.queries import incidents as queries
+from ingester.queries.activity import Freshness, freshness
 from ingester.queries.incidents import Entry, Incident
 from ingester.queries.ingestion import Ingestion, ingestion
 from ingester.queries.pool import Snapshot
 from ingester.settings import Settings
 
 app = typer.Typer()
+
+
+class _Found(NamedTuple):
+    opened: list[Entry]
+    is_cut: bool
+    shown: list[Incident]
+    state: Ingestion
+    newest: Freshness | None
 
 
 @app.callback(invoke_without_command=True)
@@ -55,13 +64,14 @@ def incidents(
     if owner is not None and not (owner := owner.strip()):
         raise typer.BadParameter("--owner is empty")
 
-    async def work(snapshot: Snapshot) -> tuple[list[Entry], bool, list[Incident], Ingestion]:
+    async def work(snapshot: Snapshot) -> _Found:
         opened = await queries.ranked(snapshot, owner)
         entries = opened + (await queries.closed(snapshot, limit + 1, owner) if closed_too else [])
         shown = await queries.described(snapshot, entries[:limit], max_affected)
-        return opened, len(entries) > limit, shown, await ingestion(snapshot, None if entries else owner)
+        state = await ingestion(snapshot, None if entries else owner)
+        return _Found(opened, len(entries) > limit, shown, state, await freshness(snapshot))
 
-    opened, is_cut, shown, state = query(settings, work)
+    opened, is_cut, shown, state, newest = query(settings, work)
     if as_json:
         wording.print_as_json(
             {
@@ -78,6 +88,10 @@ def incidents(
     if is_cut:
         err.print("There are more; see --limit.")
     print_doubts(state)
+    if newest is None:
+        err.print("warning: No event is stored that this role may see.")
+    elif newest.is_old:
+        err.print(f"warning: The newest event is from {when(newest.event_time)} UTC.")
     if check:
         raise typer.Exit(exit_status(bool(opened), state))
 

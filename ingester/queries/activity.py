@@ -7,11 +7,17 @@ from uuid import UUID
 from ingester.queries.pool import Snapshot, sql
 
 _EARLIEST = datetime(1, 1, 2, tzinfo=UTC)
+_QUIET = timedelta(days=1)
 
 
 class Freshness(NamedTuple):
     event_time: datetime
     received_at: datetime
+
+    @property
+    def is_old(self) -> bool:
+        """Then producers may have stopped sending, which is worth a word beside a list of incidents."""
+        return datetime.now(UTC) - self.event_time > _QUIET
 
     def before(self, window: timedelta) -> datetime:
         """Windows end at the newest event, so that a store that has stopped still shows its last failures."""

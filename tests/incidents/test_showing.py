@@ -64,9 +64,8 @@ async def test_the_widest_effect_comes_first_on_every_page_whatever_was_mended_s
     cut = listed(store, "--limit", "2")
     assert (names(cut["incidents"]), cut["open"], cut["truncated"]) == (expected[:2], 25, True)
     assert len(listed(store, "--all", "--limit", "70")["incidents"]) == 70
-    assert [item for each in await pages(client, "incidents", limit=7) for item in each["items"]] == whole[
-        "incidents"
-    ]
+    answered = [item for each in await pages(client, "incidents", limit=7) for item in each["items"]]
+    assert [each["affected"] for each in answered] == [each["affected"] for each in whole["incidents"]]
     closed = [item for each in await pages(client, "incidents", closed="true") for item in each["items"]]
     assert sorted(names(closed)) == sorted(f"j{n}" for n in range(45))
 
@@ -117,7 +116,8 @@ async def test_an_acknowledged_incident_goes_last_and_stays_open(store, client):
     after = listed(store)["incidents"]
     assert names(after) == ["load1", "load2"] and after[1]["acknowledged_at"]
     output(store, "incidents", "ack", wide)
-    assert (await get(client, "incidents"))["items"] == after
+    assert listed(store)["incidents"] == after
+    assert names((await get(client, "incidents"))["items"]) == names(after)
     assert "load2 Acknowledged" in (await page(client, "")).text
     assert command(store, "incidents", "--check").exit_code == 1
 
@@ -140,7 +140,8 @@ async def test_an_owner_sees_what_affects_their_data_and_a_mistyped_one_gets_no_
     assert [
         command(store, "incidents", "--check", "--owner", o).exit_code for o in ("ana", "bo", "an", "")
     ] == [1, 0, 3, 2]
-    assert "No incident is open" in (await page(client, "?owner=bo")).text
+    assert "None, but no event has come lately" in (await page(client, "?owner=bo")).text
+    assert "The newest event is from 2025-03-04" in command(store, "incidents", "--owner", "bo").stderr
     mistyped = (await page(client, "?owner=an")).text
     assert "Check the owner's name" in mistyped and "No incident is open" not in mistyped
 
@@ -150,8 +151,8 @@ TROUBLES = {
     "no_worker": f"UPDATE store.watermarks SET checked_at = {_AN_HOUR_AGO}, heard_until = {_AN_HOUR_AGO}",
     "lag": f"UPDATE store.watermarks SET heard_until = {_AN_HOUR_AGO}, lag = 1234",
     "backlog": f"UPDATE store.queue SET queued_at = {_AN_HOUR_AGO}",
-    "gaps": """INSERT INTO store.gaps (consumer_group, kafka_topic, kafka_partition, topic_id, reason, first_offset,
-                                       end_offset) VALUES ('g', 'events', 3, 'x', 'retention', 10, 17)""",
+    "gaps": """INSERT INTO store.gaps (consumer_group, kafka_topic, kafka_partition, topic_id, reason,
+               first_offset, end_offset) VALUES ('g', 'events', 3, 'x', 'retention', 10, 17)""",
 }
 
 

@@ -91,4 +91,11 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.datasets_under IS 'The datasets of a namespace whose canonical names begin with a text, such as a schema or a folder, by name. Temporary ones, and those that only tests write, are left out.';
 
-CALL store.expose('lineage.dataset_states', 'lineage.fields_as_of', 'lineage.datasets_under');
+CREATE OR REPLACE FUNCTION lineage.lateness(namespaces text[], names text[]) RETURNS TABLE (place integer, expected_by timestamptz) STABLE
+BEGIN ATOMIC
+    SELECT unnest(asked.places), e.expected_at FROM store.asked_nodes(namespaces, names, store.limits()) AS asked
+    JOIN store.expected_writes e ON e.node_id = asked.id WHERE e.incident_id IS NOT NULL;
+END;
+COMMENT ON FUNCTION lineage.lateness IS 'Of several datasets, in any spelling, those that are late, by an incident of their own or because of another. `place` is the name''s position, from 1.';
+
+CALL store.expose('lineage.dataset_states', 'lineage.lateness', 'lineage.fields_as_of', 'lineage.datasets_under');

@@ -129,14 +129,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.incidents_affecting IS 'The open incidents that have this dataset, in any spelling, among their `incident_datasets`.';
 
-CREATE OR REPLACE FUNCTION lineage.lateness(namespaces text[], names text[]) RETURNS TABLE (place integer, expected_by timestamptz) STABLE
-BEGIN ATOMIC
-    SELECT unnest(asked.places), e.expected_at FROM store.asked_nodes(namespaces, names, store.limits()) AS asked
-    JOIN store.expected_writes e ON e.node_id = asked.id WHERE e.incident_id IS NOT NULL;
-END;
-COMMENT ON FUNCTION lineage.lateness IS 'Of several datasets, in any spelling, those that are late, by an incident of their own or because of another. `place` is the name''s position, from 1.';
-
-CALL store.expose('lineage.lateness', 'lineage.affected_by', 'lineage.incident_effects', 'lineage.incidents_affecting');
+CALL store.expose('lineage.affected_by', 'lineage.incident_effects', 'lineage.incidents_affecting');
 
 CREATE OR REPLACE VIEW lineage.incident_datasets AS
 SELECT i.id AS incident_id, d.* FROM store.incidents i CROSS JOIN lineage.affected_by(i.id) d WHERE i.closed_at IS NULL AND store.has_rights();

@@ -1,6 +1,6 @@
 """The start: the open incidents, whether there may be more, and what has happened lately."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from uuid import uuid4
 
 from aiohttp import web
@@ -15,7 +15,6 @@ from ingester.queries.changes import harmful_first
 from ingester.queries.ingestion import ingestion
 
 _INCIDENTS, _AFFECTED, _LATELY, _READERS = 20, 6, 5, 3
-_QUIET = timedelta(days=1)  # with no event for this long, the page says so loudly
 
 
 async def home(request: web.Request) -> web.Response:
@@ -42,7 +41,7 @@ async def home(request: web.Request) -> web.Response:
         closed=closed,
         state=state,
         newest=newest,
-        quiet=newest and now - newest.event_time > _QUIET,
+        quiet=newest and newest.is_old,
         open_count=len(opened),
         acknowledged=sum(each.is_acknowledged for each in opened),
         listed=listed,
