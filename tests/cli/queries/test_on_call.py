@@ -3,6 +3,7 @@
 import json
 
 from tests.cli.queries.support import HOSTILE, invoke, output, refusal
+from tests.incidents.support import live
 from tests.store.relations.build import child_of, copy, table
 from tests.store.relations.respell import apply
 from tests.store.relations.test_fields import shaped
@@ -78,7 +79,7 @@ async def test_each_table_that_one_job_failed_to_write_is_stale(store):
 
 async def test_a_noisy_job_hides_no_failure_of_another(store):
     again = [run_event("FAIL", 2, f"2025-03-05T10:00:00.{n:04}Z", "noisy") for n in range(5001)]
-    await store.write(ran(1, "early"), *again)
+    await live(store, ran(1, "early"), *again)
     result = invoke(store.settings.database_url.get_secret_value(), "failures", *EVER, "--json")
     assert ([each["job_name"] for each in json.loads(result.stdout)], result.stderr) == (
         ["noisy", "early"],

@@ -128,7 +128,7 @@ def test_a_group_is_searched(tab):
 
 def test_the_keyboard_alone_leads_from_search_to_a_neighbours_columns(tab):
     tab.goto("./")
-    tab.keyboard.type("dw.reven")
+    tab.keyboard.type("/dw.reven")
     expect(tab.get_by_role("option").first).to_contain_text("dw.revenue")
     for key in ("ArrowDown", "Enter"):
         tab.keyboard.press(key)

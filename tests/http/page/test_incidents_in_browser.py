@@ -17,7 +17,7 @@ def test_the_start_leads_to_an_incident_its_cause_and_what_it_left_stale(tab, wi
     tab.goto("./")
     expect(tab.locator("#closed-lately")).to_contain_text("nightly.flaky")  # its retry succeeded
     expect(tab.locator("#columns li").first).to_contain_text("Still read by shop.analytics.contacts")
-    expect(tab.locator("#edges")).to_contain_text("/lake/ref/fx.csv → /lake/clean/orders")
+    expect(tab.locator("#edges")).to_contain_text("shop.crm.refunds → shop.analytics.customer_value")
     follow("finance")
     expect(tab.locator("h1")).to_have_text("1 open incident for finance")
     tab.get_by_label("Owner", exact=True).fill("data-eng")

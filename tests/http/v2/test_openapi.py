@@ -45,7 +45,7 @@ async def test_it_lists_the_routes_that_are_served(client, document):
         "/api/v2/openapi.json",
     }
     for path in document["paths"]:
-        assert (await client.post(path.format(run_id=FAILED_MODEL))).status == 405
+        assert (await client.post(path.format(run_id=FAILED_MODEL, incident_id=FAILED_MODEL))).status == 405
 
 
 async def test_real_answers_fit_it(client, document):
@@ -68,7 +68,8 @@ async def test_parameters_are_as_it_says(client, document):
             each for each in document["paths"][endpoint.path]["get"]["parameters"] if each["in"] == "query"
         ]
         defaults = {each["name"]: each["schema"]["default"] for each in listed if "default" in each["schema"]}
-        assert await get(client, path, **query, **{k: str(v) for k, v in defaults.items()}) == usual
+        if defaults:
+            assert await get(client, path, **query, **{k: str(v) for k, v in defaults.items()}) == usual
         most = {each["name"]: each["schema"]["maximum"] for each in listed if "maximum" in each["schema"]}
         await get(client, path, **query, **most)
         for each in listed:
@@ -84,7 +85,7 @@ async def test_parameters_are_as_it_says(client, document):
 
 async def test_odd_parameters_get_an_answer_that_it_describes(client, document):
     chance, statuses = random.Random(12), set()
-    for endpoint, values in [*examples()] * 25:
+    for endpoint, values in [each for each in examples() if each[0].parameters] * 25:
         odd = {
             name: chance.choice(ODD)
             for name in chance.choices([*endpoint.parameters], k=chance.randint(1, 2))

@@ -27,7 +27,8 @@ def scratch(tmp_path, monkeypatch):
     left = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if process.pid != os.getpid() and process.environ().get("TMPDIR") == str(folder):
+            is_rig = process.ppid() == os.getpid() and process.cmdline()[-1:] == ["tests.support.forks"]
+            if process.pid != os.getpid() and not is_rig and process.environ().get("TMPDIR") == str(folder):
                 left.append(process.cmdline())
     assert left == []
     assert list(folder.glob("ingester-*")) == []
@@ -46,7 +47,9 @@ def test_the_sample_is_shown_and_the_shells_own_cluster_is_left_alone(rig, scrat
     assert re.search(r"dw\.marts\.daily_revenue +via shop\.daily_revenue", shown)
     assert re.search(r"dw\.marts\.customer_value +via sales\.publish \(rename", shown)
     assert re.search(r"went +ref/rates\.csv -> dw\.core\.orders", shown)
-    assert re.search(r"removed +dw\.core\.orders\.phone .*\n +still read by call_list\.phone", shown)
+    assert re.search(
+        r"removed +dw\.core\.orders\.phone .*\n +by clean_orders.*\n +still read by call_list\.phone", shown
+    )
     assert "3 open incidents\n\nfailed  sales.forecast  airflow\n  Failed: ValueError: no exchange" in shown
     assert re.search(r"dw\.supply\.purchase_plan .* owned by team:supply", shown)
     assert re.search(r"late  dw\.supply\.stock .*\n.*every 5 minutes", shown)

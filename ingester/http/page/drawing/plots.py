@@ -95,4 +95,6 @@ def write_plot(writes: Sequence[Write], due: datetime | None, now: datetime) -> 
         Stroke(w, at, line.place(at), height(w.row_count)) for w, at in zip(writes, times, strict=True)
     ]
     strokes.sort(key=lambda each: each.at)
-    return WritePlot(line, top, strokes, due and line.place(due), line.place(now) if shows_now else None)
+    return WritePlot(
+        line, top, strokes, line.place(due) if due else None, line.place(now) if shows_now else None
+    )
