@@ -51,6 +51,21 @@ async def test_a_slow_write_is_told_from_an_outage_behind_a_silent_host(
             assert await reading == 0
 
 
+async def test_long_work_is_not_thrown_away_between_two_of_its_statements(database_url, caplog):
+    used = set()
+
+    async def work(connection):
+        async def is_noticed():
+            used.add(await connection.fetchval("SELECT pg_backend_pid()"))
+            return "one of many" in caplog.text or len(used) > 1
+
+        await eventually(is_noticed, "a look between two statements")
+
+    with closing(Database(Settings(database_url=database_url, database_timeout=3))) as database:
+        await database.call(work)
+    assert len(used) == 1
+
+
 async def test_a_batch_that_cannot_meet_the_statement_timeout_is_halved(store, database_url, caplog):
     await store.connection.execute(
         """CREATE FUNCTION public.crawl() RETURNS trigger LANGUAGE plpgsql AS
