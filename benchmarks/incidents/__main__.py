@@ -1,4 +1,4 @@
-"""python -m benchmarks.incidents [--seeds 101 102]: how well incidents match a simulated site's outages."""
+"""python -m benchmarks.incidents [--seeds 201 202]: how well incidents match a simulated site's outages."""
 
 import argparse
 from collections import Counter
@@ -21,7 +21,7 @@ def _rows(found: Score, place: int) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102], help="below 100 were tuned on")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202], help="below 200 were tuned on")
     parser.add_argument("--tables", type=int, default=1000)
     parser.add_argument("--days", type=int, default=90)
     options = parser.parse_args()

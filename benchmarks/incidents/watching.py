@@ -19,7 +19,7 @@ class Watcher:
         self._sources = {each.id: each.source for each in pipeline.tables}
         self._times: dict[Id, list[Time]] = {each.id: [] for each in pipeline.tables}
         self._durations: dict[Id, list[int]] = {each.id: [] for each in pipeline.tables}
-        self._tops: dict[Id, Id] = {}
+        self._dags = {each.id: id_of(each.dag) for each in pipeline.tables}
         self._watches: dict[Id, Watch] = {}
         self._suspects: dict[Id, stuck.Suspect] = {}
         self._open: dict[tuple[Id, str], Incident] = {}
@@ -78,7 +78,6 @@ class Watcher:
         table, times = run.table, self._times[run.table]
         times.append(at)
         self._durations[table].append(at - run.began_at)
-        self._tops[table] = run.top
         self._suspects.pop(table, None)
         self._watches.pop(table, None)
         if not is_followed and (expected := rhythm.learned(_history(times))):
@@ -92,7 +91,7 @@ class Watcher:
             if suspect.stuck_at <= now and (table, "stuck") not in self._open:
                 self._raise(table, stuck.incident(self._suspects.pop(table)), now)
         overdue = {
-            table: Overdue(self._tops[table], now, suspect.stuck_at if suspect else None)
+            table: Overdue(self._dags[table], now, suspect.stuck_at if suspect else None)
             for table, watch in self._watches.items()
             for suspect in [self._suspects.get(table)]
             if watch.check_at <= now

@@ -16,12 +16,12 @@ CREATE TABLE store.expected_writes (
     late_at     timestamptz NOT NULL,
     check_at    timestamptz NOT NULL,
     incident_id uuid,
-    top_run_id  uuid,
+    dag_id      uuid,
     is_retired  boolean NOT NULL
 );
 CREATE INDEX expected_writes_by_alarm ON store.expected_writes (check_at);
 CREATE INDEX expected_writes_by_incident ON store.expected_writes (incident_id) WHERE incident_id IS NOT NULL;
-CREATE INDEX expected_writes_by_run ON store.expected_writes (top_run_id) WHERE top_run_id IS NOT NULL;
+CREATE INDEX expected_writes_by_dag ON store.expected_writes (dag_id) WHERE dag_id IS NOT NULL;
 
 CREATE TABLE store.job_alarms (
     job_id   uuid PRIMARY KEY,

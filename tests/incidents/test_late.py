@@ -78,15 +78,27 @@ async def test_it_has_its_own_once_it_has_not_followed_its_source(store, clock):
     assert await open_ones(store) == [("late", "u")]
 
 
-async def test_the_tables_of_a_dag_that_did_not_run_are_one_incident(store, clock):
+def dag(clock, tables, hours):
+    """Hourly runs that write these, each so many minutes before the hour."""
     events = []
-    for n in range(1, 11):
+    for n in hours:
         events += clock.run("", "", 30 + n * HOUR, takes=20, job="plan", run=n)
-        for ago, name in ((40, "t"), (35, "u")):
+        for name, ago in tables.items():
             events += clock.run(name.upper(), name, ago + n * HOUR, run_facets={"parent": child_of(n)})
-    await live(store, *events)
+    return events
+
+
+async def test_the_tables_of_a_dag_that_did_not_run_are_one_incident(store, clock):
+    rerun = clock.run("", "", 90, job="plan", run=99)
+    rerun += clock.run("U", "u", 91, run_facets={"parent": child_of(99)})
+    await live(store, *dag(clock, {"t": 40, "u": 35}, range(1, 11)), *rerun)
     assert await open_ones(store) == [("late", "t")]
     assert await affected(store) == [("t", 0), ("u", 1)]
+
+
+async def test_a_table_that_the_dag_left_out_earlier_does_not_hide_that_it_has_stopped(store, clock):
+    await live(store, *dag(clock, {"t": 40}, range(4, 14)), *dag(clock, {"u": 35}, range(1, 14)))
+    assert await open_ones(store) == [("late", "t"), ("late", "u")]
 
 
 @pytest.mark.parametrize("is_heard_first", [True, False])

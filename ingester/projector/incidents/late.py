@@ -81,8 +81,8 @@ async def _scene(session: Session, due: Collection[Watch]) -> Scene:
     of_nodes = {node: frozenset(leads_to[node]) for node in overdue}
     nearest = {own: _nearest(own, leads_to, watches, troubles) for own in set(of_nodes.values())}
 
-    tops = {each.top_run_id for each in overdue.values() if each.top_run_id}
-    watches |= {each.node_id: each for each in await session.stored(tables.WATCHES, "top_run_id", tops)}
+    dags = {each.dag_id for each in overdue.values() if each.dag_id}
+    watches |= {each.node_id: each for each in await session.stored(tables.WATCHES, "dag_id", dags)}
     return Scene(watches, overdue, {node: nearest[own] for node, own in of_nodes.items()}, troubles)
 
 

@@ -14,13 +14,13 @@ ON CONFLICT (topic) DO UPDATE SET
 SELECT * FROM store.expected_writes WHERE check_at <= $1
 
 -- name: overdue
--- For each node: the top of its last write's tree, when it was last read, and when that write's job will be stuck.
+-- For each node: the DAG of its last write, when it was last read, and when that write's job will be stuck.
 SELECT node_id, (
     WITH RECURSIVE above (id, parent_id) AS (
         SELECT written_by, (SELECT parent_run_id FROM store.runs WHERE id = written_by)
         UNION
         SELECT parent_id, (SELECT parent_run_id FROM store.runs WHERE id = above.parent_id) FROM above WHERE parent_id IS NOT NULL)
-    SELECT id FROM above WHERE parent_id IS NULL),
+    SELECT coalesce((SELECT job_id FROM store.runs WHERE id = above.id AND id <> written_by), id) FROM above WHERE parent_id IS NULL),
     (SELECT max((SELECT max(first_seen) FROM store.run_datasets WHERE dataset_id = m.id AND NOT is_output AND first_seen <= now()))
      FROM store.members(node_id) m),
     (SELECT stuck_at FROM store.job_alarms WHERE job_id = (SELECT job_id FROM store.runs WHERE id = written_by))

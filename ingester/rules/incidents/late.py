@@ -20,7 +20,7 @@ class Watch(NamedTuple):
     # The rest depends on the clock.
     check_at: Time
     incident_id: Id | None = None  # its own, or the one that explains it
-    top_run_id: Id | None = None  # above its last write, while it has an incident
+    dag_id: Id | None = None  # that of its `Overdue`, while it has an incident
     is_retired: bool = False
 
     @property
@@ -35,7 +35,7 @@ class Watch(NamedTuple):
 class Overdue(NamedTuple):
     """What is known of a node whose alarm has rung."""
 
-    top_run_id: Id | None
+    dag_id: Id | None  # the topmost job above its last write, or that run if it has no parent
     read_at: Time | None
     stuck_at: Time | None  # when a run of the job that last wrote it will be
 
@@ -60,7 +60,7 @@ def released(watch: Watch, incident: Incident, now: Time) -> Watch:
     """Once what held it up is fixed, it has as long again to follow as it had at first."""
     follows_in = watch.late_at - min(incident.began_at, watch.expected_at)
     excused = now if incident.closed_at is None else max(now, incident.closed_at + follows_in)
-    return watch._replace(check_at=excused, incident_id=None, top_run_id=None)
+    return watch._replace(check_at=excused, incident_id=None, dag_id=None)
 
 
 def unwatched(incident: Incident, next_write: Time | None) -> Incident | None:
@@ -73,11 +73,16 @@ def unwatched(incident: Incident, next_write: Time | None) -> Incident | None:
 def judge(scene: Scene, heard_until: Time) -> dict[Id, Watch]:
     """The overdue nodes' watches, as they are to be. Each is judged after those upstream of it."""
     watches, undecided = dict(scene.watches), set(scene.overdue)
-    of_runs = {
-        each.top_run_id: each.incident_id
-        for each in watches.values()
-        if each.top_run_id and each.node_id not in undecided and each.incident_id
-    }
+    of_dags: dict[Id | None, dict[Id, Watch]] = {}  # for each incident, the first of its nodes
+
+    def note(watch: Watch) -> None:
+        if watch.dag_id and watch.incident_id:
+            of_dags.setdefault(watch.dag_id, {}).setdefault(watch.incident_id, watch)
+
+    for watch in sorted(
+        (each for each in watches.values() if each.node_id not in undecided), key=_precedence
+    ):
+        note(watch)
     onward: dict[Id, list[Id]] = {node: [] for node in undecided}
     for node in undecided:
         for source in undecided.intersection(scene.upstream[node]):
@@ -87,10 +92,10 @@ def judge(scene: Scene, heard_until: Time) -> dict[Id, Watch]:
         for watch in sorted((watches[node] for each in generation for node in each), key=_precedence):
             node = watch.node_id
             sources = [watches[id] for id in scene.upstream[node] if id in watches and id not in undecided]
-            watch = watches[node] = _judged(watch, scene, sources, of_runs, heard_until)
+            siblings = of_dags.get(scene.overdue[node].dag_id, {}).values()
+            watches[node] = _judged(watch, scene, sources, siblings, heard_until)
             undecided.remove(node)
-            if watch.top_run_id and watch.incident_id:
-                of_runs.setdefault(watch.top_run_id, watch.incident_id)
+            note(watches[node])
     return {node: watches[node] for node in scene.overdue}
 
 
@@ -124,10 +129,10 @@ def _precedence(watch: Watch) -> tuple[bool, Time, Id]:
 
 
 def _judged(
-    watch: Watch, scene: Scene, sources: Iterable[Watch], of_runs: Mapping[Id, Id | None], heard_until: Time
+    watch: Watch, scene: Scene, sources: Iterable[Watch], siblings: Iterable[Watch], heard_until: Time
 ) -> Watch:
     overdue, is_open = scene.overdue[watch.node_id], watch.has_its_own
-    free = watch._replace(incident_id=None, top_run_id=None, is_retired=False)
+    free = watch._replace(incident_id=None, dag_id=None, is_retired=False)
     if (retired_at := retires_at(watch, overdue)) <= heard_until:
         return free._replace(check_at=heard_until + DAY, is_retired=True)  # something may read it again
 
@@ -146,6 +151,10 @@ def _judged(
     causes += [(each.expected_at, each.incident_id) for each in awaited if each.incident_id]
     if not causes and not is_open and (awaited or (overdue.stuck_at or heard_until) > heard_until):
         return free._replace(check_at=heard_until + allowance(watch.period) // 10)
-    sibling = None if is_open else of_runs.get(overdue.top_run_id or b"")
+    # They have missed the same run of their DAG if neither was written after the other was due.
+    alike = (
+        e for e in siblings if max(e.written_at, watch.written_at) < min(e.expected_at, watch.expected_at)
+    )
+    sibling = None if is_open else next((each.incident_id for each in alike), None)
     cause = min(causes)[1] if causes else sibling or watch.own_id
-    return free._replace(check_at=retired_at, incident_id=cause, top_run_id=overdue.top_run_id)
+    return free._replace(check_at=retired_at, incident_id=cause, dag_id=overdue.dag_id)
