@@ -74,6 +74,25 @@ class DatasetRecord(Struct, gc=False):
     facets: Raw
 
 
+class IncidentRecord(Struct, gc=False):
+    """An incident as it was when it opened or closed."""
+
+    incident_id: str
+    sequence: int  # the highest is the newest
+    state: str  # open, closed, retired or withdrawn
+    kind: str
+    opened_at: datetime
+    closed_at: datetime | None
+    noticed_at: datetime
+    is_about_job: bool
+    run_id: str | None
+    namespace: str | None  # null if the job or dataset has since been deleted
+    name: str | None
+    message: str | None
+    owners: list[str]
+    truncated: bool = False  # the last four were too large for the topic
+
+
 class Truncated(Struct, omit_defaults=True):
     """Stands in for a record that is too large for its topic."""
 

@@ -55,6 +55,17 @@ CATALOG_LAG = Gauge(
 )
 CATALOG_BACKLOG = Gauge("ingester_catalog_backlog", "Runs, jobs and datasets that wait for the projector.")
 PROJECTION_ERRORS = Gauge("ingester_projection_errors", "Runs, jobs and datasets that a rule cannot handle.")
+OPEN_INCIDENTS = Gauge("ingester_open_incidents", "Incidents that are open.", ["kind"])
+INCIDENT_STREAM_LAG = Gauge(
+    "ingester_incident_stream_lag_seconds", "Age of the oldest opening or closing that is not published."
+)
+NOTIFICATIONS = Counter("ingester_notifications", "Attempts to notify a target.", ["target", "result"])
+NOTIFICATIONS_WAITING = Gauge(
+    "ingester_notifications_waiting", "Incidents that a target is due to hear of, and has not.", ["target"]
+)
+NOTIFICATIONS_HELD = Gauge(
+    "ingester_notifications_held_seconds", "Time for which the catalog's delay has kept a notification back."
+)
 DEPENDENCY_UP = Gauge("ingester_dependency_up", "0 while a dependency is failing, else 1.", ["dependency"])
 
 

@@ -10,7 +10,8 @@ from ingester.settings.archive import ArchiveSettings
 from ingester.settings.client import ClientSettings
 from ingester.settings.database import DatabaseSettings
 from ingester.settings.gateway import GatewaySettings
-from ingester.settings.kafka import STREAMS, KafkaSettings
+from ingester.settings.kafka import INCIDENTS, STREAMS, KafkaSettings
+from ingester.settings.notifying import NotifyingSettings
 from ingester.settings.parsing import MIB as MIB
 from ingester.settings.parsing import ParsingSettings
 from ingester.settings.process import ProcessSettings
@@ -28,6 +29,7 @@ PIPELINES = (
 
 
 class Settings(
+    NotifyingSettings,
     ArchiveSettings,
     ClientSettings,
     ProcessSettings,
@@ -50,7 +52,7 @@ class Settings(
 
     @model_validator(mode="after")
     def _reads_nothing_it_writes(self) -> Self:
-        if set(self.topics) & {self.topic(name) for name in (*STREAMS, "dead-letters")}:
+        if set(self.topics) & {self.topic(name) for name in (*STREAMS, INCIDENTS, "dead-letters")}:
             raise ValueError(f"{label('topics')} must not name a topic that the worker writes")
         return self
 
@@ -62,9 +64,18 @@ class Settings(
         return self.topics or (self.topic("events"),)
 
     @property
+    def stream_topics(self) -> dict[str, str]:
+        """Those that the split agent writes."""
+        return {each: self.topic(each) for each in self.streams if each in STREAMS and "split" in self.agents}
+
+    @property
+    def incidents_topic(self) -> str | None:
+        return self.topic(INCIDENTS) if INCIDENTS in self.streams and "split" in self.agents else None
+
+    @property
     def written_topics(self) -> tuple[str, ...]:
-        streams = self.streams if "split" in self.agents else ()
-        return tuple(self.topic(name) for name in (*streams, "dead-letters"))
+        """Those that ingestion cannot go on without."""
+        return (*self.stream_topics.values(), self.topic("dead-letters"))
 
     @property
     def consumer_group(self) -> str:

@@ -10,7 +10,9 @@ from ingester.settings.targets import HttpSecret, Target
 
 TopicName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
-STREAMS = ("runs", "facets.run", "facets.input", "facets.output", "facets.dataset")
+STREAMS = ("runs", "facets.run", "facets.input", "facets.output", "facets.dataset")  # the split agent's
+INCIDENTS = "incidents"
+_EVERY_STREAM = (*STREAMS, INCIDENTS)
 
 
 class KafkaSettings(BaseModel):
@@ -30,7 +32,9 @@ class KafkaSettings(BaseModel):
         (), description="The topics of events; PREFIX.events by default. Sending goes to the first."
     )
     group: str | None = Field(None, min_length=1, description="The consumer group; PREFIX by default.")
-    streams: tuple[str, ...] = Field(STREAMS, description="The derived streams that the split agent writes.")
+    streams: tuple[str, ...] = Field(
+        _EVERY_STREAM, description="The derived streams; none without the split agent."
+    )
 
     stream_format: Literal["json", "avro"] = Field(
         "json", description="The format of the derived streams: json or avro."
@@ -67,6 +71,6 @@ class KafkaSettings(BaseModel):
     @field_validator("streams")
     @classmethod
     def _are_streams(cls, streams: tuple[str, ...]) -> tuple[str, ...]:
-        if not set(streams) <= set(STREAMS):
-            raise ValueError(f"must be among {', '.join(STREAMS)}")
+        if not set(streams) <= set(_EVERY_STREAM):
+            raise ValueError(f"must be among {', '.join(_EVERY_STREAM)}")
         return streams

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from typing import get_args
 
 from confluent_kafka import KafkaException
 
@@ -14,8 +15,9 @@ from ingester.kafka.source import Source
 from ingester.observability import metrics, outage
 from ingester.observability.errors import UserError
 from ingester.observability.outage import Outage
+from ingester.rules.incidents import Kind
 from ingester.settings import Settings
-from ingester.store import gaps
+from ingester.store import gaps, notices
 from ingester.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -44,6 +46,10 @@ class Monitor:
                 counts = Counter(each.consumer_group for each in await database.call(gaps.find))
                 for source in self._sources:
                     metrics.OPEN_GAPS.labels(source.group).set(counts[source.group])
+                if "sink" in self._settings.agents:
+                    incidents = await database.call(notices.count_open)
+                    for kind in get_args(Kind):
+                        metrics.OPEN_INCIDENTS.labels(kind).set(incidents.get(kind, 0))
                 await asyncio.sleep(self._settings.check_interval)
 
     async def _watch_topics(self) -> None:

@@ -59,7 +59,7 @@ class Pipeline:
             "merge": merge,
             "sink": partial(sink, writer, projecting, group),
             "split": partial(
-                split, self._reads, publisher, stream_topics(settings), Formats(settings, registry)
+                split, self._reads, publisher, settings.stream_topics, Formats(settings, registry)
             ),
             "publish": partial(publish, publisher, settings.topic("dead-letters")),
         }
@@ -92,7 +92,3 @@ class Pipeline:
         if self._forwarder:
             await self._forwarder.close()
         await self.source.close(timeout)
-
-
-def stream_topics(settings: Settings) -> dict[str, str]:
-    return {stream: settings.topic(stream) for stream in settings.streams if "split" in settings.agents}

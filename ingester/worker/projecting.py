@@ -35,8 +35,8 @@ _KEEP_THE_PROCESS = 30.0  # seconds, after its last large pass
 
 
 class Projecting:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, after_a_pass: Callable[[], None] = lambda: None) -> None:
+        self._settings, self._after_a_pass = settings, after_a_pass
         self._process: ProjectorProcess | None = None
         self._last_large_pass = 0.0
         self._is_behind = False
@@ -93,6 +93,7 @@ class Projecting:
         is_due = not (self._is_behind and left.is_worth_waiting_for(_WHILE_BEHIND))
         if is_due and await (self._process.project() if self._process else self._call(projector.project)):
             metrics.STAGE_SECONDS.labels("project").observe(time.monotonic() - began)
+            self._after_a_pass()
         await asyncio.sleep(began + _BETWEEN_PASSES - time.monotonic())
 
     async def _read_statements(self) -> None:

@@ -22,6 +22,7 @@ from ingester.settings import Settings
 from ingester.settings.parsing import MIB
 from ingester.store.connection import describe
 from ingester.worker import health
+from ingester.worker.announcing import Announcing
 from ingester.worker.app import App
 from ingester.worker.monitor import Monitor
 from ingester.worker.pipeline import Pipeline
@@ -43,7 +44,8 @@ class Worker:
         self._until_idle = until_idle
         self._admin = Admin(settings)
         self._pipelines: list[Pipeline] = []
-        self._projecting = Projecting(settings) if "sink" in settings.agents else None
+        self._announcing = Announcing(settings, self._admin) if "sink" in settings.agents else None
+        self._projecting = Projecting(settings, self._announcing.wake) if self._announcing else None
 
     @property
     def outcomes(self) -> Counter[str]:
@@ -104,6 +106,8 @@ class Worker:
         marking = asyncio.ensure_future(watermarks.run() if self._projecting else asyncio.Event().wait())
         idle = asyncio.ensure_future(self._is_idle(rebuilt) if self._until_idle else asyncio.Event().wait())
         try:
+            if self._announcing:
+                self._announcing.start()
             await app.start()
             log.info("Reading %s", ", ".join(self._settings.source_topics))
             await _first_of(app.failure, stopped, idle, monitor, marking)
@@ -115,6 +119,8 @@ class Worker:
             marking.cancel()
             rebuilding.cancel()
             projecting.cancel()
+            if self._announcing:
+                await self._announcing.close()
             with suppress(TimeoutError):  # Faust's stop can hang after a crash
                 await asyncio.wait_for(app.stop(), _STOP_TIMEOUT)
             publisher.close()
@@ -138,14 +144,16 @@ class Worker:
     async def _leave_no_backlog(self, stopped: asyncio.Future[Any], watermarks: Watermarks) -> None:
         """This may be the last worker. Once told to stop, it gives the catalog a little longer."""
 
-        async def catch_up(projecting: Projecting) -> None:
+        async def catch_up(projecting: Projecting, announcing: Announcing) -> None:
             await projecting.catch_up()
             if self._until_idle and not stopped.done():  # with what is late or stuck by now
                 await watermarks.look_once()
                 await projecting.catch_up()
+                await announcing.notify_once(watermarks.look_once)
+            await announcing.publish()
 
-        if self._projecting:
-            catching_up = asyncio.ensure_future(catch_up(self._projecting))
+        if self._projecting and self._announcing:
+            catching_up = asyncio.ensure_future(catch_up(self._projecting, self._announcing))
             try:
                 if not stopped.done():
                     await _first_of(catching_up, stopped)

@@ -81,3 +81,23 @@ CREATE TABLE store.watermarks (
 
 CREATE INDEX run_datasets_tested ON store.run_datasets (dataset_id, first_seen) WHERE passed_tests IS NOT NULL OR failed_tests IS NOT NULL;
 CREATE INDEX columns_that_left ON store.field_changes (node_id) WHERE change <> 'added';
+
+CREATE TABLE store.leases (
+    name   text PRIMARY KEY,
+    holder uuid NOT NULL,
+    until  timestamptz NOT NULL
+) WITH (fillfactor = 20);
+
+CREATE TABLE store.notices (
+    incident_id uuid PRIMARY KEY,
+    is_open     boolean NOT NULL,
+    noticed_at  timestamptz NOT NULL,
+    story       jsonb
+);
+
+CREATE TABLE store.deliveries (
+    incident_id uuid NOT NULL REFERENCES store.notices ON DELETE CASCADE,
+    target      text NOT NULL,
+    told_at     timestamptz,
+    PRIMARY KEY (incident_id, target)
+);

@@ -24,7 +24,7 @@ CUTOFF = datetime(2022, 1, 1, tzinfo=UTC)
 NOT_HISTORY = {
     *("migrations", "pruner", "positions", "gaps", "reader_limits", "rebuild", "rederived", "spared"),
     *("queue", "deferred", "projection_errors", "pruned_versions", "deleted_events", "traces"),
-    *("incident_changes", "watermarks", "job_alarms"),
+    *("incident_changes", "watermarks", "job_alarms", "leases", "notices", "deliveries"),
 }
 
 

@@ -1,0 +1,1 @@
+DELETE FROM store.incident_changes WHERE id = ANY ($1)

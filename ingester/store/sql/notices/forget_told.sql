@@ -1,0 +1,1 @@
+DELETE FROM store.deliveries WHERE target = $1 AND incident_id = ANY ($2)

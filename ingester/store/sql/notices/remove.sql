@@ -1,0 +1,1 @@
+DELETE FROM store.notices WHERE incident_id = ANY ($1)
