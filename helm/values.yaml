@@ -54,6 +54,16 @@ worker:
     requests: { cpu: 500m, memory: 512Mi }
     limits: { memory: 2Gi }
 
+# Whom the workers tell of incidents; see docs/how-to/notifications.md. With none of these, nothing is sent.
+notifications:
+  pageUrl: "" # where people reach `serve`, for links
+  alertmanager:
+    urls: [] # each member of the cluster
+    secret: "" # in place of those, if they hold a password; with commas between them
+    key: urls
+    ca: { secret: "", key: ca.crt }
+  apprise: { secret: "", key: urls } # URL or OWNER=URL, one on each line
+
 # Of the workers.
 autoscaling:
   mode: none # keda, on consumer lag; or cpu

@@ -74,6 +74,22 @@ IngesterCatalogBehind:
   for: 15m
   summary: Lineage, fields and failures are out of date.
 
+IngesterNotificationsLate:
+  components: [worker]
+  severity: critical
+  expr: >-
+    max by (target) (ingester_notifications_waiting{$pods}) > 0
+    or max(ingester_notifications_held_seconds{$pods}) > 300
+  for: 15m
+  summary: Incidents are open, and their owners have not been told.
+
+IngesterIncidentStreamBehind:
+  components: [worker]
+  severity: warning
+  expr: max(ingester_incident_stream_lag_seconds{$pods}) > 300
+  for: 15m
+  summary: Incidents do not reach their topic.
+
 IngesterDatabaseWentBack:
   components: [worker]
   severity: warning

@@ -30,6 +30,10 @@ worker:
     unit: s
     queries:
       "lag": max(ingester_catalog_lag_seconds{$pods})
+  - title: Open incidents
+    unit: short
+    queries:
+      "{{kind}}": max by (kind) (ingester_open_incidents{$pods})
   - title: Time paused by backpressure
     unit: percentunit
     queries:

@@ -28,6 +28,7 @@ and a changed setting replaces the pods.
   {{- $_ := set $set "migrate" (not $values.migration.enabled) }}
   {{- $_ := set $set "drain_timeout" 25 }}
 {{- end }}
+{{- if and (eq .component "worker") $values.notifications }}{{ template "ingester.notifications" $it }}{{ end }}
 {{- if eq .component "gateway" }}{{ template "ingester.tokens" $it }}{{ end }}
 {{- if eq .component "serve" }}{{ template "ingester.readers" $it }}{{ end }}
 {{- if eq .component "forwarder" }}{{ template "ingester.targets" $it }}{{ end }}
@@ -92,6 +93,25 @@ and a changed setting replaces the pods.
   {{- $_ := set $.settings (print "kafka_" (replace "." "_" $name)) $value }}
 {{- end }}
 {{- $_ := set .settings "brokers" $kafka.brokers }}
+{{- end }}
+
+{{- define "ingester.notifications" }}
+{{- $given := .values.notifications }}
+{{- if and $given.alertmanager.urls $given.alertmanager.secret }}
+  {{- fail "set only one of notifications.alertmanager.urls and notifications.alertmanager.secret" }}
+{{- end }}
+{{- with $given.pageUrl }}{{ $_ := set $.settings "page_url" . }}{{ end }}
+{{- with $given.alertmanager.urls }}{{ $_ := set $.settings "alertmanager_url" . }}{{ end }}
+{{- if $given.alertmanager.ca.secret }}
+  {{- $_ := set .files "alertmanager/ca.crt" $given.alertmanager.ca }}
+  {{- $_ := set .settings "alertmanager_ca_file" "/etc/ingester/alertmanager/ca.crt" }}
+{{- end }}
+{{- range $name, $source := dict "INGESTER_ALERTMANAGER_URL" $given.alertmanager "INGESTER_NOTIFY" $given.apprise }}
+  {{- if $source.secret }}
+    {{- $from := dict "secretKeyRef" (dict "name" $source.secret "key" $source.key) }}
+    {{- $_ := set $ "env" (append $.env (dict "name" $name "valueFrom" $from)) }}
+  {{- end }}
+{{- end }}
 {{- end }}
 
 {{- define "ingester.tokens" }}

@@ -13,6 +13,7 @@ from benchmarks import peer
 from benchmarks.archive import archive
 from benchmarks.events import read
 from benchmarks.growth import growth
+from benchmarks.incidents.delay import delay
 from benchmarks.latency import latency
 from benchmarks.locks import watching_locks
 from benchmarks.product import CHECKOUT, drain, start_product
@@ -154,6 +155,15 @@ def test_a_worker_that_waits_for_a_lock_is_seen(rig):
         product.database.execute("COMMIT")
         product.wait_for(topic.markers, 0)
     assert 0 < waits.share(1) < 1
+
+
+def test_each_failure_is_timed_to_its_incidents_row_and_record(rig, capsys):
+    delay(rig, rate=20, seconds=1)
+
+    found = tables(capsys.readouterr().out)
+    for name in ("row", "record"):
+        p50, p99, most = map(number, found[name])
+        assert 0 < p50 <= p99 <= most
 
 
 def test_latency_times_the_first_event_of_every_run(rig, capsys):

@@ -91,6 +91,19 @@ IngesterCatalogBehind:
   - { at: 30, fires: true, series: { "ingester_catalog_lag_seconds{}": 0+0x30, "ingester_projection_errors{}": 1x30 } }
   - { at: 30, fires: false, series: { "ingester_catalog_lag_seconds{}": 2x30, "ingester_projection_errors{}": 0+0x30 } }
 
+IngesterNotificationsLate:
+  - at: 20 # only the sender has any waiting
+    fires: true
+    series:
+      'ingester_notifications_waiting{target="slack"}': 2x20
+      'ingester_notifications_waiting{target="slack",pod="b"}': 0+0x20
+  - { at: 30, fires: true, series: { "ingester_notifications_held_seconds{}": 0+60x30 } }
+  - { at: 20, fires: false, series: { 'ingester_notifications_waiting{target="slack"}': 2x9 0 2x9 } }
+
+IngesterIncidentStreamBehind:
+  - { at: 30, fires: true, series: { "ingester_incident_stream_lag_seconds{}": 0+60x30 } }
+  - { at: 30, fires: false, series: { "ingester_incident_stream_lag_seconds{}": 1x30 } }
+
 IngesterDatabaseWentBack:
   - { at: 10, fires: true, series: { 'ingester_rereads_total{reason="database_went_back"}': 0+0x5 2x5 } }
   - at: 10 # before the first scrape

@@ -37,7 +37,7 @@ def environment_of(pod, secrets, root):
 
 def settings_of(pod, folder):
     """What the ingester would make of the pod's variables."""
-    any_secret = defaultdict(lambda: defaultdict(lambda: "secret"))
+    any_secret = defaultdict(lambda: defaultdict(lambda: "secret", urls="https://secret.example"))
     return load_settings({}, environment_of(pod, any_secret, folder))
 
 

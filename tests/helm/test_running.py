@@ -14,6 +14,7 @@ from ingester.settings import Settings
 from tests.helm.chart import dashboard_of, render, rules_of
 from tests.helm.kubelet import Kubelet, values_for
 from tests.helm.prometheus import Prometheus
+from tests.notifying.targets import Webhook
 from tests.support.events import encode, run_event
 from tests.support.waiting import wait_until
 
@@ -128,8 +129,10 @@ def test_every_query_has_data_in_a_prometheus_that_scrapes_the_pods(rig, kubelet
     secrets["tokens"] = {"tokens.toml": (tmp_path / "tokens.toml").read_text(), "token": token}
     backend = rig.start("gateway", prefix=f"{rig.prefix}.far", gateway_tokens_file=tmp_path / "tokens.toml")
     target = {"url": backend.url, "token": {"secret": "tokens", "key": "token"}}
+    secrets["chat"] = {"urls": stack.enter_context(closing(Webhook())).url}
     values = values_for(
         rig,
+        notifications={"apprise": {"secret": "chat"}},
         gateway={"enabled": True, "tokens": {"secret": "tokens"}},
         serve={"enabled": True, "allowAnonymous": True},
         forwarder={"enabled": True, "targets": {"far": target}},

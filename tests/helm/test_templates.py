@@ -62,13 +62,23 @@ def test_a_components_false_or_zero_overrides_the_shared_setting(tmp_path):
 def test_a_pod_is_given_only_the_secrets_that_it_uses(everything):
     kafka, postgres = {"kafka-ca", "kafka-client", "kafka-user"}, {"postgres", "postgres-ca"}
     assert {component: secrets_of(pod) for component, pod in everything.pods.items()} == {
-        "worker": kafka | postgres,
+        "worker": kafka | postgres | {"alerts-ca", "chat"},
         "forwarder": kafka | postgres | {"catalog"},
         "gateway": kafka | {"tokens"},
         "serve": {"replica", "postgres-ca", "readers"},
         "migration": {"owner", "postgres-ca"},
         "prune": postgres,
     }
+
+
+def test_workers_are_told_whom_to_notify(everything, tmp_path):
+    worker = settings_of(everything.pods["worker"], tmp_path)
+    assert (len(worker.alertmanager_url), len(worker.recipients)) == (2, 1)
+    assert (worker.alertmanager_ca_file.name, worker.page_url) == ("ca.crt", "https://lineage.example.com")
+
+    from_a_secret = render(values={"notifications": {"alertmanager": {"secret": "alerts"}}}).pods["worker"]
+    (url,) = settings_of(from_a_secret, tmp_path).alertmanager_url
+    assert url.get_secret_value() == "https://secret.example"
 
 
 def test_serve_is_told_who_may_read(everything, tmp_path):

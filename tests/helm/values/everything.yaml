@@ -11,6 +11,10 @@ database: { passwordKey: password, ca: { secret: postgres-ca } }
 migration: { secret: owner }
 worker:
   settings: { drain_timeout: 90.5, streams: [runs] }
+notifications:
+  pageUrl: https://lineage.example.com
+  alertmanager: { urls: ["https://alerts-0:9093", "https://alerts-1:9093"], ca: { secret: alerts-ca } }
+  apprise: { secret: chat }
 autoscaling: { mode: keda, keda: { lagPerWorker: 1000000 } }
 prune: { enabled: true }
 gateway: { enabled: true, tokens: { secret: tokens }, service: { annotations: { team: data } } }
