@@ -1,13 +1,15 @@
 -- Incidents, and whose they are.
 
--- A job's incident is also for the owners of what the job should write.
+-- A job's incident is also for the owners of what the job should write. A failure that has closed has no origins.
 CREATE FUNCTION store.incident_owners(i store.incidents, limits text[]) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN ARRAY(
         SELECT unnest(store.owners(NULL, i.run_id, limits)) WHERE i.job_id IS NOT NULL
         UNION
         SELECT unnest(store.owners(node, (SELECT written_by FROM store.node_states WHERE node_id = node), limits))
-        FROM unnest(CASE WHEN i.job_id IS NULL THEN ARRAY[i.node_id] ELSE i.origins END) AS node
+        FROM unnest(CASE WHEN i.job_id IS NULL THEN ARRAY[i.node_id] WHEN i.closed_at IS NULL THEN i.origins
+                         ELSE i.origins || ARRAY(SELECT node_id FROM store.missed_writes m
+                                                 WHERE (m.run_id, m.job_id) = (i.run_id, i.job_id) AND NOT is_tested) END) AS node
         WHERE store.shown_as(node, limits) IS NOT NULL
         ORDER BY 1);
 END $$;

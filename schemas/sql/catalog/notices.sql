@@ -6,9 +6,9 @@ RETURN i.kind = 'late' AND i.closed_at IS NOT NULL
    AND ((SELECT written_at FROM store.node_states WHERE node_id = i.node_id) >= i.closed_at) IS NOT TRUE;
 
 -- The nearest of what it affects, in all and for each owner: `ingester.model.notices.Effect`.
-CREATE FUNCTION store.incident_effects(i store.incidents, most integer, OUT effect jsonb, OUT effects jsonb) LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION store.effects_by_owner(incident uuid, most integer, OUT effect jsonb, OUT effects jsonb) LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    WITH affected AS MATERIALIZED (SELECT * FROM store.affected_datasets(i)),
+    WITH affected AS MATERIALIZED (SELECT * FROM lineage.affected_by(incident)),
     each AS (
         SELECT owner, jsonb_build_object('datasets', count(*), 'nearest', (array_agg(left(name, 1000) ORDER BY depth, name))[:most]) AS part
         FROM affected CROSS JOIN unnest(owners || NULL::text) AS owner GROUP BY owner)

@@ -6,5 +6,5 @@ SELECT jsonb_strip_nulls(jsonb_build_object(
     'cause', (SELECT left(name, 1000) FROM store.incidents cause CROSS JOIN store.incident_name(cause, '{}')
               WHERE i.kind = 'failed' AND cause.id = (SELECT store.incident_cause(i, '{}')))))::text
 FROM store.incidents i CROSS JOIN store.incident_name(i, '{}') AS about
-LEFT JOIN LATERAL (SELECT * FROM store.incident_effects(i, $2) WHERE $2::integer IS NOT NULL OFFSET 0) AS found ON true
+LEFT JOIN LATERAL (SELECT * FROM store.effects_by_owner(i.id, $2) WHERE $2::integer IS NOT NULL OFFSET 0) AS found ON true
 WHERE id = $1 AND closed_at IS NULL
