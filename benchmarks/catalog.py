@@ -138,6 +138,11 @@ async def page_beside_failures(server: str) -> None:
                 medians.append(client.time("/dataset?namespace=shapes&name=warm", [{}] * 30).median)
             if b"Out of date" not in client.get("/dataset?namespace=shapes&name=mart0", {}):
                 raise report.Failed("the failures left nothing stale")
+            if f"{_LOADERS} open incidents".encode() not in client.get("/", {}):
+                raise report.Failed("the failures opened no incident")
+            pages = {"Home": "/", "A stale table": "/dataset?namespace=shapes&name=mart0"}
+            rows = [(title, f"{client.time(page, [{}] * 9).median:,.0f}") for title, page in pages.items()]
+    report.table(("Beside those failures", "Median ms"), rows)
     before, after = medians
     target = f"An unrelated table's page, with {_LOADERS} failed loaders above {_BELOW:,} tables"
     report.targets([(target, f"{after:.1f} ms, against {before:.1f}", after / before < _OF_NO_FAILURE)])

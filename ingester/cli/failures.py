@@ -14,7 +14,7 @@ from ingester.cli.verdict import exit_status, print_doubts
 from ingester.cli.wording import bold, dim, heading, line, when
 from ingester.queries import failures as queries
 from ingester.queries.failures import Failure
-from ingester.queries.incidents import failures_open
+from ingester.queries.incidents import failures_before
 from ingester.queries.ingestion import Ingestion, ingestion
 from ingester.queries.pool import Snapshot
 from ingester.settings import Settings
@@ -41,7 +41,7 @@ def failures(
     async def work(snapshot: Snapshot) -> tuple[list[Failure], datetime | None, int, Ingestion]:
         found = await queries.standing_first(snapshot, since, limit + 1, limit)
         latest = await queries.latest_event_at(snapshot)
-        return found, latest, await failures_open(snapshot), await ingestion(snapshot)
+        return found, latest, await failures_before(snapshot, since), await ingestion(snapshot)
 
     found, latest, incidents, state = query(settings, work)
     stands = any(each.succeeded_at is None or each.stale for each in found)
@@ -54,7 +54,7 @@ def failures(
         err.print("There are more; see --limit and --since.")
     if not found and (hint := wording.empty_window("failures", since, latest)):
         err.print(hint, soft_wrap=True)
-    if incidents and not stands:
+    if incidents:
         earlier = (
             f"{counted(incidents, 'incident')} of earlier failures {'is' if incidents == 1 else 'are'} open"
         )

@@ -21,7 +21,7 @@ from ingester.queries.ingestion import Ingestion, ingestion
 from ingester.queries.pool import Snapshot
 from ingester.settings import Settings
 
-app = typer.Typer()
+app = typer.Typer(subcommand_metavar="[COMMAND]")
 
 
 class _Found(NamedTuple):
@@ -154,7 +154,7 @@ def _print_incident(it: Incident) -> None:
     if it.cause_incident_id:
         line(1, f"A removed column explains it: incident {it.cause_incident_id}")
     if it.affected_count:
-        line(1, f"Affects {counted(it.affected_count, 'dataset')}{':' if it.affected else ''}")
+        line(1, f"Affects {counted(it.affected_count, 'dataset')}", _owned(it.affected_owners))
     width = min(60, max((len(each.name) for each in it.affected), default=0))
     for each in it.affected:
         line(2, each.name.ljust(width), dim(each.namespace), _owned(each.owners))

@@ -22,7 +22,10 @@ class Affected(Struct):
 
 
 class Incident(Struct):
-    """A row of `lineage.incidents`. `affected` has the nearest of the `affected_count` datasets."""
+    """A row of `lineage.incidents`.
+
+    `affected` has the nearest of the `affected_count` datasets, and `affected_owners` the owners of them all.
+    """
 
     incident_id: UUID
     kind: Kind
@@ -38,9 +41,10 @@ class Incident(Struct):
     cause_incident_id: UUID | None
     affected_count: int = 0
     affected: list[Affected] = field(default_factory=list)
+    affected_owners: list[str] = field(default_factory=list)
 
 
-class Effect(NamedTuple):
+class _Effect(NamedTuple):
     datasets: int
     owners: list[str]
 
@@ -74,13 +78,17 @@ async def described(snapshot: Snapshot, entries: Sequence[Entry], most_affected:
         each.affected_count = counts[each.incident_id]
         if each.affected_count and most_affected:
             each.affected = await affected(snapshot, each.incident_id, most_affected)
+            each.affected_owners = sorted({owner for one in each.affected for owner in one.owners})
+    cut = {each.incident_id: each for each in found if len(each.affected) < each.affected_count}
+    for id, effect in (await _effects(snapshot, list(cut))).items():
+        cut[id].affected_owners = effect.owners
     return found
 
 
 async def one(snapshot: Snapshot, incident_id: UUID, most_affected: int | None) -> Incident | None:
     for found in await by_id(snapshot, [incident_id]):
-        if effect := (await effects(snapshot, [incident_id])).get(incident_id):
-            found.affected_count = effect.datasets
+        if effect := (await _effects(snapshot, [incident_id])).get(incident_id):
+            found.affected_count, found.affected_owners = effect
             found.affected = await affected(snapshot, incident_id, most_affected)
         return found
     return None
@@ -96,12 +104,10 @@ async def affected(snapshot: Snapshot, incident_id: UUID, most: int | None) -> l
     return await snapshot.rows(Affected, sql("incidents/affected"), incident_id, most)
 
 
-async def effects(
-    snapshot: Snapshot, ids: Sequence[UUID], *, with_owners: bool = False
-) -> dict[UUID, Effect]:
+async def _effects(snapshot: Snapshot, ids: Sequence[UUID]) -> dict[UUID, _Effect]:
     """Of those that are open. To ask for many at once is far quicker than for each."""
-    rows = await snapshot.connection.fetch(sql("incidents/effects"), ids, with_owners)
-    return {id: Effect(datasets, owners or []) for id, datasets, owners in rows}
+    rows = await snapshot.connection.fetch(sql("incidents/effects"), ids) if ids else []
+    return {id: _Effect(datasets, sorted(owners)) for id, datasets, owners in rows}
 
 
 async def causes(snapshot: Snapshot, found: Sequence[Incident]) -> dict[UUID | None, Incident]:
@@ -124,9 +130,9 @@ async def of_job(snapshot: Snapshot, job: Node) -> list[UUID]:
     return await _ids(snapshot, "of_job", job.namespace, job.name)
 
 
-async def failures_open(snapshot: Snapshot) -> int:
-    """How many incidents of failed runs and tests are open."""
-    return int(await snapshot.value(sql("incidents/failures_open")))
+async def failures_before(snapshot: Snapshot, time: datetime) -> int:
+    """How many open incidents are of runs and tests that last failed before then."""
+    return int(await snapshot.value(sql("incidents/failures_before"), time))
 
 
 async def _ids(snapshot: Snapshot, name: str, *arguments: object) -> list[UUID]:

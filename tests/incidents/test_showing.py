@@ -7,12 +7,13 @@ import pytest
 from ingester.http.page import addresses
 from ingester.http.page.addresses import View
 from ingester.projector.incidents.clock import note_watermarks
+from tests import platform
 from tests.cli.queries.support import HOSTILE, invoke, output, refusal
 from tests.http.support import served
-from tests.http.test_awkward_sites import failing, page, turned
+from tests.http.test_awkward_sites import failing, page, shaped, turned
 from tests.http.v2.support import get, pages
 from tests.incidents.support import DAY, HOUR, hear, live
-from tests.store.relations.build import ask, copy, table
+from tests.store.relations.build import ask, copy, mention, table
 from tests.support.events import facet, run_id
 
 
@@ -103,6 +104,42 @@ async def test_counts_agree_with_lists_for_more_incidents_than_one_walk_serves(s
     assert affecting == [id for id, _, owners in counted if owners] and len(affecting) == 130
 
 
+async def test_a_dataset_has_the_incidents_that_list_it(store):
+    await store.write(*platform.events())
+    listing = await ask(
+        store, "SELECT namespace, name, incident_id FROM lineage.incident_datasets ORDER BY 1, 2, 3"
+    )
+    assert len(listing) == 7
+    assert listing == await ask(
+        store,
+        """SELECT DISTINCT canonical_namespace, canonical_name, incident_id
+           FROM lineage.datasets, lineage.incidents_affecting(namespace, name) ORDER BY 1, 2, 3""",
+    )
+
+
+async def test_home_keeps_what_matters_behind_heartbeats_and_new_columns(store, client):
+    trace = "Traceback (most recent call last):\n" + '  File "a.py", line 1\n    f()\n' * 90
+    read = table(
+        "calls", columnLineage={"fields": {"phone": {"inputFields": [mention("crm", field="phone")]}}}
+    )
+    stream = {"jobType": facet(processingType="STREAMING", integration="FLINK", jobType="JOB")}
+    await live(
+        store,
+        *(copy("", [shaped("crm", "id", "phone")], 1, 0, job="crm"), copy(["crm"], [read], 2, 1, job="call")),
+        copy("", [shaped("crm", "id")], 3, 2, job="crm"),
+        *(copy("", [shaped("wide", *map(str, range(n)))], 10 + n, 3 + n // 2, job="widen") for n in (1, 31)),
+        *(copy("", "b", 4, 0), copy("", "b", 5, 1, **failing(f"{trace}\x1b[31mKeyError: 'rye'\x1b[0m"))),
+        *(copy("", "s", 6, 20 + n // 10, "RUNNING", "flow", job_facets=stream, beat=n) for n in range(300)),
+    )
+    home = await page(client, "")
+    assert "Failed: KeyError: 'rye'" in home.text and "[31m" not in home.text
+    assert home.card("columns").text.startswith(
+        "Schema changes Removed phone int crm in warehouse · by the run"
+    )
+    assert home.card("written").links[:3] == ["s", "wide", "crm"]
+    assert sum(card.text.count("Added") for card in await turned(client, "changes", "columns")) == 30
+
+
 async def test_an_acknowledged_incident_goes_last_and_stays_open(store, client):
     await live(store, *broken(1, 1), *broken(2, 2))
     wide = listed(store)["incidents"][0]["incident_id"]
@@ -136,6 +173,8 @@ async def test_an_owner_sees_what_affects_their_data_and_a_mistyped_one_gets_no_
         copy("", [owned("apart", "bo")], 6, 1, job="apart"),
     )
     assert names(listed(store, "--owner", "ana")["incidents"]) == ["load1"]
+    for most in ("0", "1", "9"):
+        assert listed(store, "--max-affected", most)["incidents"][0]["affected_owners"] == ["Ana"]
     assert names((await get(client, "incidents", owner="ANA"))["items"]) == ["load1"]
     assert [
         command(store, "incidents", "--check", "--owner", o).exit_code for o in ("ana", "bo", "an", "")

@@ -1,9 +1,9 @@
-"""The last hour of a made-up shop's data platform.
+"""The last two hours of a made-up shop's data platform.
 
 Flink streams orders into a lake. An Airflow DAG has Spark clean them and dbt build two marts, then fails
 to forecast, which leaves another team's purchase plan stale. One mart is built under another name, and
 renamed. Since Spark's last run its job has lost an input, and its table a column that another job reads.
-A copy of the stock, made every five minutes, has stopped. On the way one event arrives late, one arrives
+A copy of the stock, made every ten minutes, has stopped. On the way one event arrives late, one arrives
 twice, and one is broken.
 """
 
@@ -42,7 +42,7 @@ def sample_messages(now: datetime) -> list[bytes]:
     start = now.replace(microsecond=0) - timedelta(hours=1)
     events = [*_stream(start), *_pipeline(start + timedelta(minutes=40)), *_catalogue(start)]
     events += _before_the_release(start + timedelta(minutes=10))
-    events += [*_planning(start + timedelta(minutes=20)), *_stock(start)]
+    events += [*_planning(start + timedelta(minutes=20)), *_stock(start - timedelta(hours=1))]
     events.sort(key=lambda each: each["eventTime"])
 
     *_, spark_start, spark_end = (each for each in events if each.get("job", {}).get("namespace") == "spark")
@@ -116,7 +116,7 @@ def _stock(start: datetime) -> list[Json]:
     events = []
     for number in range(8):
         run = Run("cron", "copy_stock", "PYTHON", "JOB", owner="team:supply")
-        events += _copy(run, start + timedelta(minutes=5 * number), SHELVES, STOCK, 5200 - 35 * number)
+        events += _copy(run, start + timedelta(minutes=10 * number), SHELVES, STOCK, 5200 - 35 * number)
     return events
 
 

@@ -123,9 +123,16 @@ BEGIN
         UNION
         SELECT s.source_node FROM above JOIN store.followed_outputs(o) f ON f.node_id = above.node
         JOIN store.output_sources s ON s.set_id = f.source_set WHERE store.may_reach(s.source_node, o)
+    ), suspects AS MATERIALIZED (  -- so that the cost does not grow with incidents elsewhere
+        SELECT i FROM store.incidents i WHERE i.closed_at IS NULL AND (
+            i.origins && ARRAY(TABLE above) OR i.id = (SELECT e.incident_id FROM store.expected_writes e WHERE e.node_id = own[1])
+            OR i.run_id IN (SELECT m.run_id FROM store.missed_writes m WHERE m.node_id = ANY (ARRAY(TABLE above))
+                            UNION ALL
+                            SELECT root.run_id FROM store.stale_nodes n
+                            JOIN store.stale_roots root ON (root.node_id, root.is_tested) = (n.root_id, n.is_tested) WHERE n.node_id = own[1]))
     )
-    SELECT DISTINCT i.id FROM store.incidents i CROSS JOIN store.harmed_first(i, o) h
-    WHERE i.closed_at IS NULL AND (h.node = own[1] OR h.spreads AND h.node IN (TABLE above));
+    SELECT DISTINCT (s.i).id FROM suspects s CROSS JOIN store.harmed_first(s.i, o) h
+    WHERE h.node = own[1] OR h.spreads AND h.node IN (TABLE above);
 END $$;
 COMMENT ON FUNCTION lineage.incidents_affecting IS 'The open incidents that have this dataset, in any spelling, among their `incident_datasets`.';
 

@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.http.page.support import behind_proxy, node
+from tests.http.page.support import ORDERS, behind_proxy, node
+from tests.http.page.test_graph import BETWEEN_THE_NIGHTS
 from tests.http.page.test_graph_in_browser import press
 from tests.http.v2.support import INCIDENT
 
@@ -41,3 +42,33 @@ def test_a_notifications_link_works_under_a_prefix(tab, site):
         press(tab, tab.get_by_role("link", name="See the run"))
         expect(tab.locator("pre.error")).to_contain_text("phone")
         assert tab.url.startswith(root)
+
+
+def test_a_list_that_is_left_open_is_refreshed_or_says_that_it_cannot_be(browser, site):
+    with browser.new_context() as context:
+        tab = context.new_page()
+        tab.clock.install()
+        tab.goto(site)
+        link = tab.get_by_role("link", name="See ingestion")
+        link.focus()
+        tab.locator("h1").evaluate("title => title.textContent = 'Old news'")
+        tab.clock.fast_forward(61_000)
+        expect(tab.locator("h1")).to_contain_text("open incidents")
+        expect(link).to_be_focused()
+        context.set_offline(True)
+        tab.clock.fast_forward(61_000)
+        expect(tab.locator(".progress")).to_contain_text("cannot be reached")
+
+
+def test_a_finger_reaches_the_notices_over_the_drawing_and_a_write_in_the_plot(browser, site):
+    with browser.new_context(
+        base_url=site, has_touch=True, viewport={"width": 390, "height": 800}
+    ) as context:
+        tab = context.new_page()
+        tab.goto(ORDERS.address(column="usd", as_of=BETWEEN_THE_NIGHTS))
+        for name in ("Back to today", "Clear"):
+            (link := tab.get_by_role("link", name=name)).tap()
+            expect(link).to_have_count(0)
+        tab.locator(".tabs").get_by_role("link", name="Details").tap()
+        tab.locator(".plot .span").last.tap()
+        expect(tab.locator(".heading")).to_contain_text("See the job")

@@ -52,7 +52,7 @@ def test_the_sample_is_shown_and_the_shells_own_cluster_is_left_alone(rig, scrat
     )
     assert "3 open incidents\n\nfailed  sales.forecast  airflow\n  Failed: ValueError: no exchange" in shown
     assert re.search(r"dw\.supply\.purchase_plan .* owned by team:supply", shown)
-    assert re.search(r"late  dw\.supply\.stock .*\n.*every 5 minutes", shown)
+    assert re.search(r"late  dw\.supply\.stock .*\n.*every 10 minutes", shown)
     assert "missing_name: $.job.name is missing" in shown
     assert "demo --keep" in shown
     assert result.stderr.splitlines()[-1] == "Sent 48 messages to openlineage.events; starting a worker"

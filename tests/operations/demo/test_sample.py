@@ -19,6 +19,6 @@ def test_the_sample_is_strictly_valid_but_for_one_broken_message_and_has_one_dup
     assert [event.warnings for event in events if event.warnings] == []
 
 
-def test_the_sample_happens_in_the_last_hour():
+def test_the_sample_happens_in_the_last_two_hours():
     times = [datetime.fromisoformat(json.loads(message)["eventTime"]) for message in sample_messages(NOW)]
-    assert NOW - timedelta(hours=1) <= min(times) < max(times) <= NOW
+    assert NOW - timedelta(hours=2) <= min(times) < max(times) <= NOW

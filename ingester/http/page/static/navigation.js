@@ -1,6 +1,7 @@
 // Links and forms marked `data-stay` change the address and the content without a reload, which keeps the
 // reader's place in the graph.
 const progress = document.querySelector(".progress");
+const REFRESH = 60_000;
 let pending;
 
 function say(text) {
@@ -19,7 +20,7 @@ async function visit(url, remember, around) {
     if (!signal.aborted) say("The server cannot be reached. Try again in a moment.");
     return;
   }
-  if (!answer.ok || answer.redirected || !page.querySelector("main")) return location.assign(url);
+  if (!answer.ok || answer.redirected || !page.querySelector("main")) return remember ? location.assign(url) : location.reload();
   remember?.call(history, null, "", url);
   around(() => replaceMain(page));
   say("");
@@ -31,7 +32,8 @@ function replaceMain(page) {
   document.title = page.title;
   document.querySelector("main").replaceWith(main);
   if (active.isConnected) return;
-  const again = document.getElementById(active.id);
+  const twin = [...main.querySelectorAll("a")].find((link) => link.href === active.href);
+  const again = document.getElementById(active.id) ?? twin;
   if (again && active.type === "search") again.replaceWith(active); // with what was typed meanwhile
   (active.isConnected ? active : (again ?? main)).focus({ preventScroll: true });
 }
@@ -72,4 +74,11 @@ export function watchNavigation(graph) {
   });
   addEventListener("popstate", () => graph && visit(location.href, null, keeping()));
   addEventListener("pageshow", () => say(""));
+
+  // A list that is left open must not go on saying that all is well.
+  setInterval(() => {
+    const input = document.querySelector("main input:focus");
+    const isTyping = input && input.value !== input.defaultValue;
+    if (document.querySelector("main[data-live]") && !isTyping) visit(location.href, null, keeping());
+  }, REFRESH);
 }

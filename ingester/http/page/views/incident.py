@@ -18,12 +18,9 @@ _UNKNOWN = "no such incident is known. One is withdrawn if a late event disprove
 async def page(request: web.Request) -> web.Response:
     id, pages = parameters.uuid(request, "id"), Pages(request)
     async with snapshot(request) as reading:
-        if not (found := await incidents.by_id(reading, [id])):
+        if not (it := await incidents.one(reading, id, pages.reach(_MOST, "affected"))):
             raise web.HTTPNotFound(text=_UNKNOWN)
-        (it,) = found
-        effect = (await incidents.effects(reading, [id], with_owners=True)).get(id, incidents.Effect(0, []))
-        affected = await incidents.affected(reading, id, pages.reach(_MOST, "affected"))
-        causes = await incidents.causes(reading, found)
+        causes = await incidents.causes(reading, [it])
         explained = await incidents.by_id(reading, await incidents.explained_by(reading, id))
         run = next(iter(await runs(reading, [it.run_id])), None) if it.run_id else None
         state = await ingestion(reading)
@@ -31,8 +28,7 @@ async def page(request: web.Request) -> web.Response:
         request,
         "incident.html",
         it=it,
-        effect=effect,
-        affected=pages.of("affected", affected, _MOST)._replace(total=effect.datasets),
+        affected=pages.of("affected", it.affected, _MOST)._replace(total=it.affected_count),
         causes=causes,
         explained=pages.of("explained", explained, _MOST, whole=True),
         run=run,

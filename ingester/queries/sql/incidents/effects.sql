@@ -1,1 +1,1 @@
-SELECT * FROM lineage.incident_effects($1, $2)
+SELECT * FROM lineage.incident_effects($1, with_owners => true)
