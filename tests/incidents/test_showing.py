@@ -174,7 +174,9 @@ async def test_an_owner_sees_what_affects_their_data_and_a_mistyped_one_gets_no_
     )
     assert names(listed(store, "--owner", "ana")["incidents"]) == ["load1"]
     for most in ("0", "1", "9"):
-        assert listed(store, "--max-affected", most)["incidents"][0]["affected_owners"] == ["Ana"]
+        assert listed(store, "--owner", "ana", "--max-affected", most)["incidents"][0]["affected_owners"] == [
+            "Ana"
+        ]
     assert names((await get(client, "incidents", owner="ANA"))["items"]) == ["load1"]
     assert [
         command(store, "incidents", "--check", "--owner", o).exit_code for o in ("ana", "bo", "an", "")

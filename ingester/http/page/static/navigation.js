@@ -32,7 +32,7 @@ function replaceMain(page) {
   document.title = page.title;
   document.querySelector("main").replaceWith(main);
   if (active.isConnected) return;
-  const twin = [...main.querySelectorAll("a")].find((link) => link.href === active.href);
+  const twin = [...main.querySelectorAll("a")].find((link) => link.href === active.href && link.text === active.text);
   const again = document.getElementById(active.id) ?? twin;
   if (again && active.type === "search") again.replaceWith(active); // with what was typed meanwhile
   (active.isConnected ? active : (again ?? main)).focus({ preventScroll: true });
