@@ -104,12 +104,14 @@ async def test_counts_agree_with_lists_for_more_incidents_than_one_walk_serves(s
     assert affecting == [id for id, _, owners in counted if owners] and len(affecting) == 130
 
 
-async def test_a_dataset_has_the_incidents_that_list_it(store):
+async def test_a_dataset_has_its_own_incidents_and_those_that_list_it(store, client):
     await store.write(*platform.events())
     listing = await ask(
         store, "SELECT namespace, name, incident_id FROM lineage.incident_datasets ORDER BY 1, 2, 3"
     )
     assert len(listing) == 7
+    landing = await page(client, addresses.dataset("postgres://localhost:5432", "shop.landing.orders"))
+    assert "Column removed shop.landing.orders" in landing.card("incidents").text
     assert listing == await ask(
         store,
         """SELECT DISTINCT canonical_namespace, canonical_name, incident_id

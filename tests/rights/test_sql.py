@@ -42,6 +42,8 @@ def arguments(kind, namespace, name, run, incident):
         "run_id": run,
         "run_ids": [run],
         "incident_id": incident,
+        "with_own": True,
+        "with_owners": True,
         "field": None,
         "fields": [None],
         "outcomes": ["COMPLETE", "FAIL"],

@@ -109,7 +109,8 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.incident_effects IS 'For each open incident, or each of these that is open, how many `incident_datasets` it has. `owners` are all of theirs, and null unless asked for, since that takes longer.';
 
-CREATE OR REPLACE FUNCTION lineage.incidents_affecting(namespace text, name text) RETURNS TABLE (incident_id uuid) LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION lineage.incidents_affecting(namespace text, name text, with_own boolean DEFAULT false)
+RETURNS TABLE (incident_id uuid) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     o CONSTANT store.walk_options := store.walk_options(true, NULL, false, true, NULL, false);
     own CONSTANT uuid[] := ARRAY(SELECT node FROM store.listed_nodes(ARRAY(SELECT id FROM store.node_named(namespace, name, o.limits) WHERE id IS NOT NULL), o));
@@ -125,16 +126,18 @@ BEGIN
         JOIN store.output_sources s ON s.set_id = f.source_set WHERE store.may_reach(s.source_node, o)
     ), suspects AS MATERIALIZED (  -- so that the cost does not grow with incidents elsewhere
         SELECT i FROM store.incidents i WHERE i.closed_at IS NULL AND (
-            i.origins && ARRAY(TABLE above) OR i.id = (SELECT e.incident_id FROM store.expected_writes e WHERE e.node_id = own[1])
+            i.node_id = own[1] OR i.origins && ARRAY(TABLE above)
+            OR i.id = (SELECT e.incident_id FROM store.expected_writes e WHERE e.node_id = own[1])
             OR i.run_id IN (SELECT m.run_id FROM store.missed_writes m WHERE m.node_id = ANY (ARRAY(TABLE above))
                             UNION ALL
                             SELECT root.run_id FROM store.stale_nodes n
                             JOIN store.stale_roots root ON (root.node_id, root.is_tested) = (n.root_id, n.is_tested) WHERE n.node_id = own[1]))
     )
-    SELECT DISTINCT (s.i).id FROM suspects s CROSS JOIN store.harmed_first(s.i, o) h
-    WHERE h.node = own[1] OR h.spreads AND h.node IN (TABLE above);
+    SELECT (s.i).id FROM suspects s, LATERAL (SELECT ((s.i).node_id = own[1]) IS TRUE) AS it (is_own)
+    WHERE with_own AND is_own OR EXISTS (SELECT FROM store.harmed_first(s.i, o) h WHERE h.node = own[1] OR h.spreads AND h.node IN (TABLE above))
+    ORDER BY is_own DESC, (s.i).opened_at DESC, (s.i).id;
 END $$;
-COMMENT ON FUNCTION lineage.incidents_affecting IS 'The open incidents that have this dataset, in any spelling, among their `incident_datasets`.';
+COMMENT ON FUNCTION lineage.incidents_affecting IS 'The open incidents that have this dataset, in any spelling, among their `incident_datasets`, and `with_own` all that are about it. Its own come first, and then the latest.';
 
 CALL store.expose('lineage.affected_by', 'lineage.incident_effects', 'lineage.incidents_affecting');
 

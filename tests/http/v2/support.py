@@ -32,6 +32,13 @@ def examples():
         yield endpoint, {name: values[name] for name in endpoint.parameters if name in values}
 
 
+def lists(parameter):
+    """The examples that take it, less one: no column of the platform has a tag."""
+    return [
+        each for each in examples() if parameter in each[0].parameters and each[0].name != "inherited_tags"
+    ]
+
+
 def address(endpoint, values):
     """The path, and the query's parameters."""
     query = {name: each for name, each in values.items() if not endpoint.is_in_path(name)}

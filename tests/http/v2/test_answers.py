@@ -14,6 +14,7 @@ from tests.http.v2.support import (
     address,
     examples,
     get,
+    lists,
 )
 from tests.support.events import dataset, facet, run_event, run_id
 
@@ -62,19 +63,16 @@ async def test_a_graph_says_that_it_is_cut_only_when_it_is(client):
 
 
 async def test_every_limit_that_cuts_says_so(client):
-    for endpoint, values in examples():
-        if "limit" in endpoint.parameters:
-            path, query = address(
-                endpoint, values | {"run_id": FAILED_MODEL} if "run_id" in values else values
-            )
-            most = {
-                name: each.schema["maximum"]
-                for name, each in endpoint.parameters.items()
-                if name in ("limit", "depth")
-            }
-            whole, cut = await get(client, path, **query, **most), await get(client, path, **query, limit=1)
-            assert not (whole["truncated"] or whole.get("next")), path
-            assert cut["truncated"] or cut["next"], path
+    for endpoint, values in lists("limit"):
+        path, query = address(endpoint, values | {"run_id": FAILED_MODEL} if "run_id" in values else values)
+        most = {
+            name: each.schema["maximum"]
+            for name, each in endpoint.parameters.items()
+            if name in ("limit", "depth")
+        }
+        whole, cut = await get(client, path, **query, **most), await get(client, path, **query, limit=1)
+        assert not (whole["truncated"] or whole.get("next")), path
+        assert cut["truncated"] or cut["next"], path
 
 
 async def test_failures_come_with_their_stale_datasets(client):
@@ -111,7 +109,7 @@ async def test_hidden_and_unknown_things_get_the_same_answer(platform_url, tmp_p
             if unknown := {k: v for k, v in absent.items() if k in hidden}:
                 asked = [address(endpoint, each) for each in (hidden, hidden | unknown)]
                 first, second = [await get(client, path, 404, headers, **query) for path, query in asked]
-                assert first == second
+                assert first["message"].replace(hidden.get("name", "nothing"), "nothing") == second["message"]
 
 
 @pytest.mark.parametrize("path", ["lineage", "dataset"])

@@ -8,20 +8,19 @@ import pytest
 from ingester.http.api.v2 import jobs
 from ingester.http.api.v2.paging import page, place
 from tests.http.support import served
-from tests.http.v2.support import address, examples, get, pages
+from tests.http.v2.support import address, get, lists, pages
 from tests.support.events import at, run_event, run_id
 
 BAKE = {"namespace": "bakery", "name": "bake"}
 
 
 async def test_pages_add_up_to_the_list(client):
-    for endpoint, values in examples():
-        if "cursor" in endpoint.parameters:
-            path, query = address(endpoint, values)
-            (whole,) = await pages(client, path, **query, limit=100)
-            parts = await pages(client, path, **query, limit=1)
-            assert len(parts) == len(whole["items"]) > 1, path
-            assert [item for each in parts for item in each["items"]] == whole["items"]
+    for endpoint, values in lists("cursor"):
+        path, query = address(endpoint, values)
+        (whole,) = await pages(client, path, **query, limit=100)
+        parts = await pages(client, path, **query, limit=1)
+        assert len(parts) == len(whole["items"]) > 1, path
+        assert [item for each in parts for item in each["items"]] == whole["items"]
 
 
 async def test_new_runs_shift_no_page_and_the_end_of_reach_is_told(store, database_url, monkeypatch):
