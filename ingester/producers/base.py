@@ -25,6 +25,7 @@ class Producer:
     job_facet: str | None = None  # by which its jobs are known, if they have no `jobType`
     restarts = True  # a START that is later than a FAIL or ABORT begins a new attempt
     routes = False  # `sources_of` tells which inputs go to which output
+    qualifies_tables = False  # so a source with a bare name in its column lineage is no table
     error_facet: str | None = None  # a run facet that it sends in place of `errorMessage`
     consumer_facet: str | None = None  # a dataset facet that lists what reads the dataset
     detail_facets: tuple[str, ...] = ()  # run facets that `run_details` reads

@@ -11,6 +11,7 @@ from ingester.producers.base import Consumer, Producer
 class Dbt(Producer):
     integration = "DBT"
     url_marks = ("/integration/dbt",)
+    qualifies_tables = True  # its parser gives a CTE that has `SELECT *` as the source of a column
     consumer_facet = "dbt_exposures"  # on the inputs and the output of a model that was built
 
     def consumers(self, body: Mapping[str, Any]) -> list[Consumer] | None:

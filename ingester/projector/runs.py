@@ -155,11 +155,11 @@ async def _routes(session: Session, job: Job, uses: Collection[Use]) -> Routes:
 
 async def _source_facets(session: Session, ids: Collection[Id]) -> SourceFacets:
     source_facets: dict[tuple[Id, Id], SourceFacet] = {}
-    for id, target, content, is_stated, has_columns, *source in await session.fetch(
+    for id, target, content, is_stated, has_columns, is_untyped, *source in await session.fetch(
         "runs.source_facets", list(ids)
     ):
         source_facets.setdefault(
-            (id, target), SourceFacet(id, content, is_stated, [], has_columns)
+            (id, target), SourceFacet(id, content, is_stated, [], has_columns, is_untyped)
         ).sources.append(Source(*source))
     return source_facets
 

@@ -36,6 +36,7 @@ class SourceFacet(NamedTuple):
     is_stated: bool  # it is a `lineage` facet
     sources: list[Source]
     has_columns: bool = True
+    is_untyped: bool = False  # no edge has a type, as from parsers that leave out joins and filters
     meant: tuple[tuple[Id, Source], ...] = ()  # the input that each short name in it stands for
 
 
@@ -90,6 +91,7 @@ class ColumnSet(NamedTuple):
     facet_ids: list[Id]
     meant: Mapping[Id, Source]
     hidden: frozenset[Id] = frozenset()  # the source nodes that are left out
+    is_untyped: bool = False
 
 
 class Version(NamedTuple):
@@ -282,6 +284,7 @@ class _Edges:
             use.dataset_id,
             [each.id for each in standing],
             dict(pair for each in standing for pair in each.meant),
+            is_untyped=bool(standing) and all(each.is_untyped for each in standing),
         )
         # A job's `lineage` facet speaks of several datasets. Any other set is the same for each partition.
         set_id = id_of(

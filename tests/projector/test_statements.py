@@ -67,11 +67,18 @@ async def test_a_failed_run_changes_nothing_and_a_silent_one_keeps_the_edges(sto
 async def test_what_a_producer_sent_stands_until_sql_that_is_wholly_understood_replaces_it(store):
     sent = copy("a", [table("b", columnLineage=from_columns(x="a"))], job="make b", **says("select y from a"))
     await tell(store, sent)
-    assert await store.value("SELECT count(*) FROM store.statements") == 0
+    assert await columns(store, "is_current") == {"a.id>b.x"}
     await tell(store, model("a", "b", "select *, y from a", 2, 1))
     assert await columns(store, "is_current") == {"a.id>b.x"}
     await tell(store, model("a", "b", "select y from a", 3, 2))
     assert await columns(store, "is_current") == {"a.y>b.y"}
+
+
+async def test_sql_is_not_parsed_where_the_edges_that_were_sent_have_types(store):
+    sent = from_columns(x="a")
+    sent["fields"]["x"]["inputFields"][0]["transformations"] = [{"type": "DIRECT"}]
+    await tell(store, copy("a", [table("b", columnLineage=sent)], **says("select y from a")))
+    assert await store.value("SELECT count(*) FROM store.statements") == 0
 
 
 async def test_edges_join_only_the_runs_own_datasets(store):

@@ -99,6 +99,12 @@ def read_sources(facet: Facet, namespace: str, name: str, inputs: Inputs) -> Fac
     return _with(facet, columns=sorted(columns, key=repr), names=rows, **parts)
 
 
+def names_a_cte(facet: Facet, inputs: Collection[str]) -> bool:
+    """Takes column lineage as `read_sources` gave it, from a producer that qualifies every table."""
+    names = facet.normal["names"] if facet.normal else ()
+    return any(id not in inputs and "." not in name and "/" not in name for id, _, name in names)
+
+
 def _source(id: str, namespace: str, name: str, inputs: Inputs) -> str | None:
     if id in inputs.ids:
         return id

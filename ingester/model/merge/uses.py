@@ -107,6 +107,17 @@ class Uses:
             self._readings[key] = readings.read_sources(facet, owner.namespace, owner.name, inputs)
         return self._readings[key]
 
+    def _column_lineage(self, event: Event, dataset: Dataset) -> Facet | None:
+        """One that stops at a CTE counts as not sent, so that the SQL gives all the columns."""
+        if not (sent := dataset.facets.get("columnLineage")):
+            return None
+        if not _has_columns(facet := self._read(event, dataset, sent)):
+            return None
+        is_broken = producer_of(event).qualifies_tables and readings.names_a_cte(
+            facet, self._inputs_of(event).ids
+        )
+        return None if is_broken else facet
+
     def _schema(self, dataset: Dataset) -> Facet | None:
         """An empty one says nothing."""
         facet = dataset.facets.get("schema")
@@ -181,9 +192,7 @@ class Uses:
             self._use(event, job_id, True, old_id).flags |= RENAMED_AWAY
 
     def _add_sources(self, event: Event, job_id: str, dataset: Dataset, use: Use) -> None:
-        if (columns := dataset.facets.get("columnLineage")) and _has_columns(
-            columns := self._read(event, dataset, columns)
-        ):
+        if columns := self._column_lineage(event, dataset):
             _add_source_facet(use, self._history.add(event, dataset.id, job_id, columns))
         if stated := dataset.facets.get("lineage"):
             if stated.normal:

@@ -46,10 +46,12 @@ SELECT id, name, (SELECT name FROM store.jobs WHERE id = $2) AS job FROM store.d
 SELECT id, namespace, name FROM store.datasets WHERE id = ANY ($1)
 
 -- name: source_facets
-SELECT h.id, c.target_id, h.content_id, c.evidence = 'lineage', c.evidence <> 'lineage' OR c.target_id = ANY (h.with_columns),
+SELECT h.id, c.target_id, h.content_id, c.evidence = 'lineage', c.evidence <> 'lineage' OR c.target_id = ANY (h.with_columns), h.is_untyped,
        c.source_id, c.evidence, coalesce(n.node_id, c.source_id)
 FROM (SELECT id, content_id, CASE WHEN facet = 'columnLineage' THEN '{}' ELSE ARRAY(
-                 SELECT DISTINCT target_id FROM store.column_edges WHERE history_id = facet_history.id) END AS with_columns
+                 SELECT DISTINCT target_id FROM store.column_edges WHERE history_id = facet_history.id) END AS with_columns,
+             facet = 'columnLineage' AND (
+                 SELECT true FROM store.column_edges WHERE history_id = facet_history.id AND type IS NOT NULL LIMIT 1) IS NULL AS is_untyped
       FROM store.facet_history WHERE id = ANY ($1) OFFSET 0) h
 JOIN store.facet_edges c ON c.history_id = h.id
 LEFT JOIN store.nodes n ON n.dataset_id = c.source_id

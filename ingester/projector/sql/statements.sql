@@ -95,9 +95,9 @@ DELETE FROM store.sql_sources s USING gone WHERE (s.version_id, s.target_id) = (
 SELECT version_id, target_id, o.is_current,
        (SELECT true FROM store.outputs rival
         WHERE node_id = p.node_id AND column_set IS NOT NULL AND NOT is_current AND columns_from IS NULL AND NOT is_rename
-          AND (SELECT true FROM store.sql_outputs WHERE (version_id, target_id) = (rival.version_id, rival.target_id)) IS NULL
+          AND (SELECT true FROM store.sql_outputs WHERE (version_id, target_id) = (rival.version_id, rival.target_id) AND NOT only_checks) IS NULL
           AND o.is_current LIMIT 1) IS TRUE,
-       CASE WHEN o.columns_from IS NULL THEN o.column_set END
+       CASE WHEN o.columns_from IS NULL AND NOT p.only_checks THEN o.column_set END
 FROM store.sql_outputs p JOIN store.outputs o USING (version_id, target_id) WHERE p.node_id = ANY ($1)
 
 -- name: sources

@@ -20,7 +20,7 @@ class State(NamedTuple):
 
     is_current: bool
     has_rival: bool  # a producer's column edges would be carried over to it
-    column_set: Id | None  # unless that is carried over
+    column_set: Id | None  # unless that is carried over, or was sent
 
 
 def changed_nodes(work: Work) -> set[Id]:
@@ -108,7 +108,7 @@ class _Tracer:
             plan = outline.decode_plan(row.plan)
             found = trace(plan, given, target)
             ids = {each.source_node: each.source_id for each in sources}
-            edges = [] if yields and not found.is_whole else rules.edges_of(found, ids)
+            edges = [] if row.only_checks or (yields and not found.is_whole) else rules.edges_of(found, ids)
             set_id = id_of(sorted(id_of(*each) for each in edges)) if edges else None
             if set_id:
                 self.sets[set_id] = [column(set_id, *each, False) for each in edges]

@@ -1,4 +1,4 @@
-"""Gives a run that sent SQL and no column lineage a job version that has its plans."""
+"""Gives a run that sent SQL and no typed column lineage a job version that has its plans."""
 
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -20,8 +20,8 @@ async def with_plans(
     session: Session, work: Work, known: Mapping[Id, Version], rows: list[VersionRun]
 ) -> tuple[dict[Id, Version], list[VersionRun]]:
     """Takes the versions and the rows that the facts alone give, and returns those to store."""
-    silent = {id: outputs for id, each in known.items() if (outputs := versions.silent_outputs(each))}
-    asked = [row for row in rows if row.version_id in silent]
+    wanted = {id: outputs for id, each in known.items() if (outputs := versions.outputs_to_trace(each))}
+    asked = [row for row in rows if row.version_id in wanted]
     units = columns(((*row[:2], row.status == "declared") for row in asked), 3)
     sent = [
         (asked[n - 1], *rest) for n, *rest in await session.fetch("statements.sent", *units, session.horizon)
@@ -35,7 +35,7 @@ async def with_plans(
     names = {id: name for id, (name, _) in named.items()}
     scripts: dict[VersionRun, list[tuple[bool, Key, Id]]] = {}
     for row, is_own, statement, event in sent:
-        _, scheme = named.get(silent[row.version_id][0].node_id, ("", ""))
+        _, scheme = named.get(wanted[row.version_id][0].node_id, ("", ""))
         scripts.setdefault(row, []).append((is_own, (statement, scheme), event))
     outlines = await _outlines(session, work, scripts)
 
@@ -78,7 +78,7 @@ async def _store(session: Session, work: Work, planned: Collection[Planned]) -> 
     outputs, sources = [], []
     for version, plans in planned:
         for each in plans if version.id not in stored else ():
-            outputs.append(SqlOutput(version.id, each.target_id, each.node_id, each.plan))
+            outputs.append(SqlOutput(version.id, each.target_id, each.node_id, each.plan, each.only_checks))
             sources += [SqlSource(version.id, each.target_id, *source) for source in each.sources]
             work.reshaped.add(each.node_id)
     await session.sync(SQL_OUTPUTS, [], outputs)

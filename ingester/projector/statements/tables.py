@@ -11,6 +11,7 @@ class SqlOutput(NamedTuple):
     target_id: Id
     node_id: Id
     plan: bytes
+    only_checks: bool
     basis: Id | None = None
     column_set: Id | None = None
     fields: list[str] | None = None

@@ -13,6 +13,7 @@ class OutputPlan(NamedTuple):
     node_id: Id
     plan: bytes
     sources: list[tuple[Id, Id]]  # each node, and a name of it that the run read
+    only_checks: bool
 
 
 class Planned(NamedTuple):
@@ -20,13 +21,17 @@ class Planned(NamedTuple):
     plans: list[OutputPlan]
 
 
-def silent_outputs(version: Version) -> list[Output]:
-    """Those that it wrote from a source and sent no columns for. One that wraps a run leaves that to it."""
+def outputs_to_trace(version: Version) -> list[Output]:
+    """Those that it wrote from a source and sent no columns for. One that wraps a run leaves that to it.
+
+    Column edges with no types may lack joins, filters and `*`, so they are checked against the SQL.
+    """
+    untyped = {id for id, each in version.column_sets.items() if each.is_untyped}
     return [
         each
         for each in version.outputs
-        if each.column_set is None and each.source_set and each.is_write and each.is_listed
-        if not (each.is_test or each.wraps)
+        if each.column_set is None or each.column_set in untyped
+        if each.source_set and each.is_write and each.is_listed and not (each.is_test or each.wraps)
     ]
 
 
@@ -36,16 +41,17 @@ def planned(
     """`names` has those of its datasets, and of their nodes."""
     outputs = _names((use for use in version.listed if use.is_output), names)
     found = []
-    for set_id, silent in grouped(silent_outputs(version), lambda each: each.source_set or b"").items():
+    for set_id, own_outputs in grouped(
+        outputs_to_trace(version), lambda each: each.source_set or b""
+    ).items():
         paired = {each.source_node for each in version.source_sets[set_id]}
         inputs = [use for use in version.listed if not use.is_output and use.node_id in paired]
         plans = binding.plans(own, below, _names(inputs, names), outputs)
         read = {use.node_id: use.dataset_id for use in reversed(inputs)}
-        for each in silent:
+        for each in own_outputs:
             if inputs and (plan := plans.get(each.node_id)):
-                found.append(
-                    OutputPlan(each.target_id, each.node_id, outline.encode(plan), sorted(read.items()))
-                )
+                traced = each.target_id, each.node_id, outline.encode(plan), sorted(read.items())
+                found.append(OutputPlan(*traced, only_checks=each.column_set is not None))
     if not found:
         return Planned(version, [])
     id = id_of(version.id, found)

@@ -23,16 +23,17 @@ CREATE TABLE store.unread_statements (
 CREATE INDEX unread_statements_by_id ON store.unread_statements (id);
 CREATE INDEX unread_statements_by_time ON store.unread_statements (seen_at);
 
--- The rows of `outputs` whose columns come from SQL.
+-- The rows of `outputs` whose columns come from SQL, or are checked against it.
 CREATE TABLE store.sql_outputs (
-    version_id uuid NOT NULL,
-    target_id  uuid NOT NULL,
-    node_id    uuid NOT NULL,
-    plan       bytea NOT NULL,   -- `ingester.rules.sql.outline.Plan`, in MessagePack
-    basis      uuid,             -- a hash of the schemas with which it gave the rest
-    column_set uuid,
-    fields     text[],           -- that it writes
-    is_whole   boolean NOT NULL, -- it creates the dataset, with just those
+    version_id  uuid NOT NULL,
+    target_id   uuid NOT NULL,
+    node_id     uuid NOT NULL,
+    plan        bytea NOT NULL,   -- `ingester.rules.sql.outline.Plan`, in MessagePack
+    only_checks boolean NOT NULL, -- the producer sent the edges, and the SQL tells what else it reads
+    basis       uuid,             -- a hash of the schemas with which it gave the rest
+    column_set  uuid,
+    fields      text[],           -- that it writes
+    is_whole    boolean NOT NULL, -- it creates the dataset, with just those
     PRIMARY KEY (version_id, target_id)
 );
 CREATE INDEX sql_outputs_by_node ON store.sql_outputs (node_id);

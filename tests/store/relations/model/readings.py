@@ -33,6 +33,13 @@ def source(name, owner, inputs):
     return None if parts(name)[-1] in FUNCTIONS else name
 
 
+def stops_at_a_cte(use, names):
+    """Takes the sources that its column lineage names."""
+    meant = {source(each, use.name, use.event.inputs) for each in names} - {None, *use.event.inputs}
+    is_dbt = use.event.job and integration(use.event) == "DBT"
+    return is_dbt and any(not set(name) & set("./") for _, name in meant)
+
+
 def through_jobs(entry, entries):
     """The datasets that go into the jobs that an entry comes from, however many jobs lie between."""
 

@@ -52,9 +52,10 @@ class Target:
                         columns |= _columns(
                             source | {"name": meant[1]}, target_field, sent.get("transformationType")
                         )
-            self.columns |= columns
-            self.source_facets |= {frozenset(columns)} - {frozenset()}
-            self.has_source_facets |= bool(columns)
+            if columns and not readings.stops_at_a_cte(use, [each[0] for each in columns]):
+                self.columns |= columns
+                self.source_facets.add(frozenset(columns))
+                self.has_source_facets = True
 
 
 def _columns(source, name, old=None):
