@@ -6,7 +6,7 @@ on through it, so the cost follows what is shown and not what a hub can reach.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -47,6 +47,18 @@ class Group(NamedTuple):
     cut: bool  # there are more
 
 
+class _Limits(NamedTuple):
+    nodes: int
+    edges: int
+    crowd: int
+    in_group: int
+    in_one_walk: int
+
+
+_PICTURE = _Limits(MOST_NODES, MOST_EDGES, CROWD, MOST_IN_GROUP, _IN_ONE_WALK)
+_NO_LIMITS = _Limits(*[10**9] * len(_PICTURE))
+
+
 class Wishes(NamedTuple):
     expanded: Collection[str] = ()  # keys of sides to follow one step, whatever the depth
     picked: Collection[str] = ()  # keys of datasets that are never folded
@@ -71,8 +83,52 @@ async def neighbourhood(
     only_jobs: Collection[Node] | None = None,
 ) -> Neighbourhood:
     """`depths` says how far to go from each start. `only_jobs` limits the edges into the starts."""
+    return await _grow(_Known(snapshot, period, _PICTURE), depths, wishes, only_jobs, _PICTURE)
+
+
+async def ways_to_matches(
+    snapshot: Snapshot,
+    depths: Mapping[Side, int],
+    period: Period,
+    wishes: Wishes,
+    only_jobs: Collection[Node] | None,
+    matching: Callable[[Neighbourhood], set[Node]],
+) -> tuple[Neighbourhood, set[Node]]:
+    """The matches too. They are sought in all that lies within the depths, so no group or limit hides one."""
+    known = _Known(snapshot, period, _NO_LIMITS)
+    whole = await _grow(known, depths, wishes, only_jobs, _NO_LIMITS)
+    matches = matching(whole)
+    ends = matches | {side.node for side in whole.read if side.key in wishes.expanded}
+    for upward in (True, False):
+        sides = [side for side in whole.read if side.upward == upward]
+        back = ((edge.far(upward), side.node) for side in sides for edge in known.edges[side])
+        astray = whole.nodes.keys() - reachable(ends, back)
+        for side in sides:
+            known.edges[side] = [edge for edge in known.edges[side] if edge.far(upward) not in astray]
+    wishes = wishes._replace(preferred=matches.union(wishes.preferred))
+    return await _grow(known, depths, wishes, only_jobs, _PICTURE), matches
+
+
+def reachable(starts: set[Node], pairs: Iterable[tuple[Node, ...]]) -> set[Node]:
+    onward = defaultdict(set)
+    for source, target in pairs:
+        onward[source].add(target)
+    found, waiting = set(starts), list(starts)
+    while waiting:
+        new = onward[waiting.pop()] - found
+        found |= new
+        waiting += new
+    return found
+
+
+async def _grow(
+    known: "_Known",
+    depths: Mapping[Side, int],
+    wishes: Wishes,
+    only_jobs: Collection[Node] | None,
+    limits: _Limits,
+) -> Neighbourhood:
     found = Neighbourhood(dict.fromkeys(side.node for side in depths))
-    known = _Known(snapshot, period)
     narrowed = {side for side in depths if side.upward and side.key not in wishes.expanded}
     reached: dict[Side, int] = {}
     crowded: list[Side] = []
@@ -97,10 +153,10 @@ async def neighbourhood(
                 edges = [edge for edge in edges if edge.job in only_jobs]
             neighbours = _neighbours(side, edges)
             new = [node for node in neighbours if node not in found.nodes]
-            if len(new) > CROWD:
+            if len(new) > limits.crowd:
                 crowded.append(side)
                 new = _in_sight(new, wishes)
-            if len(found.nodes) + len(new) > MOST_NODES and side.key not in wishes.expanded:
+            if len(found.nodes) + len(new) > limits.nodes and side.key not in wishes.expanded:
                 found.cut = True
                 continue
             found.nodes.update(dict.fromkeys(new))
@@ -112,7 +168,12 @@ async def neighbourhood(
 
     found.read.update(reached)
     for side in reached:
-        _gather(found, side, known.edges[side], side in crowded)
+        edges = known.edges[side]
+        if outside := _gather(found, side, edges, limits.edges):
+            if side in crowded:
+                found.groups.append(Group(side, outside, len(edges) >= known.limits.in_group))
+            else:
+                found.unexplored.add(side)
     return found
 
 
@@ -126,27 +187,25 @@ def _in_sight(crowd: list[Node], wishes: Wishes) -> list[Node]:
     return list(dict.fromkeys(first + picked))
 
 
-def _gather(found: Neighbourhood, side: Side, edges: list[Edge], crowded: bool) -> None:
-    """Sorts one side's edges into those that are drawn, and those that lead out of the picture."""
+def _gather(found: Neighbourhood, side: Side, edges: list[Edge], most: int) -> list[Node]:
+    """Adds those of one side's edges that are drawn, and returns where the others lead."""
     inside: dict[tuple[Node, Node], list[Edge]] = defaultdict(list)
     outside: list[Edge] = []
     for edge in edges:
         (inside[edge.source, edge.target] if edge.far(side.upward) in found.nodes else outside).append(edge)
     for pair in sorted(inside):
-        if pair in found.edges or len(found.edges) < MOST_EDGES:
+        if pair in found.edges or len(found.edges) < most:
             found.edges[pair] = max(found.edges.get(pair, []), inside[pair], key=len)
         else:
             found.cut = True
-    if outside and crowded:
-        found.groups.append(Group(side, _neighbours(side, outside), len(edges) >= MOST_IN_GROUP))
-    elif outside:
-        found.unexplored.add(side)
+    return _neighbours(side, outside)
 
 
 class _Known:
     """The edges of each side that has been read."""
 
-    def __init__(self, snapshot: Snapshot, period: Period) -> None:
+    def __init__(self, snapshot: Snapshot, period: Period, limits: _Limits) -> None:
+        self.limits = limits
         self._snapshot = snapshot
         self._period = period
         self._walked = False
@@ -157,13 +216,12 @@ class _Known:
         """From a single dataset, one walk each way mostly reads all that is needed. It is tried once."""
         if self._walked or len({side.node for side in depths}) != 1:
             return
-        self._walked = True
+        self._walked, most = True, self.limits.in_one_walk
         for (start, upward), depth in depths.items():
-            walked = await dataset_edges(
-                self._snapshot, [start], upward, depth + 1, self._period, _IN_ONE_WALK
-            )
-            edges = walked[start]
-            complete = depth + 1 if len(edges) < _IN_ONE_WALK else max(edge.depth for edge in edges) - 1
+            edges = (await dataset_edges(self._snapshot, [start], upward, depth + 1, self._period, most))[
+                start
+            ]
+            complete = depth + 1 if len(edges) < most else max(edge.depth for edge in edges) - 1
             sides: dict[Side, list[Edge]] = {Side(start, upward): []} if complete else {}
             for edge in edges:
                 if edge.depth <= complete:
@@ -178,10 +236,10 @@ class _Known:
         batches: dict[tuple[bool, int], list[Node]] = defaultdict(list)
         for side, left in frontier.items():
             if side not in (self._whole if left else self.edges):
-                batches[side.upward, MOST_IN_GROUP if left else CROWD].append(side.node)
+                batches[side.upward, self.limits.in_group if left else CROWD].append(side.node)
         for (upward, most), nodes in batches.items():
             stepped = await dataset_edges(self._snapshot, nodes, upward, 1, self._period, most)
             for node, edges in stepped.items():
                 self.edges[Side(node, upward)] = edges
-                if most == MOST_IN_GROUP or len(edges) < most:
+                if most == self.limits.in_group or len(edges) < most:
                     self._whole.add(Side(node, upward))

@@ -225,6 +225,46 @@ async def test_a_tag_is_found_by_search_and_behind_a_crowd_in_the_graph(store, c
         assert "1 dataset here has the tag" in graph and "z in warehouse" in graph and "t000 in" not in graph
 
 
+async def test_a_filter_finds_what_lies_beyond_a_group_and_what_inherits_a_tag(store, client):
+    def made(name, source, **how):
+        read = {"namespace": "warehouse", "name": source, "field": "email"}
+        way = {"transformations": [{"type": "DIRECT", **how}]}
+        return table(name, columnLineage={"fields": {"email": {"inputFields": [read | way]}}})
+
+    crowd = [f"t{n:03}" for n in range(450)]
+    tagged = table("a", tags={"tags": [{"key": "pii", "value": "yes", "field": "email"}]})
+    await store.write(
+        copy([tagged], [*crowd[:-1], made(crowd[-1], "a")]),
+        copy(crowd[-1:], [made("hashed", crowd[-1], masking=True)], 2, job="hash"),
+        copy(crowd[-2:-1], ["far"], 3, job="own", job_facets={"ownership": facet(owners=[{"name": "ana"}])}),
+        copy("b", crowd, 4, job="all", job_facets={"ownership": facet(owners=[{"name": "bo"}])}),
+    )
+
+    async def drawn(name="a", **label):
+        return (await page(client, View("warehouse", name, **label).address())).text
+
+    graph = await drawn(owner="ana")
+    assert "1 dataset here has the owner" in graph and "far in warehouse" in graph
+    assert "t448 in warehouse" in graph and "t000 in" not in graph
+    graph = await drawn(tag="pii")
+    assert "3 datasets here have the tag" in graph and graph.count("email (masked)") == 1
+    graph = await drawn("b", owner="bo")
+    assert "450 datasets here have the owner" in graph and "444 more" in graph
+
+
+async def test_a_task_that_waits_for_nothing_is_drawn_too(store, client):
+    tasks = facet(tasks={"a": {"downstream_task_ids": ["b"]}, "b": {}, "c": {}})
+    await store.write(
+        copy("", "", job="plan", job_facets={"airflow": tasks}),
+        *(
+            copy("", "", n, job=f"plan.{id}", run_facets={"parent": child_of(1)})
+            for n, id in enumerate("abc", 2)
+        ),
+    )
+    order = (await page(client, addresses.job("bakery", "plan"))).card("order").text
+    assert "plan.b, after plan.a: Complete" in order and "plan.c: Complete" in order
+
+
 async def test_job_dependencies_give_the_order_whatever_else_they_hold(store, client):
     waits = facet(
         upstream=[{"job": {"namespace": "mill", "name": "grind"}}, {"job": 7}, None],

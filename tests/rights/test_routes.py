@@ -9,8 +9,9 @@ from yarl import URL
 from ingester.http.tokens import add_token
 from ingester.operations.grant import grant_access
 from ingester.store.migrations import migrate
+from tests.annotations.support import annotate
 from tests.http.support import served
-from tests.rights.planted import DECOY, MARKER, READABLE, RULES, hidden_run, planted
+from tests.rights.planted import DECOY, MARKER, READABLE, RULES, annotations, hidden_run, planted
 from tests.store.relations.respell import apply
 from tests.support.events import run_id
 from tests.support.waiting import eventually
@@ -75,6 +76,7 @@ async def test_no_route_shows_the_marker_and_hidden_is_as_missing(store, databas
     yesterday = (datetime.now(UTC) - timedelta(days=1)).date().isoformat()
     await store.write(*(each | {"eventTime": yesterday + each["eventTime"][10:]} for each in planted(3)))
     await apply(store, RULES)
+    await annotate(store, annotations([f"table-{MARKER}"]))
     file = tmp_path / "tokens.toml"
     limited, everything = (add_token(file, "ana", read=each) for each in (READABLE, ["*"]))
     event = str(await store.value("SELECT event_id FROM lineage.events WHERE run_id = $1", run_id(910)))
@@ -114,6 +116,11 @@ async def test_no_route_shows_the_marker_and_hidden_is_as_missing(store, databas
             assert (await answer(client, everything, route, hidden))[0] == 200
             unknown = await answer(client, limited, route, dict.fromkeys(hidden, run_id(1)))
             assert await answer(client, limited, route, hidden) == unknown and unknown[0] == 404
+        for label in ("tag=pii", f"tag=a={MARKER}", f"owner={MARKER}", "owner=ann"):
+            values = dict([label.split("=", 1)], namespace="warehouse", name="door", depth="50")
+            status, text = await answer(client, limited, "/graph", values)
+            assert status == 200 and "vault" not in text, label
+            assert (MARKER in label) == ("0 datasets here" in text) or label == "tag=pii"
     assert unanswered == set()
     assert len(marked) >= 15  # or the test would pass by finding nothing
 

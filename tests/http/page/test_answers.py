@@ -158,3 +158,10 @@ def test_the_order_of_tasks_comes_from_their_runs_where_the_dag_sent_none(page):
     order = page(addresses.job("airflow-prod", "nightly")).card("order").text
     assert "nightly.flaky, after nightly.audit: Complete" in order
     assert "nightly.dbt, after nightly.flaky: Failed" in order
+    assert "nightly.publish, after nightly.dbt: No run is known" in order
+
+
+def test_a_task_that_never_ran_is_no_link(site):
+    text = unescape(ask(site + addresses.job("airflow-prod", "nightly")).text)
+    linked = [addresses.job("airflow-prod", f"nightly.{each}") in text for each in ("dbt", "publish")]
+    assert linked == [True, False]

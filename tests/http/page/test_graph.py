@@ -146,7 +146,9 @@ def test_a_saved_graph_stands_alone(site):
 
 
 def test_the_impact_of_a_dataset_a_column_and_a_job(site):
-    assert {row["name"] for row in impact(site, RAW)} == set(Drawing(site, RAW).nodes) - {RAW.name}
+    rows = impact(site, RAW)
+    assert {row["name"] for row in rows if row["depth"]} == set(Drawing(site, RAW).nodes) - {RAW.name}
+    assert {(row["name"], row["transformation"]) for row in rows if not row["depth"]} == {("", "only read")}
     rows = impact(site, View(SHOP, "shop.landing.orders", column="phone"))
     assert (rows[0]["depth"], rows[0]["name"], rows[0]["column"]) == (
         "1",

@@ -34,6 +34,7 @@ class Subject(NamedTuple):
     marks: Mapping[Node, str]
     job_labels: Mapping[Node, str]
     passed: Collection[Node] = ()  # a filter leaves them in only to join those that match
+    tagged: Mapping[Node, list[str]] = {}  # the columns that have a filter's tag
 
 
 class Card(NamedTuple):
@@ -181,7 +182,7 @@ def _texts(shown: Neighbourhood, subject: Subject, fields: Mapping[Node, list[st
             note = node.namespace
         else:
             note = f"by {jobs[0]}" if len(jobs) == 1 else f"by {len(jobs)} jobs"
-        rows = fields.get(node, [])
+        rows = fields.get(node) or subject.tagged.get(node, [])
         if len(rows) > MOST_ROWS:
             rows = [*rows[: MOST_ROWS - 1], f"and {len(rows) - MOST_ROWS + 1:,} more"]
         texts[card_key(node)] = _Text(names[node.name], note, subject.marks.get(node), rows)

@@ -12,13 +12,13 @@ from aiohttp import web
 from ingester.http import parameters
 from ingester.http.page.addresses import View
 from ingester.http.page.drawing.plots import TimeLine, bar_plot, write_plot
-from ingester.http.page.drawing.tasks import draw_tasks
+from ingester.http.page.drawing.tasks import draw_tasks, ordered_jobs
 from ingester.http.page.paging import Paged, Pages
 from ingester.http.page.problems import missing
 from ingester.http.page.rendering import html
 from ingester.http.page.views.subjects import canonical_view
 from ingester.http.reading import snapshot
-from ingester.queries import activity, incidents, particulars
+from ingester.queries import activity, glances, incidents, particulars
 from ingester.queries.children import latest_runs
 from ingester.queries.datasets import dataset_details
 from ingester.queries.failures import stale_after
@@ -90,6 +90,7 @@ async def job(request: web.Request) -> web.Response:
         children = pages.of("children", kept, MOST, whole=True)
         child_runs = await latest_runs(reading, children.items)
         open_ones = await _incidents(reading, pages, await incidents.of_job(reading, view.subject))
+        known = await glances.jobs(reading, ordered_jobs(whole))
     listed = pages.of("runs", runs, MOST)
     timed = [run for run in listed.items[::-1] if run.seconds is not None]
     return html(
@@ -109,7 +110,7 @@ async def job(request: web.Request) -> web.Response:
         runs=listed,
         children=children,
         child_runs=child_runs,
-        tasks=await asyncio.to_thread(draw_tasks, view.subject, whole),
+        tasks=await asyncio.to_thread(draw_tasks, view.subject, whole, known),
         order=pages.of("order", whole.details.order, MOST, whole=True),
         uses=_sides(pages, whole.details.datasets, whole=True),
         timed=timed,

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import NamedTuple
 
 from aiohttp import web
@@ -18,8 +19,8 @@ from ingester.http.reading import snapshot
 from ingester.queries import glances, incidents
 from ingester.queries.edges import Edge, Period, column_edges
 from ingester.queries.graph import Node
-from ingester.queries.labels import Label, datasets_with, labels_of
-from ingester.queries.neighbourhood import Neighbourhood, Side, Wishes, neighbourhood
+from ingester.queries.labels import Label, bearers, labels_of
+from ingester.queries.neighbourhood import Neighbourhood, Side, Wishes, neighbourhood, ways_to_matches
 from ingester.queries.pool import Snapshot
 from ingester.queries.troubles import Trouble, cause, troubles
 
@@ -110,9 +111,9 @@ async def _scene(reading: Snapshot, asked: View, pages: Pages) -> _Scene:
     view = await canonical_view(reading, asked)
     column = view.subject._replace(field=view.column) if view.column else None
     path, cut = await _path(reading, view, column) if column else ([], False)
-    having = [await datasets_with(reading, label) for label in view.labels]
-    labelled = set.intersection(*having) if having else set()
-    wishes = Wishes(view.expanded, view.picked, labelled | {dataset_of(end) for e in path for end in e[:2]})
+    wanted = [await bearers(reading, label) for label in view.labels]
+    labelled = set.intersection(*(each.datasets for each in wanted)) if wanted else set()
+    wishes = Wishes(view.expanded, view.picked, {dataset_of(end) for e in path for end in e[:2]})
 
     work = await _work(reading, view, labelled, pages.reach(MOST_CENTRES, "part"))
     centres = pages.of(
@@ -120,19 +121,18 @@ async def _scene(reading: Snapshot, asked: View, pages: Pages) -> _Scene:
     )
     only_jobs = work.jobs if view.of_job and work.outputs else None
     depths = _depths(view, centres.items, are_inputs=not work.outputs)
-    shown = await neighbourhood(reading, depths, view.period, wishes, only_jobs)
+    own = {view.subject} if view.of_dataset else set()
+    if wanted:
+        is_wanted = partial(filters.matching, wanted)
+        shown, matches = await ways_to_matches(reading, depths, view.period, wishes, only_jobs, is_wanted)
+        filters.narrow(shown, matches | own)
+    else:
+        shown = await neighbourhood(reading, depths, view.period, wishes, only_jobs)
+        matches = set(shown.nodes)
     shown.cut |= cut
 
     named = list({edge.job for edges in (path, *shown.edges.values()) for edge in edges if edge.job})
-    known = await labels_of(reading, list(shown.nodes), named)
-    offered = sorted({label for side in known for labels in side.values() for label in labels})
-    matching = filters.matching(shown, known, view.labels)
-    if view.labels:
-        hubs = {group.side.node for group in shown.groups if not labelled.isdisjoint(group.members)}
-        filters.narrow(shown, matching | hubs | ({view.subject} if view.of_dataset else set()))
-        for group in shown.groups:
-            group.members.sort(key=lambda node: node not in labelled)
-
+    offered = await labels_of(reading, list(shown.nodes), named)
     jobs = await glances.jobs(reading, named)
     labels = {job: job.name for job in named} | {
         job: it.application for job, it in jobs.items() if it.application
@@ -142,10 +142,11 @@ async def _scene(reading: Snapshot, asked: View, pages: Pages) -> _Scene:
     if not view.of_dataset and shown.edges:  # what is dropped and joins nothing is no part of the lineage
         joined = {end for pair in shown.edges for end in pair}
         joined |= {side.node for side in (*shown.unexplored, *(group.side for group in shown.groups))}
-        shown.nodes = {node: None for node in shown.nodes if node in joined or marks.get(node) != "dropped"}
-    passed = shown.nodes.keys() - matching - ({view.subject} if view.of_dataset else set())
-    subject = Subject(set(centres.items), work.jobs, column, path, marks, labels, passed)
-    return _Scene(view, shown, subject, centres, jobs, marked, offered, len(matching & shown.nodes.keys()))
+        gone = {node for node in shown.nodes if node not in joined and marks.get(node) == "dropped"}
+        shown.nodes, matches = {node: None for node in shown.nodes if node not in gone}, matches - gone
+    passed, tagged = shown.nodes.keys() - matches - own, {} if column else filters.tagged_columns(wanted)
+    subject = Subject(set(centres.items), work.jobs, column, path, marks, labels, passed, tagged)
+    return _Scene(view, shown, subject, centres, jobs, marked, offered, len(matches))
 
 
 async def _work(reading: Snapshot, view: View, labelled: set[Node], most: int) -> glances.Work:
