@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import report
+from benchmarks.meter import cpu_seconds
 from benchmarks.names import write_each
 from ingester import projector
 from ingester.facets import parser_for
@@ -51,6 +52,10 @@ def _files(datasets: int) -> dict[str, tuple[str, int, int]]:
     }
 
 
+def _cpu(backend: int) -> float:
+    return time.process_time() + cpu_seconds(backend)
+
+
 async def measure(url: str, datasets: int) -> None:
     settings = Settings(database_url=url)
     async with connected(settings) as connection:
@@ -64,12 +69,15 @@ async def measure(url: str, datasets: int) -> None:
         await connection.execute("ANALYZE")
         targets = []
         for title, (text, *expected) in _files(datasets).items():
-            began = time.perf_counter()
+            began, used = time.perf_counter(), _cpu(connection.get_server_pid())
             await annotations.apply(connection, parse_annotations(text))
             took = time.perf_counter() - began
+            used = _cpu(connection.get_server_pid()) - used
             if (found := [*(await connection.fetch(_COUNTS))[0]]) != expected:
                 raise report.Failed(f"{title}: {found} owners and edges, not {expected}")
-            targets.append((f"{title}: within {_SECONDS} s", f"{took:.1f} s", took < _SECONDS))
+            figures = f"{took:.1f} s, with {used:.1f} s of CPU"
+            report.progress(f"{title}: {figures}")
+            targets.append((f"{title}: within {_SECONDS} s", figures, took < _SECONDS))
         report.targets(targets)
 
 

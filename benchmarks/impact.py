@@ -2,7 +2,8 @@
 
     python -m benchmarks.impact DATABASE_URL [--datasets N]
 
-It makes a database of its own on that server. The datasets are trees of 1,001, in which each feeds three.
+It makes a database of its own on that server, which must be on this machine.
+The datasets are trees of 1,001, in which each feeds three.
 Each has an owner, a job and three columns, and every tenth has a reader that sends no column lineage.
 """
 
@@ -13,9 +14,11 @@ from collections.abc import Awaitable, Callable, Iterator
 from itertools import islice
 from typing import Any
 
+import asyncpg
 import typer
 
 from benchmarks import report
+from benchmarks.meter import cpu_seconds
 from benchmarks.scratch import scratch_database
 from tests.http.support import served
 from tests.support.events import dataset, facet, run_event
@@ -25,6 +28,8 @@ _DEPENDANTS, _TARGET_MS = 1000, 200
 _TREE = _DEPENDANTS + 1
 _TABLES = "postgres://warehouse.example:5432"
 _COLUMNS = "id", "email", "total"
+_BACKENDS = """SELECT pid FROM pg_stat_activity WHERE datname = current_database()
+               AND backend_type = 'client backend' AND pid <> pg_backend_pid()"""
 
 
 def _name(number: int) -> str:
@@ -88,7 +93,7 @@ async def measure(url: str, rounds: int) -> None:
             {"items": 1},
         ),
     }
-    times = {}
+    times, cpu = {}, {}
     async with served(url, serve_timeout=60, serve_connections=1) as client:
         for title, (path, lengths) in questions.items():
 
@@ -98,14 +103,33 @@ async def measure(url: str, rounds: int) -> None:
             answer = await (await ask()).json()
             if {name: len(answer.get(name, ())) for name in lengths} != lengths:
                 raise report.Failed(f"{title}: a wrong answer: {str(answer)[:300]}")
+            backends = await _backends(url)
+            before = _cpu(backends)
             times[title] = await _milliseconds(lambda: _body(ask()), rounds)
+            cpu[title] = [
+                1000 * (now - then) / rounds for now, then in zip(_cpu(backends), before, strict=True)
+            ]
     rows = [
-        (title, f"{statistics.median(own):.0f}", f"{min(own):.0f}", f"{max(own):.0f}")
+        (title, *(f"{each:.0f}" for each in (statistics.median(own), min(own), max(own), *cpu[title])))
         for title, own in times.items()
     ]
-    report.table(("Through the API, in ms", "Median", "Least", "Most"), rows)
+    report.table(
+        ("Through the API, in ms", "Median", "Least", "Most", "Python's CPU", "Postgres's CPU"), rows
+    )
     median = statistics.median(times["Impact of the column"])
     report.targets([(f"Impact of the column under {_TARGET_MS} ms", f"{median:.0f} ms", median < _TARGET_MS)])
+
+
+async def _backends(url: str) -> list[int]:
+    connection = await asyncpg.connect(url)
+    try:
+        return [pid for (pid,) in await connection.fetch(_BACKENDS)]
+    finally:
+        await connection.close()
+
+
+def _cpu(backends: list[int]) -> tuple[float, float]:
+    return time.process_time(), sum(map(cpu_seconds, backends))
 
 
 async def _body(asking: Awaitable[Any]) -> None:
