@@ -13,6 +13,7 @@ from ingester.cli.options import API, DATABASE, AsJson, with_settings
 from ingester.cli.querying import query, text
 from ingester.cli.wording import print_as_json
 from ingester.http.client import client
+from ingester.observability.errors import UserError
 from ingester.queries.impact_report import Report, merged, report
 from ingester.queries.pool import Snapshot
 from ingester.queries.resolve import Unresolved
@@ -84,3 +85,5 @@ def impact(
         impact_lists.print_text(found)
     if check and found.is_affected:
         raise typer.Exit(1)
+    if check and found.is_limited:
+        raise UserError("--check cannot pass while some namespaces are hidden; give it the right to read '*'")

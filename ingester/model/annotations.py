@@ -22,6 +22,7 @@ class Entry(NamedTuple):
     description: str | None = None
     expect_every: str | None = None
     hidden: bool | None = None
+    dashboard: bool | None = None
 
     def __str__(self) -> str:
         return f"[[{self.kind}]] entry {self.position}"

@@ -14,7 +14,7 @@ MOST_ENTRIES = 5000
 _PATTERNS = "namespace", "name"
 _OF_BOTH = "owners", "tags", "description", "hidden"
 _KEYS = {
-    "dataset": (*_PATTERNS, *_OF_BOTH, "expect_every", "fields"),
+    "dataset": (*_PATTERNS, *_OF_BOTH, "expect_every", "fields", "dashboard"),
     "job": (*_PATTERNS, *_OF_BOTH),
     "edge": ("source", "target", "hidden"),
 }
@@ -113,4 +113,5 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "description": _word,
     "expect_every": _period,
     "hidden": _flag,
+    "dashboard": _flag,
 }

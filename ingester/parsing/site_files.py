@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from typing import Any
@@ -16,8 +17,7 @@ def numbered_tables(
     try:
         document = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = "; put a pattern in 'single quotes'" if re.search("Unescaped|hex value", str(error)) else ""
-        raise UserError(f"it is not TOML: {error}{hint}") from None
+        raise UserError(f"it is not TOML: {error}{_hint(str(error), text)}") from None
     for kind, tables in document.items():
         if kind not in kinds:
             raise UserError(unknown_key(kind, kinds))
@@ -28,6 +28,17 @@ def numbered_tables(
     for kind in kinds:
         for position, table in enumerate(document.get(kind, []), 1):
             yield kind, position, table
+
+
+def _hint(error: str, text: str) -> str:
+    """Text from a web page or a word processor has spaces and quotes that only look right."""
+    if re.search("Unescaped|hex value", error):
+        return "; put a pattern in 'single quotes'"
+    if place := re.search(r"line (\d+), column (\d+)", error):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii():
+            return f"; it has a {unicodedata.name(found, 'strange character').lower()} there"
+    return ""
 
 
 def unknown_key(key: str, known: Collection[str]) -> str:

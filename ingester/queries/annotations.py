@@ -23,11 +23,13 @@ class SetBySite(Struct):
     description: str | None
     expect_every: str | None
     is_hidden: bool
+    is_dashboard: bool
 
     def __str__(self) -> str:
         period = "never late" if self.expect_every == "never" else f"a write every {self.expect_every}"
         said = {
             "hidden": self.is_hidden,
+            "a dashboard": self.is_dashboard,
             "the description": self.description,
             f"owner{'s' * (len(self.owners) > 1)} {', '.join(self.owners)}": self.owners,
             f"tag{'s' * (len(self.tags) > 1)} {', '.join(map(str, self.tags))}": self.tags,

@@ -24,6 +24,7 @@ class Annotated(NamedTuple):
     description_from: int | None  # the position of an entry
     expect_every: str | None
     is_hidden: bool
+    is_dashboard: bool
 
 
 class Annotator:
@@ -63,6 +64,7 @@ class Annotator:
             next((each.position for each in latest if each.description), None),
             next((each.expect_every for each in latest if each.expect_every), None),
             next((each.hidden for each in latest if each.hidden is not None), False),
+            next((each.dashboard for each in latest if each.dashboard is not None), False),
         )
 
 

@@ -37,6 +37,7 @@ CREATE TABLE store.annotations (
     description  text,
     expect_every text,
     hidden       boolean,
+    dashboard    boolean,
     file_id      uuid NOT NULL,  -- a hash of them all
     added_at     timestamptz,    -- of an edge: by the first of the files that have had it since
     source_id    uuid,           -- the ends of an added edge, which keep their rows of `datasets`
@@ -57,6 +58,7 @@ CREATE TABLE store.annotated (
     description_from integer,          -- the position of an entry
     expect_every     text,
     is_hidden        boolean NOT NULL,
+    is_dashboard     boolean NOT NULL,
     PRIMARY KEY (id, of_job)
 );
 CREATE INDEX annotated_by_description ON store.annotated (of_job, description_from) WHERE description_from IS NOT NULL;

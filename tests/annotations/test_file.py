@@ -18,6 +18,8 @@ from tests.annotations.support import edge, hide
         (hide("a") + hide("("), "[[dataset]] entry 2: name is no pattern that RE2 accepts"),
         ("[[job]]\nexpect_every = '1d'", "[[job]] entry 1: unknown key 'expect_every'"),
         ('[[dataset]]\nname = "a\\.b"', "put a pattern in 'single quotes'"),
+        ("[[dataset]]\r\nname =\u00a0'a'", "column 7); it has a no-break space there"),
+        ("[[dataset]]\nname = \u201ca\u201d", "it has a left double quotation mark there"),
         ("[[dataset]]\nname = 'a'", "entry 1 does nothing"),
         ("[dataset]\nhidden = true", "each entry must begin with [[dataset]]"),
         ("[[dataset]]\nhidden = 'true'", "hidden must be true or false"),
@@ -87,7 +89,16 @@ def test_owners_add_up_and_otherwise_the_last_entry_wins():
 
     found = annotator.annotated(b"1", annotator.matching("wh", "orders"))
 
-    assert found[2:] == (["a", "b", "c"], [None, None], ["tier", "team"], ["gold", "x"], 1, "1d", False)
+    assert found[2:] == (
+        ["a", "b", "c"],
+        [None, None],
+        ["tier", "team"],
+        ["gold", "x"],
+        1,
+        "1d",
+        False,
+        False,
+    )
     assert annotator.matching("wh2", "orders") == {0}
 
 

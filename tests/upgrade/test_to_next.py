@@ -10,7 +10,9 @@ from ingester.observability.errors import UserError
 from ingester.operations import rebuild
 from ingester.store.migrations import migrate, require_current
 from ingester.store.schema import CATALOG_VERSION, LATEST, RULES_VERSION
+from tests.annotations.support import annotate, edge, hide
 from tests.store.platform import schema
+from tests.store.relations.build import ask
 from tests.support.events import dataset, facet, run_event
 from tests.support.waiting import eventually
 from tests.upgrade.releases import Release
@@ -38,6 +40,8 @@ def bake(number):
 
 async def test_they_stop_and_what_they_wrote_is_derived_by_the_new_rules(store, database_url, next_release):
     await store.write(bake(0), bake(1))
+    owned = "[[dataset]]\nname = 'loaves[12]'\nowners = 'ann'\n"
+    await annotate(store, owned + hide("loaves0") + edge("loaves1", "sales", namespace="bi"))
     await store.write_facts(bake(2))
 
     said = await asyncio.to_thread(next_release.run, "migrate", database_url=database_url)
@@ -54,6 +58,9 @@ async def test_they_stop_and_what_they_wrote_is_derived_by_the_new_rules(store, 
     assert sorted(fields) == ["FIELD0", "FIELD1", "FIELD2"]
     for relation in ("lineage.runs", "lineage.quality_assertions", "store.facet_history", "store.fields"):
         assert await store.value(f"SELECT count(*) FROM {relation}") == 3, relation
+    assert await ask(store, "SELECT name FROM lineage.dataset_owners ORDER BY 1") == ["loaves1", "loaves2"]
+    assert await ask(store, "SELECT name FROM lineage.datasets WHERE is_hidden") == ["loaves0"]
+    assert await ask(store, "SELECT name FROM lineage.downstream('warehouse', 'loaves1')") == ["sales"]
 
 
 async def test_a_changed_rule_makes_the_catalog_again_and_reads_no_event(store, database_url, tmp_path):

@@ -16,8 +16,8 @@ from ingester.rules.basics import ALWAYS, Id, id_of
 from ingester.store.connection import Connection
 
 _AT_ONCE = 20_000
-_KEYS = "owners", "tags", "description", "expect_every", "hidden"
-_BLANK = Annotated(b"", False, [], [], [], [], None, None, False)
+_KEYS = "owners", "tags", "description", "expect_every", "hidden", "dashboard"
+_BLANK = Annotated(b"", False, [], [], [], [], None, None, False, False)
 
 
 class Change(NamedTuple):
@@ -103,7 +103,7 @@ class _Effects(NamedTuple):
         tags = zip(each.tag_fields, each.tag_keys, each.tag_values, strict=True)
         shown = {tag for tag in tags if tag[0] is None or (each.id, tag[0]) in self.fields}
         description = self.descriptions.get(each.description_from or 0)
-        return each.owners, shown, description, each.expect_every, each.is_hidden
+        return each.owners, shown, description, each.expect_every, each.is_hidden, each.is_dashboard
 
 
 async def _effects(session: Session, kind: str, entries: Sequence[Entry], ids: list[Id]) -> _Effects:

@@ -5,7 +5,7 @@ SELECT EXISTS (SELECT FROM store.annotations) OR EXISTS (SELECT FROM store.annot
 SELECT file_id FROM store.annotations LIMIT 1
 
 -- name: entries
-SELECT kind, position, namespace, name, source, target, owners, fields, tags, description, expect_every, hidden
+SELECT kind, position, namespace, name, source, target, owners, fields, tags, description, expect_every, hidden, dashboard
 FROM store.annotations WHERE kind = ANY ($1) ORDER BY kind, position
 
 -- name: nodes
@@ -59,7 +59,7 @@ WITH gone AS (DELETE FROM store.annotations RETURNING *) SELECT source, target, 
 
 -- name: insert
 INSERT INTO store.annotations
-SELECT kind, position, namespace, name, source, target, owners, fields, tags, description, expect_every, hidden, file_id,
+SELECT kind, position, namespace, name, source, target, owners, fields, tags, description, expect_every, hidden, dashboard, file_id,
        CASE WHEN hidden IS NOT TRUE AND kind = 'edge' THEN added_at END,
        CASE WHEN hidden IS NOT TRUE THEN store.name_id(source[1], source[2]) END,
        CASE WHEN hidden IS NOT TRUE THEN store.name_id(target[1], target[2]) END
@@ -83,8 +83,10 @@ WHERE hidden IS NOT TRUE
                          SELECT job_id FROM store.job_edges WHERE dataset_id = ANY (targets) AND is_output) AS joining LIMIT 1)
 
 -- name: unknown_ends
+-- That no event names a dashboard is to be expected.
 SELECT position, own.name[1], own.name[2] FROM store.annotated_edges
 CROSS JOIN LATERAL (VALUES (source, source_node), (target, target_node)) AS own (name, node)
 WHERE (SELECT true FROM store.members(node) m JOIN store.datasets d USING (id)
        WHERE d.first_seen IS NOT NULL OR (SELECT true FROM store.facet_edges WHERE source_id = d.id LIMIT 1) LIMIT 1) IS NULL
+  AND NOT EXISTS (SELECT FROM store.annotated WHERE id = node AND NOT of_job AND is_dashboard)
 ORDER BY position

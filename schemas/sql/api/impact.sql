@@ -92,6 +92,12 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.downstream_of_any IS 'The other datasets that any of these currently feeds, each once, in one walk. Otherwise as `downstream`.';
 
+-- The summaries find owners by id. The views would look each name up again.
+CREATE FUNCTION store.owner_names(ownership jsonb) RETURNS SETOF text IMMUTABLE
+BEGIN ATOMIC
+    SELECT jsonb_array_elements(ownership -> 'owners') ->> 'name';
+END;
+
 CREATE OR REPLACE FUNCTION lineage.summarise_datasets(namespaces text[], names text[])
 RETURNS TABLE (place integer, type text, owners text[]) LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 #variable_conflict use_column
@@ -99,24 +105,32 @@ DECLARE
     limits CONSTANT text[] := store.limits();
 BEGIN
     RETURN QUERY
-    SELECT unnest(asked.places), summed.* FROM store.asked_nodes(namespaces, names, limits) AS asked CROSS JOIN LATERAL (
-        SELECT (SELECT normal ->> 'type' FROM store.dataset_facets WHERE owner_id = right(latest, 36)::uuid AND name = 'datasetType'),
-               coalesce(owners, '{}')
-        FROM (SELECT max((d.facets ->> 'datasetType') || d.id::text COLLATE "C") AS latest,
-                     array_agg(DISTINCT o.owner) FILTER (WHERE o.owner IS NOT NULL) AS owners
-              FROM store.visible_members(asked.id, limits) d LEFT JOIN LATERAL (
-                  SELECT owner FROM lineage.dataset_owners WHERE namespace = d.namespace AND name = d.name OFFSET 0) o ON true) AS members) AS summed;
+    SELECT each.place, summed.* FROM store.asked_nodes(namespaces, names, limits) AS asked CROSS JOIN LATERAL (
+        SELECT coalesce((SELECT 'DASHBOARD' FROM store.annotated WHERE id = asked.id AND NOT of_job AND is_dashboard),
+                        (SELECT normal ->> 'type' FROM store.dataset_facets WHERE owner_id = right(latest, 36)::uuid AND name = 'datasetType')),
+               ARRAY(SELECT DISTINCT owner FROM (
+                   SELECT owner FROM store.dataset_facets, store.owner_names(normal) AS owner WHERE owner_id = ANY (owned) AND name = 'ownership'
+                   UNION ALL
+                   SELECT unnest(a.owners) FROM store.annotated a WHERE id = asked.id AND NOT of_job) AS named ORDER BY 1)
+        FROM (SELECT max((d.facets ->> 'datasetType') || d.id::text COLLATE "C") AS latest, array_agg(d.id) AS owned
+              FROM store.visible_members(asked.id, limits) d) AS members OFFSET 0) AS summed
+    CROSS JOIN unnest(asked.places) AS each (place);
 END $$;
-COMMENT ON FUNCTION lineage.summarise_datasets IS 'For each of several names, in any spelling, its dataset''s latest `datasetType`, such as VIEW or DASHBOARD, and the owners of all its names. `place` is the name''s position, from 1.';
+COMMENT ON FUNCTION lineage.summarise_datasets IS 'For each of several names, in any spelling, its dataset''s latest `datasetType`, such as VIEW, or DASHBOARD if the site says so, and the owners of all its names. `place` is the name''s position, from 1.';
 
 CREATE OR REPLACE FUNCTION lineage.summarise_jobs(namespaces text[], names text[])
 RETURNS TABLE (place integer, owners text[]) LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
 #variable_conflict use_column
+DECLARE
+    limits CONSTANT text[] := store.limits();
 BEGIN
     RETURN QUERY
     SELECT asked.place::integer, ARRAY(
-        SELECT DISTINCT o.owner FROM store.jobs_named(store.name_id(asked.namespace, asked.name)) n JOIN store.jobs j ON j.id = n.job_id
-        CROSS JOIN LATERAL (SELECT owner FROM lineage.job_owners WHERE namespace = j.namespace AND name = j.name OFFSET 0) o ORDER BY 1)
+        SELECT DISTINCT o.owner FROM store.jobs_named(store.name_id(asked.namespace, asked.name)) n CROSS JOIN LATERAL (
+            SELECT owner FROM store.job_facets, store.owner_names(normal) AS owner WHERE owner_id = n.job_id AND name = 'ownership'
+            UNION ALL
+            SELECT unnest(a.owners) FROM store.annotated a WHERE id = n.job_id AND of_job) AS o (owner)
+        WHERE limits = '{}' OR (SELECT store.may_read(j.namespace, limits) FROM store.jobs j WHERE id = n.job_id) ORDER BY 1)
     FROM unnest(namespaces, names) WITH ORDINALITY AS asked (namespace, name, place);
 END $$;
 COMMENT ON FUNCTION lineage.summarise_jobs IS 'For each of several names, the owners of all the jobs that it stands for. `place` is the name''s position, from 1.';

@@ -53,7 +53,7 @@ BEGIN
                 UNION ALL
                 SELECT * FROM store.node_name(r.id, limits) WHERE r.kind <> 'job') n
             WHERE is_minor = (r.rank > 1 AND CASE WHEN r.kind = 'job' THEN store.is_minor_job(r.id) ELSE store.is_minor_node(r.id) END)
-              AND (r.kind <> 'dataset' OR NOT store.is_mere_alias(r.id))
+              AND (r.kind <> 'dataset' OR NOT store.is_mere_alias(r.id)) AND NOT store.is_hidden(r.id, r.kind = 'job')
             LIMIT max_results) AS best
         LIMIT max_results) AS found
     ORDER BY is_minor, place;

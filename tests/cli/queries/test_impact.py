@@ -2,14 +2,18 @@
 
 import asyncio
 import json
+import re
 
 from markdown_it import MarkdownIt
 
 from ingester.http.tokens import add_token
 from tests import platform
+from tests.annotations.support import edge
 from tests.cli.queries.support import HOSTILE, feeds, feeds_column, invoke, output, refusal
+from tests.docs.generated import DOCS
 from tests.http.support import served
-from tests.store.relations.build import copy, table
+from tests.projector.sent import tell
+from tests.store.relations.build import ask, copy, table
 from tests.store.relations.respell import apply
 from tests.support.events import dataset, facet
 
@@ -120,32 +124,98 @@ async def test_serve_gives_the_same_answer_within_a_tokens_rights(store, databas
 
     async with served(database_url, serve_tokens_file=file) as client:
 
-        async def ask(token, *arguments, path=""):
+        async def run(token, *arguments, path=""):
             flags = "--api-url", str(client.make_url(f"/{path}")), "--api-token", token
             return await asyncio.to_thread(invoke, None, "impact", *arguments, *flags)
 
         local = report(store, "a.x", "d")
-        assert json.loads((await ask(full, "a.x", "d", "--json")).stdout) | {"is_limited": False} == local
-        assert (await ask(full, "d", "--check")).exit_code == 1
+        assert json.loads((await run(full, "a.x", "d", "--json")).stdout) == local
+        assert (await run(full, "d", "--check")).exit_code == 1
 
-        partial = await ask(limited, "a.x", "--json")
+        partial = await run(limited, "a.x", "--json")
         assert "vault" not in partial.stdout and names(json.loads(partial.stdout)["unknown_readers"]) == ["k"]
-        assert "Nothing that you may see" in (await ask(limited, "d")).stdout
+        assert "Nothing that you may see" in (await run(limited, "d")).stdout
+        assert "cannot pass" in str((await run(limited, "d", "--check")).exception)
+        assert (await run(full, "e", "--check")).exit_code == 0
 
-        assert "INGESTER_API_TOKEN" in str((await ask("wrong", "a")).exception)
-        assert "'nope'" in str((await ask(full, "nope")).exception)
-        assert "not as `ingester serve` does" in str((await ask(full, "a", path="elsewhere")).exception)
+        assert "INGESTER_API_TOKEN" in str((await run("wrong", "a")).exception)
+        assert "'nope'" in str((await run(full, "nope")).exception)
+        assert "not as `ingester serve` does" in str((await run(full, "a", path="elsewhere")).exception)
 
 
 async def test_what_the_site_sets_and_hides_counts(store, tmp_path):
     tags = "[[dataset]]\nname = 'a'\nfields = ['x']\ntags = { pii = 'yes' }\n"
     others = "[[job]]\nname = 'join'\nowners = ['ana']\n[[job]]\nname = 'peek'\nhidden = true\n"
+    others += edge("b", "sales", namespace="bi") + "[[dataset]]\nnamespace = 'bi'\ndashboard = true\n"
     (file := tmp_path / "site.toml").write_text(f"{tags}{others}[[dataset]]\nname = 'h'\nhidden = true")
     await store.write(
         copy("ah", "b", job="join", **says("select a.x, h.y from a, h")), copy("a", "", 2, job="peek")
     )
-    output(store, "annotations", "apply", str(file))
+    assert json.loads(output(store, "annotations", "apply", str(file), "--json"))["warnings"] == []
+    assert names(report(store, "a")["dashboards"], "is_certain") == [("sales", True)]
     found = report(store, "a.x")
     assert (names(found["jobs"], "owners"), found["unknown_readers"]) == ([("join", ["ana"])], [])
     assert await store.value("SELECT array_agg(source_name) FROM lineage.column_edges") == ["a"]
     assert "Inherits pii=yes, not masked, from a.x" in output(store, "search", "pii")
+
+
+def dbt_model(number, name, source, query, facets=None, **columns):
+    """As `dbt-ol` sends one without structured logs. `columns` has each one's source."""
+
+    def named(name, **more):
+        return {"namespace": "postgres://db:5432", "name": name, **more}
+
+    fields = {to: {"inputFields": [named(table, field=field)]} for to, (table, field) in columns.items()}
+    facets = (facets or {}) | ({"columnLineage": facet(fields=fields)} if fields else {})
+    return copy(
+        [named(source)],
+        [named(f"shop.analytics.{name}", facets=facets)],
+        number,
+        number,
+        job=f"model.shop.{name}",
+        namespace="dbt",
+        job_facets={"sql": facet(query=query), "jobType": facet(integration="DBT", jobType="MODEL")},
+    )
+
+
+async def test_dbts_column_lineage_stops_at_a_cte_and_lacks_filters(store):
+    raw, staged, summed = "shop.landing.orders", "shop.analytics.stg_orders", "shop.analytics.customer_value"
+    copied = {each: (raw, each) for each in ("order_id", "customer_id", "country", "usd", "note")}
+    await tell(
+        store,
+        dbt_model(1, "stg_orders", raw, f"select {', '.join(copied)} from {raw} where not is_test", **copied),
+        dbt_model(
+            2,
+            "customer_value",
+            staged,
+            f"with paid as (select * from {staged} where country <> 'XX') "
+            "select customer_id, sum(usd) as value from paid group by 1",
+            {"ownership": facet(owners=[{"name": "finance"}])},
+            customer_id=("paid", "customer_id"),
+            value=("paid", "usd"),
+        ),
+        dbt_model(
+            3,
+            "top_customers",
+            summed,
+            f"select c.*, customer_id as id from {summed} c",
+            {"dbt_exposures": facet(exposures=[{"unique_id": "exposure.shop.best_customers"}])},
+            id=(summed, "customer_id"),
+        ),
+    )
+    assert await store.value("SELECT count(*) FROM lineage.datasets WHERE name = 'paid'") == 0
+    evidence = (
+        "SELECT DISTINCT split_part(target_name, '.', 3), evidence FROM lineage.column_edges ORDER BY 1"
+    )
+    assert await ask(store, evidence) == [
+        ("customer_value", "sql"),
+        ("stg_orders", "column_lineage"),
+        ("top_customers", "column_lineage"),
+    ]
+    filtering = report(store, "landing.orders.is_test")["unknown_readers"]
+    assert names(filtering, "reason") == [("model.shop.stg_orders", "named_in_sql")]
+    assert [status(store, staged, "--column", each) for each in ("usd", "country", "note")] == [1, 1, 0]
+
+    comment = output(store, "impact", staged, "--column", "usd", "--format", "markdown")
+    shown = re.search("```markdown\n(.*?)```", (DOCS / "how-to/impact.md").read_text(), re.DOTALL)[1]
+    assert comment == shown
