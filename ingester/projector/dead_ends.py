@@ -35,7 +35,15 @@ async def project(session: Session, work: Work, nodes: list[Id]) -> None:
         [NodeInterval(node, True, *each) for node, intervals in found.items() for each in intervals],
     )
 
-    outputs = {each[:2] for node in nodes for each in work.judged.get(node, ())}
+    for each in changed:
+        work.recolumned.add(each.node_id, since[each.node_id])
+
+    outputs = {
+        each[:2]
+        for node in nodes
+        for each in work.judged.get(node, ())
+        if work.revisits or work.edges[node] == ALWAYS or each[:2] in work.unsure
+    }
     turned = list({each.node_id for each in changed if each.until == NEVER})
     outputs.update(map(tuple, await session.fetch("intervals.lasting_outputs", turned)))
     outputs.update(

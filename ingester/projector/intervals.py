@@ -11,6 +11,8 @@ from ingester.rules.basics import NEVER, NIL, Id, Time, grouped, spliced
 from ingester.rules.currency import Attempt, Deployment, Deployments
 from ingester.rules.versions import Output
 
+_BITS = {"open": 1, "completed": 2, "failed": 4, "declared": 8}  # as in `intervals.attempts`
+
 
 async def project(session: Session, work: Work, nodes: list[Id]) -> None:
     since = work.edges
@@ -52,7 +54,7 @@ async def project(session: Session, work: Work, nodes: list[Id]) -> None:
             if key[0] in settled:
                 intervals = spliced(intervals, was, settled[key[0]])
             rows += [OutputInterval(*key[2:], *each, *key[:2]) for each in intervals]
-    await session.sync(tables.OUTPUT_INTERVALS, stored, rows)
+    work.unsure.update(each[:2] for each in await session.sync(tables.OUTPUT_INTERVALS, stored, rows))
     await _store_drops(session, nodes, drops, by_node, since)
     for each in outputs.values():
         work.judged.setdefault(each.node_id, []).append((each.version_id, each.target_id, each.source_set))
@@ -94,24 +96,17 @@ async def _attempts(
     settled: dict[Id, Time],
 ) -> list[Attempt]:
     """Those between the change and its settling, and the last before it of each output that was current."""
-    lasted = grouped(
-        (each for each in stored if each.since < since[each.node_id] and each.status != "failed"),
-        lambda each: each[:2],
-    )
+    lasted: dict[tuple[Id, Id], int] = {}
+    for each in stored:
+        if each.since < since[each.node_id] and each.status != "failed":
+            lasted[each[:2]] = lasted.get(each[:2], 0) | _BITS[each.status]
     asked = [
-        (
-            *key,
-            since[output.node_id],
-            status,
-            output.last_seen >= since[output.node_id],
-            status in statuses,
-            settled.get(output.node_id, NEVER),
-        )
+        (*key, at, recent, statuses & lasted.get(key, 0), settled.get(output.node_id, NEVER))
         for key, output in outputs.items()
-        for statuses in [{each.status for each in lasted.get(key, ())}]
-        for status in _statuses(output)
+        for at, statuses in [(since[output.node_id], _statuses(output))]
+        for recent in [statuses if output.last_seen >= at else 0]
     ]
-    rows = await session.fetch("intervals.attempts", *columns((each for each in asked if any(each[4:6])), 7))
+    rows = await session.fetch("intervals.attempts", *columns(asked, 6))
     ongoing = [
         (*key, output.job_id, at)
         for key, output in outputs.items()
@@ -121,13 +116,10 @@ async def _attempts(
     return [Attempt(outputs[version, target], *rest) for version, target, *rest in rows]
 
 
-def _statuses(output: Output) -> list[str]:
-    return [
-        "open",
-        "failed",
-        *["completed"] * bool(output.completed_by),
-        *["declared"] * (output.declared_at is not None),
-    ]
+def _statuses(output: Output) -> int:
+    """Those that its runs may have."""
+    completed, declared = output.completed_by is not None, output.declared_at is not None
+    return _BITS["open"] | _BITS["failed"] | _BITS["completed"] * completed | _BITS["declared"] * declared
 
 
 async def _declarations(session: Session, attempts: list[Attempt], since: Since) -> dict[Id, list[Time]]:

@@ -81,11 +81,19 @@ async def find_lost_jobs(session: Session, work: Work) -> None:
 async def check_jobs(session: Session, work: Work, ids: list[Id]) -> None:
     if work.repairs:
         await _name_jobs(session, ids)
-    found = await jobs(session, work, ids)
+    found = await _judge_jobs(session, work, ids)
     await _name_jobs(session, [id for id in ids if id not in found])
 
 
 async def jobs(session: Session, work: Work, ids: Collection[Id]) -> dict[Id, Job]:
+    """A batch that changes a job's kind has it checked first, so then the stored ones hold."""
+    known = (
+        {} if work.revisits else {e.job_id: e for e in await session.stored(tables.JOB_KINDS, "job_id", ids)}
+    )
+    return known | await _judge_jobs(session, work, [id for id in ids if id not in known])
+
+
+async def _judge_jobs(session: Session, work: Work, ids: Collection[Id]) -> dict[Id, Job]:
     stored = {each.job_id: each for each in await session.stored(tables.JOB_KINDS, "job_id", ids)}
     await _name_jobs(session, [id for id in ids if id not in stored and id != NIL])
     found = {row[0]: kind_of(*row) for row in await session.fetch("names.jobs", list(ids), list(JOB_FACETS))}

@@ -81,11 +81,14 @@ class Work:
     edges: Since = field(default_factory=Since)  # nodes whose writers have changed,
     writers: dict[Id, set[Id] | None] = field(default_factory=dict)  # and which; None for all
     judged: dict[Id, list[_Judged]] = field(default_factory=dict)  # their outputs
+    unsure: set[tuple[Id, Id]] = field(default_factory=set)  # outputs that are new or have other intervals
     nodes: Since = field(default_factory=Since)  # whose writes or schemas may have changed
     signs: Since = field(default_factory=Since)  # nodes that were only read or named
     without_schema: set[Id] = field(default_factory=set)  # nodes whose schema was deleted
     reshaped: set[Id] = field(default_factory=set)  # nodes with other fields or versions
     traced: set[Id] = field(default_factory=set)  # nodes whose SQL gives other column edges
+    unended: set[Id] = field(default_factory=set)  # runs that may not have ended
+    testing: set[Id] = field(default_factory=set)  # runs that report tests of datasets
     trees: set[Id] = field(default_factory=set)  # runs and all above them, with or without a row
     successes: Since = field(default_factory=Since)  # canonical jobs with a run that has or had ended well
     passes: Since = field(default_factory=Since)  # nodes that have passed a test,
@@ -102,9 +105,8 @@ class Work:
     restated: dict[Id, tuple[Time, Time]] = field(default_factory=dict)
     rewritten: set[Id] = field(default_factory=set)  # nodes with other writes,
     recounted: Since = field(default_factory=Since)  # and those of which some have a row count
-    refielded: set[Id] = field(
-        default_factory=set
-    )  # nodes with other changes of fields, or other readers of those
+    refielded: Since = field(default_factory=Since)  # nodes with other changes of fields, or readers of those
+    recolumned: Since = field(default_factory=Since)  # nodes with other column edges, or other dead ends
     tested: Since = field(default_factory=Since)  # nodes with other results of tests
 
     def note_failures(self, failures: Iterable[Failure]) -> None:

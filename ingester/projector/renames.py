@@ -7,7 +7,7 @@ from ingester.projector.queue import Work
 from ingester.projector.session import Session, columns
 from ingester.projector.versions import column
 from ingester.rules import renames as rules
-from ingester.rules.basics import NEVER, Id, grouped
+from ingester.rules.basics import ALWAYS, NEVER, Id, grouped
 from ingester.rules.renames import Carried, CarriedSchema, Given, Moment, Rename, carried_fields
 
 _IDENTITY = "DIRECT", "IDENTITY", False
@@ -87,8 +87,10 @@ async def project(session: Session, work: Work, nodes: list[Id]) -> None:
         for set_id, old_id, old, new in renames
         for field in carried_fields(old, new, fields, written, earlier)
     ]
-    await session.sync(
+    changed = await session.sync(
         tables.OUTPUT_COLUMNS,
         [each for each in stored if each.is_carried],
         [each for each in rows if each[:2] not in sent],
     )
+    sets = {each.set_id for each in changed}
+    work.recolumned.update((new, ALWAYS) for set_id, _, _, new in renames if set_id in sets)

@@ -43,6 +43,9 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     ids = [*ids, *others]
     work.runs |= tasks
     work.trees.update(ids, (row[0] for row in above))
+    work.unended.update(
+        id for id, e in facts.items() if e.has_several_jobs or e.ended_at is None or e.last_seen > e.ended_at
+    )
 
     judged = await outcomes.judge(session, work, ids, facts.values(), verdicts)
     uses, declared = await _uses(session, work, ids, judged.runs)
@@ -119,6 +122,8 @@ async def _uses(
             declared[run_id] = at
             use = Use(is_output, dataset, node, bits, tuple(source_facets or ()), has_count)
             uses.setdefault((run_id, job_id), []).append(use)
+            if passed is not None:
+                work.testing.add(run_id)
             if passed:
                 work.passes.add(node, runs[run_id].first_seen)
                 work.passed_tests.setdefault(node, set()).update(passed)

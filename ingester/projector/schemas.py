@@ -140,7 +140,8 @@ async def _store_changes(
     window = nodes, [since[node] for node in nodes]
     await session.sync(tables.SCHEMA_TURNS, await session.rows(SchemaTurn, "schemas.turns", *window), turns)
     stored = await session.rows(FieldChange, "schemas.changes", *window)
-    work.refielded.update(each.node_id for each in await session.sync(tables.FIELD_CHANGES, stored, changes))
+    for changed in await session.sync(tables.FIELD_CHANGES, stored, changes):
+        work.refielded.add(changed.node_id, changed.changed_at)
 
 
 def _changes(node: Id, write: SchemaWrite, changes: Sequence[Change]) -> list[FieldChange]:

@@ -191,6 +191,7 @@ async def _store_outputs(
     )
     for each in turned:
         work.reshaped.add(each.node_id)
+        work.unsure.add(each[:2])
         work.rewire(each.node_id, each.source_set, *each[:2])
         if each[:2] not in rows:
             work.left_sets.update(filter(None, [each.source_set, each.column_set]))

@@ -501,7 +501,7 @@ CREATE TABLE store.outputs (
 );
 CREATE INDEX outputs_by_node ON store.outputs (node_id, last_seen);
 CREATE INDEX outputs_by_target ON store.outputs (target_id, job_id, is_only);
-CREATE INDEX outputs_by_source_set ON store.outputs (source_set) WHERE source_set IS NOT NULL;
+CREATE INDEX outputs_by_source_set ON store.outputs (source_set, first_seen) WHERE source_set IS NOT NULL;
 CREATE INDEX outputs_by_column_set ON store.outputs (column_set) WHERE column_set IS NOT NULL;
 CREATE INDEX outputs_written ON store.outputs (node_id, completed_at, completed_by)
     WHERE is_listed AND is_write AND completed_at IS NOT NULL;

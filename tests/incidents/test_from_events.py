@@ -1,10 +1,15 @@
 """The kinds that need no clock. Each story is told in any order."""
 
+from random import Random
+
 import pytest
 
 from ingester.rules.incidents import volume
 from tests.incidents.support import affected, changes, closed_ones, open_ones
+from tests.projector.generate import seeds
+from tests.projector.scratch import assert_as_from_scratch
 from tests.projector.sent import tell
+from tests.projector.test_crowds import rows_read
 from tests.store.relations.build import ask, child_of, copy, mention, moment, table
 from tests.support.events import dataset, facet, run_id
 
@@ -130,6 +135,53 @@ async def test_a_new_type_is_one_until_its_readers_have_run_well(store):
     assert await open_ones(store, "message") == ["A write retyped column id (int to text) while in use"]
     await tell(store, reading("id", 4, 9))
     assert await open_ones(store) == []
+
+
+async def test_a_reader_that_comes_back_later_does_not_prolong_one_that_has_closed(store):
+    await lose_phone(
+        store, reading("id", 4, 7), written(5, 9, id="int", phone="text"), reading("phone", 6, 11)
+    )
+    assert await closed_ones(store) == [("column_removed", "t", moment(7))]
+
+
+def flapping(day):
+    columns = {"id": "int"} | ({"phone": "text"} if day % 2 else {})
+    return written(2 * day, 3 * day, **columns), reading([*columns][-1], 2 * day + 1, 3 * day + 1)
+
+
+async def test_a_column_that_comes_and_goes_does_not_cost_its_history(store):
+    await store.write(*(event for day in range(1, 200) for event in flapping(day)))
+    assert 0 < await rows_read(store, *flapping(200)) < 100
+    assert len(await closed_ones(store)) == 100
+
+
+@pytest.mark.parametrize("seed", seeds(1, 2))
+async def test_columns_and_readers_that_come_and_go(store, seed):
+    dice, events = Random(seed), []
+    for n in range(1, 41):
+        target, job = dice.choice([("u", "report"), ("v", "other"), (f"u_{n}", "dated")])
+        kinds = {name: dice.choice(["int", "text"]) for name in ("phone", "fax") if dice.random() < 0.6}
+        events += dice.choices(
+            [
+                written(n, n, id="int", **kinds),
+                reading(dice.choice(["id", "phone", "fax"]), n, n, target=target, job=job),
+                reading("phone", n, n, dice.choice(["START", "FAIL"]), target, job=job),
+                copy("t", [table(target)], n, n, job=job),
+                copy(
+                    "",
+                    [table(target, lifecycleStateChange={"lifecycleStateChange": "DROP"})],
+                    n,
+                    n,
+                    job="drop",
+                ),
+            ],
+            [5, 6, 1, 1, 1],
+        )
+    order = sorted(range(len(events)), key=lambda n: n + dice.choice([0, 0, 0, 3, 20]))
+    for start in range(0, len(order), 2):
+        await store.write(*(events[n] for n in order[start : start + 2]))
+        await assert_as_from_scratch(store)
+    assert await closed_ones(store)
 
 
 USUAL = [5000 + 37 * (n % 7) for n in range(volume.RECENT + 4)]

@@ -14,7 +14,8 @@ from ingester.rules.incidents.stuck import OpenRun, Suspect
 async def project(session: Session, work: Work, runs: list[Id]) -> None:
     """A run is stuck only by the clock, but is freed at once."""
     jobs = list(work.successes) if work.revisits else []
-    await session.execute("clock.set_alarms", runs, jobs, rules.SOONEST)
+    if (unended := [id for id in runs if id in work.unended]) or jobs:
+        await session.connection.execute(sql("clock.set_alarms"), unended, jobs, rules.SOONEST)
     if stuck := await ledger.open_ones(session, ["stuck"]):
         changed = {
             id for (id,) in await session.fetch("clock.jobs_of", runs, [each.job_id for each in stuck])

@@ -17,7 +17,7 @@ async def find_more(session: Session, work: Work) -> None:
         if NIL not in (each.dataset_id, each.test_id)
     ]
     # NIL has the statement sent even if there is no run.
-    rows = await session.fetch("incidents.tested", [NIL, *work.runs], *columns(sent, 2))
+    rows = await session.fetch("incidents.tested", [NIL, *(work.runs & work.testing)], *columns(sent, 2))
     if work.revisits:
         rows += await session.fetch("incidents.tested_by", list(work.runs))
     for node, since in rows:

@@ -54,7 +54,7 @@ SELECT job_id FROM store.job_alarms WHERE check_at <= $1
 -- Of these jobs, those that began no earlier than the last success did.
 SELECT r.first_seen, r.id, r.job_id, coalesce(k.is_stream, false), r.running_at, r.last_seen, above.ids, above.has_ended IS TRUE, last.id
 FROM unnest($1::uuid[]) AS job LEFT JOIN store.job_kinds k ON k.job_id = job
-LEFT JOIN LATERAL (SELECT id, first_seen FROM store.successes_of(job) ORDER BY first_seen DESC LIMIT 1) AS last ON true
+LEFT JOIN LATERAL (SELECT id, first_seen FROM store.last_successes(job, 1) ORDER BY id LIMIT 1) AS last ON true
 CROSS JOIN LATERAL (SELECT * FROM store.open_runs WHERE job_id = job AND first_seen >= coalesce(last.first_seen, '-infinity') OFFSET 0) r
 CROSS JOIN LATERAL (
     WITH RECURSIVE above (id) AS (
@@ -67,7 +67,7 @@ CROSS JOIN LATERAL (
 WHERE last.id IS NOT NULL
 
 -- name: durations
-SELECT job, ARRAY(SELECT (extract(epoch FROM at - first_seen) * 1e6)::bigint FROM store.successes_of(job) WHERE at > first_seen ORDER BY first_seen DESC LIMIT $2)
+SELECT job, ARRAY(SELECT (extract(epoch FROM at - first_seen) * 1e6)::bigint FROM store.last_successes(job, $2::integer, true) ORDER BY first_seen DESC LIMIT $2)
 FROM unnest($1::uuid[]) AS job
 
 -- name: beats
@@ -88,12 +88,12 @@ CROSS JOIN LATERAL (
     SELECT max((SELECT last_seen FROM store.judged_runs WHERE id = member.id)), bool_or((
         SELECT true FROM store.open_runs r
         WHERE r.id = member.id AND (r.id <> run OR r.job_id <> job AND r.first_seen > began_at)
-          AND (SELECT first_seen FROM store.successes_of(r.job_id) ORDER BY 1 DESC LIMIT 1) <= r.first_seen LIMIT 1)) IS TRUE
+          AND (SELECT max(first_seen) FROM store.last_successes(r.job_id, 1)) <= r.first_seen LIMIT 1)) IS TRUE
     FROM store.family(run) AS member) AS below
 
 -- name: freed_at
 -- For stuck runs, when each ended or was last heard from, and when the job last did well. No row for one that has been deleted.
-SELECT job, last_seen, (SELECT at FROM store.successes_of(job) ORDER BY first_seen DESC LIMIT 1)
+SELECT job, last_seen, (SELECT max(at) FROM store.last_successes(job, 1))
 FROM unnest($1::uuid[], $2::uuid[]) AS stuck (run, job) JOIN store.judged_runs ON id = run
 
 -- name: jobs_of

@@ -74,8 +74,7 @@ LEFT JOIN LATERAL (
         UNION
         SELECT (SELECT parent_run_id FROM store.runs WHERE id = above.id) FROM above WHERE id IS NOT NULL)
     SELECT last.id FROM above JOIN store.failed_runs standing ON standing.run_id = above.id
-    CROSS JOIN LATERAL (
-        SELECT id, first_seen FROM store.successes_of(standing.job_id) ORDER BY first_seen DESC FETCH FIRST ROW WITH TIES) AS last
+    CROSS JOIN store.last_successes(standing.job_id, 1) AS last
     WHERE f.succeeded_at IS NULL AND standing.succeeded_at IS NULL AND (standing.run_id <> f.run_id OR standing.job_id = f.job_id)
     ORDER BY last.first_seen DESC, last.id LIMIT 1) AS success ON true
 
@@ -112,23 +111,30 @@ CROSS JOIN LATERAL (
 SELECT DISTINCT ON (node, test_id) node, concat_ws(' on ', coalesce(result ->> 'name', result ->> 'assertion'), CASE WHEN result ->> 'name' IS NULL THEN result ->> 'column' END),
        store.time_of(sort_key), store.time_of(sort_key), coalesce(run_id, store.nil_id()), store.is_failing(result),
        ('x' || left(replace(test_id::text, '-', ''), 15))::bit(60)::bigint
-FROM unnest($1::uuid[]) AS node CROSS JOIN store.members(node) m JOIN store.latest_results t ON t.dataset_id = m.id
+FROM unnest($1::uuid[]) AS node CROSS JOIN store.members(node) m
+CROSS JOIN LATERAL (SELECT * FROM store.latest_results WHERE dataset_id = m.id OFFSET 0) t
 WHERE test_id <> store.nil_id() ORDER BY node, test_id, sort_key DESC, store.is_failing(result) DESC
 
 -- name: watched_sources
 -- Takes nodes, the time of each one's change, and whether it has other outputs. Gives those that have lost a column, and that
--- these watch or have begun to read.
+-- these watch or have begun to read, each with that time.
 WITH node AS (SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::boolean[]) AS node (id, since, is_reshaped))
-SELECT source_id FROM node JOIN store.column_watchers w ON w.node_id = node.id AND w.until >= node.since
+SELECT source_id, node.since FROM node JOIN store.column_watchers w ON w.node_id = node.id AND w.until >= node.since
 WHERE EXISTS (SELECT FROM store.column_watchers)
-UNION
-SELECT source_node FROM (
-    SELECT DISTINCT source_node FROM (
-        SELECT DISTINCT source_set FROM node
+UNION ALL
+SELECT * FROM (
+    SELECT source_node, min(since) FROM (
+        SELECT source_set, min(node.since) AS since FROM node
         JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= node.since AND (is_reshaped OR o.first_seen >= node.since)
-        WHERE EXISTS (SELECT FROM store.field_changes WHERE change <> 'added')) AS sets
-    JOIN store.output_sources ON set_id = source_set) AS sources
+        WHERE EXISTS (SELECT FROM store.field_changes WHERE change <> 'added') GROUP BY 1) AS sets
+    JOIN store.output_sources ON set_id = source_set GROUP BY 1 OFFSET 0) AS sources
 WHERE (SELECT true FROM store.field_changes WHERE node_id = source_node AND change <> 'added' LIMIT 1)
+
+-- name: rewired_sources
+-- Takes the source sets of outputs that came, went, or became or ceased to be current, each with the time of that.
+SELECT source_node, since FROM unnest($1::uuid[], $2::timestamptz[]) AS turned (set_id, since) JOIN store.output_sources USING (set_id)
+WHERE EXISTS (SELECT FROM store.field_changes WHERE change <> 'added')
+  AND (SELECT true FROM store.field_changes WHERE node_id = source_node AND change <> 'added' LIMIT 1)
 
 -- name: changes
 SELECT node_id, changed_at, by_id, run_id, field, change, old_type, new_type FROM store.field_changes c
@@ -136,26 +142,34 @@ WHERE node_id = ANY (ARRAY(SELECT node_id FROM store.field_changes WHERE node_id
   AND (SELECT true FROM store.temporary_nodes WHERE node_id = c.node_id) IS NULL
 
 -- name: readers
--- Takes nodes, fields, whether letter case is ignored, and the time of each change. A reader has moved if its job went on
--- to a new dataset. A job that ran only once may be named after its target, so another under the same parent counts for it.
-SELECT place, o.node_id, o.is_current, span.*, (
+-- Takes nodes, fields, whether letter case is ignored, and the span in which each field was gone. Readers are as they were at its
+-- end, so no later run reopens the question. A reader has moved if its job went on to a new dataset. A job that ran only once
+-- may be named after its target, so another under the same parent counts for it.
+SELECT place, o.node_id, span.lasts AND (
+    SELECT until >= back_at FROM store.node_intervals WHERE node_id = o.node_id AND is_dead_end AND since < back_at ORDER BY since DESC LIMIT 1
+) IS NOT TRUE, span.since, span.until, (
     SELECT at FROM store.job_version_runs
     WHERE version_id = o.version_id AND status = 'completed' AND at > gone.at AND (first_seen >= gone.at OR o.is_stream) ORDER BY at LIMIT 1),
     moved.*
-FROM unnest($1::uuid[], $2::text[], $3::boolean[], $4::timestamptz[]) WITH ORDINALITY AS gone (node, field, ignores_case, at, place)
+FROM unnest($1::uuid[], $2::text[], $3::boolean[], $4::timestamptz[], $5::timestamptz[]) WITH ORDINALITY
+    AS gone (node, field, ignores_case, at, back_at, place)
 CROSS JOIN LATERAL (
     SELECT DISTINCT set_id FROM store.output_columns
     WHERE source_node = node AND store.field_key(source_field) = store.field_key(field)
       AND (store.is_same_field(source_field, field, ignores_case) OR store.is_member(source_field, field, ignores_case))) AS sets
 JOIN store.outputs o ON o.column_set = set_id AND NOT o.is_test AND o.node_id <> node
 CROSS JOIN LATERAL (
-    SELECT min(since), max(until) FILTER (WHERE until < 'infinity') FROM store.output_intervals
-    WHERE (version_id, target_id) = (o.version_id, o.target_id) AND status <> 'failed' AND until > gone.at) AS span
+    SELECT min(since), max(until) FILTER (WHERE until < back_at), bool_or(until >= back_at) IS TRUE FROM store.output_intervals
+    WHERE (version_id, target_id) = (o.version_id, o.target_id) AND status <> 'failed' AND until > gone.at AND since < back_at
+) AS span (since, until, lasts)
 LEFT JOIN LATERAL (
     SELECT first_seen, node_id FROM store.outputs other
-    WHERE source_set = o.source_set AND node_id <> o.node_id AND first_seen > greatest(gone.at, o.last_seen)
+    WHERE span.since IS NOT NULL AND source_set = o.source_set AND node_id <> o.node_id AND first_seen < back_at
+      AND first_seen > greatest(gone.at, (
+          SELECT max(r.at) FROM unnest('{open, completed, failed, declared}'::store.run_status[]) AS kind
+          CROSS JOIN store.latest_run(o.version_id, kind, back_at) r))
       AND (SELECT true FROM store.outputs WHERE node_id = other.node_id AND first_seen <= gone.at LIMIT 1) IS NULL
       AND (job_id = o.job_id
            OR (SELECT parent[2:] FROM store.jobs WHERE id = other.job_id) = (SELECT parent[2:] FROM store.jobs WHERE id = o.job_id)
-              AND (SELECT true FROM store.runs WHERE job_id = o.job_id OFFSET 1 LIMIT 1) IS NULL)
+              AND (SELECT true FROM store.runs WHERE job_id = o.job_id AND first_event_at < back_at OFFSET 1 LIMIT 1) IS NULL)
     ORDER BY 1, 2 LIMIT 1) AS moved ON true

@@ -23,13 +23,18 @@ WHERE jobs IS NULL OR (o.node_id, o.job_node) IN (SELECT * FROM unnest($1, $3))
 SELECT o.* FROM unnest($1::uuid[], $2::uuid[]) AS asked (version_id, target_id) JOIN store.outputs o USING (version_id, target_id)
 
 -- name: attempts
+-- $4 has a bit for each status of which the runs since are wanted, and $5 the same for the last run before.
 SELECT o.version_id, o.target_id, r.run_id, r.status, r.first_seen, coalesce(u.first_seen, r.first_seen), r.at, r.cohort
-FROM unnest($1::uuid[], $2::uuid[], $3::timestamptz[], $4::store.run_status[], $5::boolean[], $6::boolean[], $7::timestamptz[])
-    AS o (version_id, target_id, since, status, is_recent, has_lasted, until)
+FROM unnest($1::uuid[], $2::uuid[], $3::timestamptz[], $4::integer[], $5::integer[], $6::timestamptz[])
+    AS o (version_id, target_id, since, recent, lasted, until)
 CROSS JOIN LATERAL (
-    SELECT * FROM store.job_version_runs WHERE is_recent AND version_id = o.version_id AND status = o.status AND at BETWEEN since AND until
+    SELECT * FROM (VALUES ('open'::store.run_status, 1), ('completed', 2), ('failed', 4), ('declared', 8)) AS every (status, mask)
+    WHERE (recent | lasted) & mask > 0 OFFSET 0) AS kind
+CROSS JOIN LATERAL (
+    SELECT * FROM store.job_version_runs
+    WHERE recent & mask > 0 AND version_id = o.version_id AND status = kind.status AND at BETWEEN since AND until
     UNION ALL
-    (SELECT * FROM store.job_version_runs WHERE has_lasted AND version_id = o.version_id AND status = o.status AND at < since
+    (SELECT * FROM store.job_version_runs WHERE lasted & mask > 0 AND version_id = o.version_id AND status = kind.status AND at < since
      ORDER BY at DESC, run_id DESC LIMIT 1)) r
 LEFT JOIN store.run_datasets u ON (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, o.target_id, r.job_id)
 

@@ -23,10 +23,10 @@ SELECT run_id, job_id, coalesce(event_type, 'OTHER'), min(event_time), max(event
 GROUP BY run_id, job_id, event_time > $2, event_type, CASE WHEN event_type IN ('START', 'FAIL', 'ABORT') THEN event_time END
 
 -- name: uses
--- $3 is the bit that says that a dataset is listed.
+-- $3 is the bit that says that a dataset is listed. The last column is null if the run reports no test of it.
 SELECT u.run_id, u.job_id, NULL::timestamptz, u.is_output, u.dataset_id, coalesce(n.node_id, u.dataset_id),
        coalesce(e.flags, 0) | u.lifecycle | $3, e.source_facets, u.is_output AND u.row_count IS NOT NULL,
-       u.passed_tests
+       CASE WHEN u.failed_tests IS NULL THEN u.passed_tests ELSE coalesce(u.passed_tests, '{}') END
 FROM store.run_datasets u
 LEFT JOIN store.nodes n ON n.dataset_id = u.dataset_id
 LEFT JOIN store.run_evidence e ON u.is_output

@@ -54,8 +54,12 @@ SELECT node_id, content_id, has_types, false, min(first_read), max(last_read), N
 FROM store.member_schemas WHERE node_id = ANY ($1) AND first_read IS NOT NULL GROUP BY 1, 2, 3
 
 -- name: stores
-SELECT node, coalesce((SELECT lower(split_part(namespace, ':', 1)) FROM store.datasets WHERE id = node), ''), store.ignores_case(node)
-FROM unnest($1::uuid[]) AS node
+-- To find a namespace's store is slow, so one node answers for all that are alike.
+SELECT unnest(nodes), scheme, ignores_case FROM (
+    SELECT array_agg(node) AS nodes, coalesce(lower(split_part(namespace, ':', 1)), '') AS scheme,
+           store.ignores_case((array_agg(node))[1]) AS ignores_case
+    FROM unnest($1::uuid[]) AS node LEFT JOIN store.datasets d ON d.id = node
+    GROUP BY namespace, (SELECT true FROM store.case_sensitive_nodes WHERE node_id = node)) AS alike
 
 -- name: delete_unused
 DELETE FROM store.fields WHERE content_id = ANY (ARRAY(

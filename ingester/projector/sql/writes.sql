@@ -18,7 +18,7 @@ WITH node AS MATERIALIZED (
                     AND (NOT o.is_stream OR (SELECT running_at FROM store.run_attempts WHERE run_id = r.run_id) IS NULL)
                   UNION ALL
                   SELECT ended_at, run_id, job_id, dataset_id, has_count FROM store.creations
-                  WHERE node_id = node.id AND ended_at >= since) AS sent) AS counted
+                  WHERE node_id = node.id AND ended_at >= since) AS sent OFFSET 0) AS counted
         GROUP BY at, run_id
         UNION ALL
         SELECT false, at, run_id, row_count FROM store.writes

@@ -9,7 +9,7 @@ from ingester.projector.session import Session, columns
 from ingester.projector.statements.tables import SQL_OUTPUTS, SQL_SOURCES, SqlOutput, SqlSource
 from ingester.projector.tables import OutputColumn
 from ingester.projector.versions import column
-from ingester.rules.basics import NEVER, Id, grouped, id_of
+from ingester.rules.basics import ALWAYS, NEVER, Id, grouped, id_of
 from ingester.rules.sql import outline
 from ingester.rules.sql import schemas as rules
 from ingester.rules.sql.tracing import Schema, trace
@@ -139,4 +139,5 @@ async def _store_sets(
     for each in moved:
         work.nodes.add(each.node_id, NEVER)
         work.traced.add(each.node_id)
+        work.recolumned.add(each.node_id, ALWAYS)
         work.reshaped.add(each.node_id)

@@ -8,20 +8,33 @@ SELECT r.id, r.job_id, r.parent_run_id AS parent_id, r.first_event_at AS first_s
        a.is_stopped IS TRUE AS is_stopped, a.running_since, a.running_at
 FROM store.runs r LEFT JOIN store.run_attempts a ON a.run_id = r.id;
 
--- The runs of each canonical job that ended well, and those of a stream that got as far as RUNNING.
-CREATE VIEW store.successes AS
+CREATE VIEW store.successful_runs AS
 SELECT id, job_id, map_index, first_seen, coalesce(running_since, ended_at) AS at, job_id AS job_node FROM store.judged_runs r
 WHERE (outcome = 'COMPLETE' OR running_at IS NOT NULL) AND (SELECT true FROM store.run_parts WHERE id = r.id LIMIT 1) IS NULL
-  AND (SELECT true FROM store.job_nodes WHERE job_id = r.job_id) IS NULL
-UNION ALL
-SELECT id, job_id, map_index, first_seen, coalesce(running_since, ended_at), job_id FROM store.run_parts p
-WHERE (outcome = 'COMPLETE' OR running_at IS NOT NULL) AND (SELECT true FROM store.job_nodes WHERE job_id = p.job_id) IS NULL
-UNION ALL
-TABLE store.ruled_successes;
+  AND (SELECT true FROM store.job_nodes WHERE job_id = r.job_id) IS NULL;
 
-CREATE FUNCTION store.successes_of(job uuid) RETURNS TABLE (id uuid, first_seen timestamptz, at timestamptz) STABLE
+CREATE VIEW store.successful_parts AS
+SELECT id, job_id, map_index, first_seen, coalesce(running_since, ended_at) AS at, job_id AS job_node FROM store.run_parts p
+WHERE (outcome = 'COMPLETE' OR running_at IS NOT NULL) AND (SELECT true FROM store.job_nodes WHERE job_id = p.job_id) IS NULL;
+
+-- The runs of each canonical job that ended well, and those of a stream that got as far as RUNNING.
+CREATE VIEW store.successes AS TABLE store.successful_runs UNION ALL TABLE store.successful_parts UNION ALL TABLE store.ruled_successes;
+
+-- The last few of a job's to begin, with ties. Asked for that, the view would sort all of a job's history.
+CREATE FUNCTION store.last_successes(job uuid, most integer, only_timed boolean DEFAULT false)
+RETURNS TABLE (id uuid, first_seen timestamptz, at timestamptz) STABLE
 BEGIN ATOMIC
-    SELECT id, first_seen, at FROM store.successes WHERE job_node = coalesce((SELECT node_id FROM store.job_nodes n WHERE n.job_id = job), job);
+    SELECT s.id, s.first_seen, s.at
+    FROM (SELECT coalesce((SELECT node_id FROM store.job_nodes n WHERE n.job_id = job), job) OFFSET 0) AS canonical (node) CROSS JOIN LATERAL (
+        (SELECT * FROM store.successful_runs WHERE job_node = node AND (at > first_seen OR NOT only_timed)
+         ORDER BY first_seen DESC FETCH FIRST (most) ROWS WITH TIES)
+        UNION ALL
+        (SELECT * FROM store.successful_parts WHERE job_node = node AND (at > first_seen OR NOT only_timed)
+         ORDER BY first_seen DESC FETCH FIRST (most) ROWS WITH TIES)
+        UNION ALL
+        (SELECT * FROM store.ruled_successes WHERE job_node = node AND (at > first_seen OR NOT only_timed)
+         ORDER BY first_seen DESC FETCH FIRST (most) ROWS WITH TIES)) s
+    ORDER BY s.first_seen DESC FETCH FIRST (most) ROWS WITH TIES;
 END;
 
 -- The runs of each job that have begun and not ended.
