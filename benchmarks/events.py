@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from benchmarks.report import Failed
-from benchmarks.workload import INTEGRATIONS, generate
+from benchmarks.workload import INTEGRATIONS, TEAMS, generate
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +55,12 @@ def read(path: Path | None, count: int | None, only: str | None) -> Iterator[Eve
     return itertools.islice(itertools.chain([first], events), count)
 
 
-def over_days(count: int, days: int) -> Iterator[Event]:
+def over_days(count: int, days: int, teams: int = TEAMS) -> Iterator[Event]:
     """The workload, in equal parts on each of the last days."""
     today = datetime.now(UTC)
     for day in range(days):
         share = count * (day + 1) // days - count * day // days
-        yield from map(parse, itertools.islice(generate(today - timedelta(days=days - day)), share))
+        yield from map(parse, itertools.islice(generate(today - timedelta(days=days - day), teams), share))
 
 
 def parse(raw: bytes) -> Event:

@@ -26,8 +26,8 @@ Json = dict[str, Any]
 
 INTEGRATIONS = ("spark", "dbt", "airflow")
 _RECORDING = Path(__file__).parents[1] / "tests" / "platform" / "events.jsonl.gz"
-_TEAMS = 50
-_OVERLAPPING = 100
+TEAMS = 50
+_OVERLAPPING = 2  # executions for each team
 _SAME_FOR_ALL = {"jobType", "processing_engine", "dbt_version", "storage", "tags"}
 _UUID = re.compile(rb"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _TEAM, _EXECUTION, _TIME = "<team>", "<execution>", "<time>"
@@ -35,15 +35,15 @@ _TEAM, _EXECUTION, _TIME = "<team>", "<execution>", "<time>"
 _Template = list[bytes]  # text and UUIDs, in turns
 
 
-def generate(day: datetime | None = None) -> Iterator[bytes]:
+def generate(day: datetime | None = None, teams: int = TEAMS) -> Iterator[bytes]:
     """The same every time, but for the clock in run ids and event times. With a `day`, times begin there."""
     rng, recordings = random.Random(day.toordinal() if day else 1), _recordings()
     ago = datetime.now(UTC) - day if day else timedelta()
-    running: list[Iterator[bytes]] = [iter(())] * _OVERLAPPING
+    running: list[Iterator[bytes]] = [iter(())] * _OVERLAPPING * teams
     while True:
-        slot = rng.randrange(_OVERLAPPING)
+        slot = rng.randrange(len(running))
         if (event := next(running[slot], None)) is None:
-            running[slot] = _execution(rng.choice(recordings), rng.randrange(_TEAMS), rng, ago)
+            running[slot] = _execution(rng.choice(recordings), rng.randrange(teams), rng, ago)
         else:
             yield event
 

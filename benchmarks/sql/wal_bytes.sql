@@ -1,1 +1,1 @@
-SELECT (pg_current_wal_lsn() - '0/0')::bigint
+SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint
