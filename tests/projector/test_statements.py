@@ -45,7 +45,8 @@ async def test_a_star_follows_schemas_that_come_later_through_tables_that_have_n
     assert await columns(store) == set()
     await tell(store, schema("a", "xy"))
     assert await columns(store) == {"a.x>b.x", "a.y>b.y", "b.x>c.x", "b.y>c.y"}
-    assert await ask(store, "SELECT field FROM lineage.dataset_fields WHERE name = 'c'") == ["x", "y"]
+    fields = "SELECT field FROM lineage.dataset_fields WHERE name = 'c' ORDER BY position"
+    assert await ask(store, fields) == ["x", "y"]
     await tell(store, model("a", "b", "select x as z from a", 3, 5))
     assert await columns(store) == {"a.x>b.z", "b.z>c.z"}
     assert await columns(store, "NOT is_current") == {"a.x>b.x", "a.y>b.y"}
