@@ -208,7 +208,7 @@ def _remarks(run: Run) -> list[str]:
     remarks = {
         "retried": run.retried_by_run_id,
         f"after an attempt that ended in {run.state}": run.outcome != run.state and has_failed,
-        "as its DAG reports": run.outcome != run.state and not has_failed and bool(run.parent_run_id),
+        "as another run reports": run.outcome != run.state and not has_failed and bool(run.parent_run_id),
         f"{counted(run.failed_descendants, 'run')} below it failed": run.failed_descendants,
         f"last heard from {when(run.last_event_at)}": run.is_open and run.last_event_at > run.first_event_at,
     }

@@ -14,6 +14,7 @@ from ingester.parsing.shapes import flag, mapping, mappings, optional, text
 _Job = tuple[str | None, str | None]
 _IntoJobs = dict[_Job, list[dict[str, Json]]]
 
+_OWN: _Job = None, None
 _UNKNOWN: Row = (None, None, None)
 _OLD_TYPES: dict[str | None, Row] = {
     "IDENTITY": ("DIRECT", "IDENTITY", False),
@@ -44,9 +45,24 @@ def dataset_lineage(body: dict[str, Json], _: set[str]) -> Normal:
 
 @reads(("job", "lineage"))
 def job_lineage(body: dict[str, Json], _: set[str]) -> Normal:
-    names = Names()
+    """The event's own job may be named in one place and not in another. So `if_own` has the only named job,
+    or the only one that leads from or to nothing, and what the facet means in that job's events."""
     entries = mappings(body.get("entries"))
-    into_jobs: _IntoJobs = {}
+    holders = [*entries, *(each for entry in entries for each in _fields(entry).values())]
+    sources = [each for holder in holders for each in mappings(mapping(holder).get("inputs"))]
+    fed, feeding = ({_job(each) for each in side if _is_job(each)} for side in (entries, sources))
+    normal = _through_jobs(entries, _OWN)
+    named = (fed | feeding) - {_OWN}
+    if _OWN in fed | feeding and len(likely := named if len(named) == 1 else named - (fed & feeding)) == 1:
+        own = likely.pop()
+        return normal | {"if_own": [*own, _through_jobs(entries, own)]}
+    return normal
+
+
+def _through_jobs(entries: list[dict[str, Json]], own: _Job) -> Normal:
+    names = Names()
+    into_jobs: _IntoJobs = {_OWN: []}
+    into_jobs[own] = into_jobs[_OWN]
     for entry in filter(_is_job, entries):
         into_jobs.setdefault(_job(entry), []).extend(mappings(entry.get("inputs")))
     return _explicit([(names.id(entry), entry) for entry in entries if not _is_job(entry)], names, into_jobs)
@@ -60,9 +76,8 @@ def _explicit(
     def stated() -> Iterator[Row]:
         for target, entry in entries:
             yield target, None  # even with no source, it hides the guesses
-            fields = optional(mapping, entry.get("fields")) or {}
             jobs = []
-            for field, holder in [(None, entry), *fields.items()]:
+            for field, holder in [(None, entry), *_fields(entry).items()]:
                 for source in mappings(mapping(holder).get("inputs")):
                     if _is_job(source):
                         jobs.append(source)
@@ -88,6 +103,10 @@ def _behind(jobs: list[dict[str, Json]], into_jobs: _IntoJobs) -> Iterator[dict[
             passed.add(job)
             yield from (sources := into_jobs.get(job, []))
             jobs += filter(_is_job, sources)
+
+
+def _fields(entry: dict[str, Json]) -> dict[str, Json]:
+    return optional(mapping, entry.get("fields")) or {}
 
 
 def _is_job(sent: dict[str, Json]) -> bool:

@@ -10,13 +10,16 @@ from ingester.parsing.shapes import mapping, mappings, optional, text, texts
 _NO_CODE = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'?", re.DOTALL)
 _PART = r"(?:partition\s*+\(|replace\s++(?:where|using|on)\b)"
 _ROWS = r"(?:merge\s++into|delete\s++from|update)\s"
-_CLUES = re.compile(r"partition\s*+\("), re.compile(r"replace\s++(?:where|using|on)\b")
+_CLUES = [
+    re.compile(each) for each in (r"partition\s*+\(", r"replace\s++(?:where|using|on)\b", r"merge\s++into")
+]
+_TABLE = r"""((?:`[^`]*+`|"[^"]*+"|[^\s();])++)"""
 _BEGINS_WITH_ROWS = re.compile(rf"\s*+(?:--|/\*|{_ROWS})")
 _WRITES_PART = re.compile(
-    r"\b(?:overwrite|into|alter|truncate)\s++(?:table\s++)?([^\s()]++)\s*+"
+    rf"\b(?:overwrite|into|alter|truncate)\s++(?:table\s++)?{_TABLE}\s*+"
     rf"(?:\([^()]*+\)\s*+|(?:add|drop)\s++(?:if\s++(?:not\s++)?exists\s++)?)?{_PART}"
 )
-_WRITES_ROWS = re.compile(rf"\s*+{_ROWS}\s*+([^\s();]++)[^;]*+;?\s*+")
+_WRITES_ROWS = re.compile(rf"\s*+(?>with\s[^;]*?\)\s*+(?=merge\s))?+{_ROWS}\s*+{_TABLE}[^;]*+;?\s*+")
 
 
 @reads(("job", "parent"))

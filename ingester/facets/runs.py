@@ -51,6 +51,10 @@ def details(name: str, body: dict[str, Json], _: set[str]) -> Normal:
         found["map_index"] = int(said.map_index)
     if said.tasks is not None:
         found["tasks"] = said.tasks
+    if said.has_failed:
+        found["tasks"] = {"": "FAIL"}
+    if said.warnings:
+        found["warnings"] = dict.fromkeys(said.warnings, True)
     if said.began_at:
         with suppress(WrongShape):
             found["began_at"] = time(said.began_at, set())

@@ -1,4 +1,4 @@
-"""How a run says that its tasks ended, as `store.runs` keeps it.
+"""How a run says that its tasks ended, or that it did itself, as `store.runs` keeps it.
 
 It begins with the event's sort key, so the later of two reports is the greater. Then each task takes nine
 bytes: the start of its job's id, and its outcome.

@@ -11,7 +11,6 @@ from prometheus_client import Counter, Gauge, Histogram, Info, disable_created_m
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 OUTCOMES = ("stored", "duplicate", "redelivered", "forwarded", "dead_letter", "ignored", "tombstone")
-PRODUCERS = ("airflow", "dagster", "dbt", "debezium", "flink", "hive", "spark", "trino", "other")
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600)
 _MESSAGES = (1, 5, 25, 100, 250, 500, 1000, 2000, 5000)
 _BYTES = tuple(4**power for power in range(6, 14))
@@ -91,11 +90,11 @@ Info("ingester_build", "The versions that are running.").info(
 )
 
 
-def start_series(groups: Sequence[str]) -> None:
+def start_series(groups: Sequence[str], producers: Sequence[str]) -> None:
     """Prometheus sees no increase in a series that is born at 1, so a worker's start at 0."""
     for outcome in OUTCOMES:
         EVENTS.labels(outcome)
-    for producer in PRODUCERS:
+    for producer in producers:
         DEFERRED_EVENTS.labels(producer)
     for change in ("assigned", "revoked"):
         REBALANCES.labels(change)

@@ -11,16 +11,19 @@ from ingester.producers.base import Consumer, Producer
 
 __all__ = [
     "ALL",
+    "APPLICATION_TYPES",
     "CONSUMER_FACETS",
     "DETAIL_FACETS",
     "ERROR_FACETS",
     "JOB_FACETS",
+    "LABELS",
     "OBJECT_FACETS",
     "ORDER_FACETS",
     "VIEW_FACETS",
     "Consumer",
     "Producer",
     "is_local_name",
+    "label_of",
     "producer_of",
     "real_path",
 ]
@@ -45,6 +48,8 @@ DETAIL_FACETS = {name: each for each in ALL for name in each.detail_facets}
 JOB_FACETS = {each.job_facet: each for each in ALL if each.job_facet}
 OBJECT_FACETS = {name: each for each in ALL for name in each.object_facets}
 VIEW_FACETS = [name for each in ALL for name in each.view_facets]
+APPLICATION_TYPES = {each.integration: each.application_type for each in ALL if each.application_type}
+LABELS = *(each.integration.lower() for each in ALL), "other"
 
 _UNKNOWN = Producer()
 _BY_INTEGRATION = {each.integration: each for each in ALL}
@@ -58,6 +63,11 @@ def producer_of(integration: str | None, url: str | None = None) -> Producer:
     if not url:
         return _UNKNOWN
     return _by_url(url) if len(url) <= _LONGEST_URL else _by_url.__wrapped__(url)
+
+
+def label_of(url: str | None) -> str:
+    """One of `LABELS`, for a metric."""
+    return next((each for each in LABELS if each in (url or "").lower()), LABELS[-1])
 
 
 def is_local_name(namespace: str, name: str) -> bool:

@@ -9,3 +9,4 @@ from ingester.producers.base import Producer
 class Hive(Producer):
     integration = "HIVE"
     url_marks = ("/integration/hive",)
+    is_a_store = True

@@ -18,6 +18,7 @@ class Spark(Producer):
     url_marks = ("/integration/spark",)
     restarts = False  # it repeats START within an attempt
     error_facet = "spark.exception"
+    application_type = "APPLICATION"
 
     def error_message(self, sent: str) -> str:
         """It holds the executor's stack trace, with the real cause somewhere among its frames."""
@@ -43,3 +44,7 @@ class Spark(Producer):
     def rewrites_rows(self, job: str) -> bool:
         """With the DataFrame API there is no SQL to tell, and the target need not be among the inputs."""
         return bool(_ROW_LEVEL.search(job))
+
+    def is_a_peek(self, field: str, type: str | None) -> bool:
+        """To find the columns of a CSV or JSON file, it first reads that as lines of text."""
+        return (field, type) == ("value", "string")

@@ -28,7 +28,7 @@ async def find_waiting(session: Session, work: Work) -> None:
 
 
 async def project(session: Session, work: Work, ids: list[Id]) -> None:
-    failing = dict(map(tuple, await session.fetch("failures.failing", ids)))
+    failing = dict(map(tuple, await session.fetch("failures.failing", ids, session.horizon)))
     runs = {each.id: each for each in await session.rows(Run, "failures.with_ancestors", list(failing))}
     parents = filter(None, (each.parent_id for each in runs.values()))
     stored = {
@@ -48,7 +48,7 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     found = [each for each in others if each.run_id in runs] + await _described(session, work, failing, runs)
 
     trees = Trees(runs, await _tries(session, runs.values()))
-    found.sort(key=lambda each: each[:2])
+    found.sort(key=lambda each: (each.run_id, each.has_failed, each.job_id))  # a run's last speaks for it
     causes, origins = trees.causes(found), trees.origins(found)
     tops = {each.run_id: trees.top(each.run_id) for each in found}
     labels = {id: rest for id, *rest in await session.fetch("failures.labels", *_labelled(trees, tops, runs))}
@@ -59,8 +59,10 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
             root_id=tops[each.run_id],
             root_namespace=labels[each.run_id][0],
             root_name=labels[each.run_id][1],
-            is_cause=each.run_id in causes,
-            was_cause=each.run_id in causes or each.run_id in origins,
+            is_cause=each.run_id in causes or rules.stands_alone(each, runs[each.run_id]),
+            was_cause=each.run_id in causes
+            or each.run_id in origins
+            or rules.stands_alone(each, runs[each.run_id]),
             retried_by=retries.get(each.run_id),
             succeeded_at=stored.get(each[:2], each).succeeded_at,
             succeeded_by=stored.get(each[:2], each).succeeded_by,
@@ -92,7 +94,7 @@ async def _described(
         for id in failing
         for rows in [shared.get(id, ())]
         for each in rules.failed_parts(
-            [Run(*row[1:]) for row in rows], {row["job_id"] for row in rows if row[0]}
+            [Run(*row[2:]) for row in rows], *({row["job_id"] for row in rows if row[n]} for n in (0, 1))
         )
         or [runs[id]]
     ]

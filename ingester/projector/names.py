@@ -96,7 +96,8 @@ async def jobs(session: Session, work: Work, ids: Collection[Id]) -> dict[Id, Jo
 async def _judge_jobs(session: Session, work: Work, ids: Collection[Id]) -> dict[Id, Job]:
     stored = {each.job_id: each for each in await session.stored(tables.JOB_KINDS, "job_id", ids)}
     await _name_jobs(session, [id for id in ids if id not in stored and id != NIL])
-    found = {row[0]: kind_of(*row) for row in await session.fetch("names.jobs", list(ids), list(JOB_FACETS))}
+    rows = await session.fetch("names.jobs", list(ids), list(JOB_FACETS), session.horizon)
+    found = {row[0]: kind_of(*row) for row in rows}
     await session.sync(tables.JOB_KINDS, stored.values(), found.values())
     changed = [id for id, job in stored.items() if found.get(id, job) != job]
     await session.execute("names.queue_runs_of_jobs", changed, work.queued_at)

@@ -10,6 +10,7 @@ from ingester.projector.session import Session
 from ingester.projector.tables import Deferred, RunAttempt
 from ingester.rules import outcomes
 from ingester.rules.basics import GRACE, Id, Time, grouped
+from ingester.rules.jobs import Job
 from ingester.rules.outcomes import Events, Run, Task, Verdict
 
 
@@ -60,13 +61,19 @@ async def reported(session: Session, reports: Mapping[Id, bytes]) -> tuple[dict[
     return verdicts, affected
 
 
+async def beside_failures(session: Session, facts: Iterable[Facts]) -> set[Id]:
+    """The runs that may wrap one of these that has failed."""
+    failed = [e.id for e in facts if e.parent_id and e.has_one_attempt and outcomes.state(e.types) == "FAIL"]
+    return {id for (id,) in await session.fetch("runs.beside_failures", failed)}
+
+
 async def judge(
     session: Session, work: Work, ids: list[Id], facts: Collection[Facts], verdicts: Mapping[Id, Verdict]
 ) -> Judged:
     by_run = await _events(session, [each.id for each in facts if _needs_its_events(each, session.horizon)])
-    jobs = {each.job_id for each in facts if outcomes.may_be_running(each.types)}
-    jobs.update(job for own in by_run.values() for job in own)
-    streams = {id for id, job in (await names.jobs(session, work, jobs)).items() if job.is_stream}
+    jobs = await names.jobs(session, work, {each.job_id for each in facts}.union(*by_run.values()))
+    streams = {id for id, job in jobs.items() if job.is_stream}
+    undone = await _undone(session, facts, jobs)
 
     def by_events(run: Run, events: Events, has_one_attempt: bool) -> Run:
         run = outcomes.last_attempt(run, events, has_one_attempt)
@@ -93,6 +100,10 @@ async def judge(
                 run = outcomes.summed_up(run, parts)
         if each.id in verdicts and not parts:
             run = outcomes.as_reported(run, verdicts[each.id])
+        if each.task_states and not parts and _owns_to_a_failure(each.task_states, run, session.horizon):
+            run = run._replace(outcome="FAIL")
+        if each.id in undone and not parts:
+            run = outcomes.as_undone(run)
         judged.runs[each.id] = run
         if parts or run != plain:
             attempts.append(RunAttempt.of(run))
@@ -103,6 +114,18 @@ async def judge(
     old_parts = await session.stored(tables.RUN_PARTS, "id", may_have_parts)
     await session.sync(tables.RUN_PARTS, old_parts, judged.parts.values())
     return judged
+
+
+async def _undone(session: Session, facts: Collection[Facts], jobs: Mapping[Id, Job]) -> set[Id]:
+    """Those that wrap a write which failed."""
+    ended = [e for e in facts if e.parent_id and e.has_one_attempt and outcomes.state(e.types) == "COMPLETE"]
+    wrappers = [each.id for each in ended if each.job_id in jobs and jobs[each.job_id].wraps]
+    return {id for (id,) in await session.fetch("runs.around_failures", wrappers, session.horizon)}
+
+
+def _owns_to_a_failure(report: bytes, run: Run, horizon: Time) -> bool:
+    at, states = decode(report, [run.job_id])
+    return run.outcome == "COMPLETE" and at <= horizon and states.get(run.job_id) == "FAIL"
 
 
 def _needs_its_events(facts: Facts, horizon: Time) -> bool:

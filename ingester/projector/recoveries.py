@@ -23,7 +23,8 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     of_tables = await _each_ones(
         session, "failures.next_writes", filter(rules.is_judged_by_its_tables, stored)
     )
-    passes = await _each_ones(session, "failures.next_passes", filter(rules.is_judged_by_its_tests, stored))
+    tests = {e[:2]: e for e in stored if rules.is_judged_by_its_tests(e, named[e[:2]]["outputs"])}
+    passes = await _each_ones(session, "failures.next_passes", tests.values())
     jobs = {each.job_id for each in stored if not named[each[:2]]["unfinished"]}
     usual = dict(map(tuple, await session.fetch("failures.usual_outputs", list(jobs))))
     silent = [e for e in stored if e.is_cause and not (named[e[:2]]["unfinished"] or usual[e.job_id])]
@@ -53,7 +54,7 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
         missed += [
             MissedWrite(*key, node, False, at, waits_until, each.is_cause) for node, at in since.items()
         ]
-        waits_until = until if rules.is_judged_by_its_tests(each) else None
+        waits_until = until if key in tests else None
         missed += [
             MissedWrite(*key, node, True, each.failed_at, waits_until, each.is_cause)
             for node in own["tested"]

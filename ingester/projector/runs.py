@@ -37,6 +37,7 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     reports = {id: states for id, _, states, *_ in above if states}
     reports |= {id: each.task_states for id, each in facts.items() if each.task_states}
     verdicts, tasks = await outcomes.reported(session, reports)
+    tasks |= await outcomes.beside_failures(session, facts.values())
     # A run above may now have another to speak for it.
     others = tasks.union(id for id, has_outputs, *_ in above if has_outputs) - set(ids)
     facts |= {each.id: each for each in await session.rows(Facts, "runs.facts", list(others))}

@@ -52,7 +52,9 @@ async def standing_first(snapshot: Snapshot, since: datetime, most: int, most_st
 
 async def add_stale(snapshot: Snapshot, found: list[Failure], most: int) -> None:
     for each in found if most else ():
-        stale = await stale_after(snapshot, each.run_id, most + 1)
+        stale = await snapshot.rows(
+            Stale, sql("stale_after_part"), each.run_id, each.job_namespace, each.job_name, most + 1
+        )
         each.stale, each.has_more_stale = stale[:most], len(stale) > most
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ingester.queries.edges import unzipped
-from ingester.queries.graph import Node
+from ingester.queries.graph import APPLICATION_TYPES, Node
 from ingester.queries.pool import Snapshot, sql
 
 
@@ -22,7 +22,7 @@ async def description(snapshot: Snapshot, dataset: Node) -> str | None:
 
 async def jobs(snapshot: Snapshot, names: Sequence[Node]) -> dict[Node, JobGlance]:
     """A job that is not known has no entry."""
-    rows = await snapshot.connection.fetch(sql("page/job_glances"), *unzipped(names))
+    rows = await snapshot.connection.fetch(sql("page/job_glances"), *unzipped(names), APPLICATION_TYPES)
     return {names[row[0] - 1]: JobGlance(*row[1:]) for row in rows}
 
 

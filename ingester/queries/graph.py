@@ -1,13 +1,16 @@
 """Reads the part of the graph that lies on one side of a dataset or column."""
 
+import json
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from functools import cache
 from operator import itemgetter
 from typing import NamedTuple
 
+from ingester import producers
 from ingester.queries.pool import Snapshot, sql
 
+APPLICATION_TYPES = json.dumps(producers.APPLICATION_TYPES)
 _SOURCE, _TARGET, _JOB = slice(1, 4), slice(4, 7), slice(7, 9)  # of a row of `followed.sql`
 
 
@@ -139,7 +142,9 @@ async def _steps(
 
 
 async def _applications(snapshot: Snapshot, jobs: set[tuple[str, str]]) -> dict[tuple[str, str], str]:
-    rows = await snapshot.connection.fetch(sql("applications"), *zip(*jobs, strict=True)) if jobs else []
+    if not jobs:
+        return {}
+    rows = await snapshot.connection.fetch(sql("applications"), *zip(*jobs, strict=True), APPLICATION_TYPES)
     return {(namespace, name): application for namespace, name, application in rows}
 
 

@@ -36,6 +36,7 @@ _EXTENSION = re.compile(r"(?:\.(?:csv|tsv|jsonl?|parquet|orc|avro|gz|db))+(?=/|$
 _PARTITIONS = re.compile(r"(?:/[^/]*[=*][^/]*)+/*$")
 _TOPICS = "kafka", "pubsub", "pulsar", "kinesis"
 _HOSTLESS = "file", "dbfs", "bigquery", "pubsub", "unity-catalog"
+_DEFAULT_SCHEMAS = "public", "dbo", "main"
 _EMBEDDED = "duckdb", "sqlite"  # which attach each other's files
 _ENGINES = *_EMBEDDED, "trino", "presto", "awsathena"  # whose tables are often another store's
 
@@ -62,13 +63,13 @@ class Named(NamedTuple):
     @property
     def is_a_tools(self) -> bool:
         """Whether its namespace is a label that a tool was given, and not the address of a store."""
-        if producers.producer_of(self.scheme).integration and self.scheme not in (*_ENGINES, "hive"):
+        if (tool := producers.producer_of(self.scheme)).integration and not tool.is_a_store:
             return True
         return ":" not in self.namespace and self.scheme not in _HOSTLESS
 
     @property
-    def may_lack_its_database(self) -> bool:
-        """As Debezium names a table."""
+    def may_lack_a_part(self) -> bool:
+        """Debezium leaves out a table's database, and a JDBC connector the schema that it was not given."""
         is_table = not self.is_a_tools and self.scheme not in _TOPICS and "/" not in self.name
         return is_table and self.name.count(".") == 1
 
@@ -160,7 +161,21 @@ async def _tables(snapshot: Snapshot, datasets: list[Named]) -> list[Named]:
             known[namespace, name] = producers.OBJECT_FACETS[facet].table_of(facet, body) or known.get(
                 (namespace, name)
             )
+    known = await _places(snapshot, datasets) | known
     return [each._replace(stands_for=known.get(each[1:3])) for each in datasets if known.get(each[1:3], True)]
+
+
+async def _places(snapshot: Snapshot, datasets: list[Named]) -> dict[Name, str | None]:
+    """The path of each of a tool's datasets that alone lies there, if another job has named that path."""
+    stored = [each for each in datasets if not each.is_a_tools]
+    paths = {path for each in stored for path in (each.name, f"{each.namespace}/{each.name.lstrip('/')}")}
+    rows = await snapshot.connection.fetch(sql("twin_places"))
+    shared = Counter((namespace, uri) for namespace, _, uri in rows)
+    return {
+        (namespace, name): uri
+        for namespace, name, uri in rows
+        if shared[namespace, uri] == 1 and uri.removeprefix("file://").rstrip("/") in paths
+    }
 
 
 async def _evidence(snapshot: Snapshot, datasets: list[Named]) -> _Evidence:
@@ -297,7 +312,7 @@ def _stand_ins(same: list[Named], kept: Collection[Named], evidence: _Evidence) 
     for each in same:
         if each not in kept:
             is_a_source = each.is_a_tools and not evidence.is_written(each)
-            turns[each.is_a_tools, is_a_source, not each.may_lack_its_database].append(each)
+            turns[each.is_a_tools, is_a_source, not each.may_lack_a_part].append(each)
     gone: dict[Name, Named] = {}
     for _, turn in sorted(turns.items()):
         for own, match, like, twin in list(_twins(turn, same, gone, evidence)):
@@ -360,11 +375,18 @@ def _rivals(own: Named, kinds: Mapping[str, list[Named]], evidence: _Evidence) -
                 yield from alike
             elif scheme in _EMBEDDED:
                 yield from (each for each in alike if each.namespace != own.namespace)
-    if own.may_lack_its_database:
-        whole = f".{loosely(own.name)}"
+    if own.may_lack_a_part:
         for each in kinds[own.scheme]:
-            if each.canonical_namespace == own.canonical_namespace and loosely(each.name).endswith(whole):
+            if each.canonical_namespace == own.canonical_namespace and own.parts[1:] in _containers(each):
                 yield each
+
+
+def _containers(table: Named) -> list[list[str]]:
+    """Its schema; and its database, if that schema is where names are looked up by default."""
+    match table.parts:
+        case [_, schema, database, *_] if "/" not in table.name:
+            return [[schema], [database]] if schema in _DEFAULT_SCHEMAS else [[schema]]
+    return []
 
 
 def _match(own: Named, table: Named, evidence: _Evidence) -> _Match | None:

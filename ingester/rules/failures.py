@@ -14,7 +14,7 @@ _GIST = 300  # characters, after which a message is mostly a stack trace
 
 
 class Failure(NamedTuple):
-    """A run, or a job's part of one, that failed, or reported a failed test that is still the latest."""
+    """A run, or a job's part of one, that failed or reported a failed test."""
 
     run_id: Id
     job_id: Id
@@ -70,7 +70,7 @@ def describe(run: Run, job: Job, report: Report, has_failing_test: bool) -> Fail
     elif job.job_type == MODEL and outputs:
         subject = (outputs,)
     elif not run.has_failed:  # the job's next success fixes a crash, and must not hide this with it
-        subject = *subject, TEST
+        subject, outputs = (*subject, TEST), [*outputs, id_of(tests, inputs)]
     failed_at = run.last_seen if run.ended_at is None else run.ended_at
     return Failure(
         run_id=run.id,
@@ -92,11 +92,19 @@ def describe(run: Run, job: Job, report: Report, has_failing_test: bool) -> Fail
     )
 
 
-def failed_parts(parts: Collection[Run], with_datasets: Collection[Id]) -> list[Run]:
+def failed_parts(
+    parts: Collection[Run], with_datasets: Collection[Id], with_failed_tests: Collection[Id] = ()
+) -> list[Run]:
     """Of a run that jobs share. One with no datasets, beside one with some, is the pipeline as a whole."""
     failed = [each for each in parts if each.has_failed]
     failed = [each for each in failed if each.outcome != "ABORT"] or failed
-    return [each for each in failed if each.job_id in with_datasets] or failed
+    failed = [each for each in failed if each.job_id in with_datasets] or failed
+    return failed + [each for each in parts if not each.has_failed and each.job_id in with_failed_tests]
+
+
+def stands_alone(failure: Failure, whole: Run) -> bool:
+    """A job's failed test is a cause, whatever made the run that it shares fail."""
+    return whole.has_failed and not failure.has_failed
 
 
 class Trees:
@@ -186,7 +194,7 @@ def first_success(
     failure: Failure, of_job: Success | None, of_tables: Sequence[Success], passes: Sequence[Success | None]
 ) -> Success | None:
     """Takes the job's next run that did the same work well, the next write of each of the run's outputs, and
-    for each dataset whose tests it failed, the next run that passed those."""
+    for each test that it failed, the next run that passed it."""
     if not failure.has_failed:
         of_job = None
     if passes and all(passes):
@@ -207,9 +215,9 @@ def is_judged_by_its_tables(failure: Failure) -> bool:
     return failure.job_type == MODEL
 
 
-def is_judged_by_its_tests(failure: Failure) -> bool:
-    """They may pass under any job's name."""
-    return failure.job_type == TEST and failure.has_failed
+def is_judged_by_its_tests(failure: Failure, outputs: Collection[Id]) -> bool:
+    """They are all that went wrong, and may pass under any job's name."""
+    return failure.job_type == TEST or not failure.has_failed or bool(failure.failed_tests and not outputs)
 
 
 def answers_for_those_above(failure: Failure, unfinished: Collection[Id]) -> bool:

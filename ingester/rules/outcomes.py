@@ -26,8 +26,8 @@ class Run(NamedTuple):
     outcome: str
     map_index: int = UNMAPPED
     cleared_at: Time | None = None  # the last failure of an earlier attempt
+    is_stopped: bool = False  # its FAIL or ABORT is no failure of its own
     # These are for a stream that has not completed.
-    is_stopped: bool = False
     running_since: Time | None = None
     running_at: Time | None = None
 
@@ -93,11 +93,6 @@ def has_failed_after_all(types: int) -> bool:
     return state(types) in FAILED and has_completed(types)
 
 
-def may_be_running(types: int) -> bool:
-    """Whether it matters if its job is a stream."""
-    return state(types) in ("RUNNING", *FAILED)
-
-
 def last_attempt(run: Run, events: Events, has_one_attempt: bool) -> Run:
     """A START that is later than a FAIL or ABORT begins a new attempt.
 
@@ -131,6 +126,11 @@ def as_stream(run: Run, events: Events) -> Run:
         running_since=min(running, default=None),
         running_at=max(running, default=None),
     )
+
+
+def as_undone(run: Run) -> Run:
+    """It says COMPLETE, though the run beside it that made its write failed. That one is the failure."""
+    return run._replace(outcome="FAIL", is_stopped=True) if run.outcome == "COMPLETE" else run
 
 
 def is_shared(by_job: Mapping[Id, Events]) -> bool:

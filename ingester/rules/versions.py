@@ -194,6 +194,9 @@ class _Edges:
         self._inputs = [Source(use.dataset_id, INPUTS, use.node_id) for use in uses if not use.is_output]
         self._input_nodes = {each.source_node for each in self._inputs}
         self._is_explicit = any(use.flags & flags.EXPLICIT for use in uses)
+        listed = [use for use in uses if use.is_output and use.flags & flags.LISTED]
+        is_partial = any(use.dataset_id == NIL and use.flags & flags.PART for use in uses)
+        self._is_partial = is_partial and len(listed) == 1
         self._input_ids = frozenset(each.source_id for each in self._inputs)
         # A wide run's outputs share one.
         self._set_ids: dict[tuple[frozenset[Id], frozenset[Source]], Id | None] = {}
@@ -211,8 +214,11 @@ class _Edges:
             use.flags & flags.RENAMED_AWAY and not changes & flags.RENAME
         )
         overwrites = changes & (flags.CREATE | flags.OVERWRITE) or job.replaces
+        reads_itself = use.node_id in self._input_nodes or any(
+            each.source_node == use.node_id for sent in source_facets for each in sent.sources
+        )
         takes_all = changes & flags.RENAME or (
-            overwrites and not is_part and use.node_id not in self._input_nodes
+            overwrites and not (is_part or self._is_partial or reads_itself)
         )
         may_pair = is_listed and bool(self._inputs) and not is_stated and not self._is_explicit
         is_delegated = may_pair and use.node_id in self._delegated

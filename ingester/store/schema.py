@@ -10,7 +10,7 @@ from pathlib import Path
 from ingester.settings.resources import SCHEMAS
 
 # Raise it whenever the same events would give other facts. A database is then rebuilt after its upgrade.
-RULES_VERSION = 4
+RULES_VERSION = 5
 # Raise it whenever the same facts would give another catalog. An upgrade makes that again from them.
 CATALOG_VERSION = 2
 

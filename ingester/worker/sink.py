@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
+from ingester import producers
 from ingester.model.events import Event
 from ingester.model.times import due_time, write_time
 from ingester.observability import metrics
@@ -45,5 +46,4 @@ def _count_future(events: list[Event]) -> None:
     for event in (each for each in events if each.time > horizon):
         metrics.FUTURE_EVENTS.inc()
         if due_time(event.time, now):
-            known = (name for name in metrics.PRODUCERS if name in (event.producer or "").lower())
-            metrics.DEFERRED_EVENTS.labels(next(known, "other")).inc()
+            metrics.DEFERRED_EVENTS.labels(producers.label_of(event.producer)).inc()

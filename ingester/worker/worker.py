@@ -11,6 +11,7 @@ from typing import Any
 
 from confluent_kafka import KafkaException
 
+from ingester import producers
 from ingester.http.server import Problems, observable, serving
 from ingester.kafka.admin import Admin
 from ingester.kafka.groups import membership
@@ -97,7 +98,7 @@ class Worker:
             Pipeline(app, self._settings, self._admin, publisher, group, self._projecting)
             for group in self._settings.groups
         ]
-        metrics.start_series([source.group for source in self._sources])
+        metrics.start_series([source.group for source in self._sources], producers.LABELS)
         monitor = asyncio.ensure_future(Monitor(self._settings, self._admin, self._sources).run())
         rebuilt = asyncio.Event()
         rebuilding = asyncio.ensure_future(rebuild_when_needed(self._settings, rebuilt))

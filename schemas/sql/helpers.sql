@@ -23,9 +23,9 @@ CREATE FUNCTION store.state(types smallint) RETURNS text IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN types >= 32 THEN 'FAIL' WHEN types >= 16 THEN 'ABORT' WHEN types >= 8 THEN 'COMPLETE'
             WHEN types >= 4 THEN 'RUNNING' WHEN types >= 2 THEN 'START' WHEN types >= 1 THEN 'OTHER' END;
 
--- Takes a run's `errors`. Spark sends no `errorMessage`.
+-- Takes a run's `errors`. Beside `errorMessage`, it may have a producer's own facet.
 CREATE FUNCTION store.error_of(errors jsonb) RETURNS text IMMUTABLE PARALLEL SAFE
-RETURN substr(coalesce(nullif(substr(errors ->> 'errorMessage', 61), ''), nullif(substr(errors ->> 'spark.exception', 61), '')), 2);
+RETURN substr(coalesce(nullif(substr(errors ->> 'errorMessage', 61), ''), nullif(substr(jsonb_path_query_first(errors - 'errorMessage', '$.*') #>> '{}', 61), '')), 2);
 
 CREATE FUNCTION store.event_of(sort_key text) RETURNS uuid IMMUTABLE PARALLEL SAFE RETURN substr(sort_key, 29, 32)::uuid;
 

@@ -1,9 +1,13 @@
 """What each producer's module says, and what an unknown producer gets."""
 
+import re
+from pathlib import Path
+
 import pytest
 
-from ingester.producers import Consumer, is_local_name, producer_of
+from ingester.producers import ALL, Consumer, is_local_name, producer_of
 
+TOOLS = [each.integration for each in ALL if not each.is_a_store]
 OPENLINEAGE = "https://github.com/OpenLineage/OpenLineage/tree/1.53.0"
 
 
@@ -100,3 +104,25 @@ def test_a_feature_view_feeds_only_its_own_online_store():
 )
 def test_sparks_plan_node_tells_an_overwrite_of_some_rows(job, is_partial):
     assert producer_of("SPARK").rewrites_rows(job) is is_partial
+
+
+def test_debezium_spells_a_table_as_kafka_allows_and_its_sink_a_topic_as_sql_does():
+    sources_of = producer_of("DEBEZIUM").sources_of
+    assert sources_of("p.0", "p.s.a_b", ["s.a$b", "s.c"], []) == ["s.a$b"]
+    assert sources_of("sink.0", "db.public.p_s_a", ["p.s.a", "p.s.c"], []) == ["p.s.a"]
+
+
+def test_general_code_names_no_producer():
+    """Comments may, and so may sample data and the list of SQL dialects."""
+    root, word = Path(__file__).parents[2], re.compile(rf"""['"](?:{"|".join(TOOLS)})\b[\w.]*['"]""", re.I)
+    files = [
+        *root.glob("schemas/sql/**/*.sql"),
+        *root.glob("ingester/**/*.sql"),
+        *root.glob("ingester/**/*.py"),
+    ]
+    own = [
+        each
+        for each in files
+        if not {"producers", "demo", "sql"} & {each.parent.name} or each.suffix == ".sql"
+    ]
+    assert [each.name for each in own if word.search(each.read_text())] == []

@@ -53,6 +53,26 @@ def instances(seed):
             yield copy(source, "g", run, minute + place, type, run_facets=facets)
 
 
+def checks(seed):
+    """A chain of tables, and tests of them by several jobs, in runs that those may share."""
+    dice = Random(seed)
+    for minute in range(1, 25):
+        place, run = dice.randrange(3), dice.choice([minute, 100 + minute // 6])
+        results = [
+            {"assertion": each, "success": dice.random() < 0.6, **dice.choice([{}, {"name": each}])}
+            for each in dice.sample(["unique", "fresh"], dice.choice([1, 2]))
+        ]
+        tested, said = table("abc"[place]), {"dataQualityAssertions": facet(assertions=results)}
+        inputs, outputs, job = dice.choice(
+            [
+                ("sab"[place], "abc"[place], "abc"[place]),
+                ("sab"[place], [tested | {"outputFacets": said}], "abc"[place]),
+                *(([tested | {"inputFacets": said}], "", f"check {n}") for n in (1, 2)),
+            ]
+        )
+        yield copy(inputs, outputs, run, minute, dice.choice([*["COMPLETE"] * 5, "FAIL"]), job)
+
+
 def statements(seed):
     """Of two Spark applications, on two tables, often one within another."""
     dice, kind = Random(seed), {"jobType": facet(integration="SPARK")}
@@ -127,6 +147,10 @@ class _Site(Random):
         if is_dag and type in ("COMPLETE", "FAIL", "OTHER"):
             states = ["success", "failed", "skipped", "skipped", "running"]
             facets["airflowState"] = facet(tasksState={each[7:]: self.choice(states) for each in _JOBS[3:]})
+        if type == "COMPLETE" and not is_dag and self.chance(0.05):
+            facets["sqlmesh_execution"] = facet()
+        if self.chance(0.2):
+            facets["dagster_asset_check"] = facet(checks=[{"assertion": "unique", "severity": "WARN"}])
         if parent and self.chance(0.8):
             facets["parent"] = child_of(self.randint(1, 4) if self.chance(0.05) else parent)
         if type in ("FAIL", "ABORT") and self.chance(0.6):

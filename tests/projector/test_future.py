@@ -112,3 +112,14 @@ async def test_events_that_fall_due_one_by_one_end_as_if_they_had_always_counted
     await until_due(store)
     await assert_as_from_scratch(store)
     await assert_as_modelled(store, History([each for batch in batches for each in batch]))
+
+
+async def test_a_job_type_from_the_future_does_not_make_a_stream_a_batch(store):
+    def kind(processing):
+        return {"jobType": facet(processingType=processing)}
+
+    later = [copy("", "", 1, minute, type) for minute, type in ((1, "RUNNING"), (2, "ABORT"))]
+    await store.write(in_2062(copy("x", "t", 2, job_facets=kind("BATCH"))))
+    await store.write(copy("a", "t", 1, 0, "START", job_facets=kind("STREAMING")), *later)
+    assert await what_stands(store) == [["a"], [], []]
+    await assert_as_from_scratch(store)

@@ -9,6 +9,7 @@ from tests.projector.generate import (
     MINUTES,
     NAMES,
     RULES,
+    checks,
     instances,
     seeds,
     shuffled_batches,
@@ -76,7 +77,19 @@ async def test_edge_changes(store, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 async def test_failures_and_what_they_leave_stale(store, seed):
-    history = await written(store, seed)
+    await assert_failures_as_modelled(store, await written(store, seed))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_failed_tests_and_what_they_leave_stale(store, seed):
+    events = list(checks(seed))
+    for batch in shuffled_batches(events, Random(seed), sizes=(1, 3, 9)):
+        await store.write(*batch)
+    await assert_as_from_scratch(store)
+    await assert_failures_as_modelled(store, History(events))
+
+
+async def assert_failures_as_modelled(store, history):
     model = Failures(history)
     for since in (moment(0), moment(MINUTES // 3)):
         found = {
@@ -109,6 +122,7 @@ async def test_the_statements_of_create_table_as_select_are_one_write(store, see
     for batch in shuffled_batches(events, Random(seed), sizes=(3, 9)):
         await store.write(*batch)
     await assert_as_from_scratch(store)
+    await assert_as_modelled(store, History(events), ["runs", "datasets"])
     for name in "tu":
         found = await ask(
             store,

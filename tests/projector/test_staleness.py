@@ -133,3 +133,17 @@ async def test_a_failure_is_fixed_by_another_job_of_its_canonical_name_that_writ
     assert await standing(store) == ["query 1"]
     await apply(store, rule)
     assert await standing(store) == []
+
+
+async def test_tests_that_fail_in_a_run_that_ends_well_stand_until_each_has_passed(store):
+    def check(minute, job, side="inputFacets", **results):
+        sent = [{"assertion": "check", "name": name, "success": passes} for name, passes in results.items()]
+        tested = [table("a") | {side: {"dataQualityAssertions": facet(assertions=sent)}}]
+        return copy(*((tested, "") if side == "inputFacets" else ("s", tested)), minute, minute, job=job)
+
+    await tell(store, *chain(), build("a", "s", 10), check(11, "checks", full=False, fresh=False))
+    await tell(store, check(12, "other", full=True))
+    assert (await standing(store), await stale(store)) == (["checks"], "bc")
+    await tell(store, check(13, "a", "outputFacets", fresh=True))
+    assert await ask(store, "SELECT succeeded_at FROM lineage.failures('-infinity')") == [moment(13)]
+    assert await stale(store) == "bc"

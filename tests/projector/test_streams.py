@@ -5,7 +5,7 @@ from tests.projector.sent import edges, stale, standing, tell, written_at
 from tests.store.relations.build import ask, copy, moment, table
 from tests.store.relations.compare import assert_as_modelled
 from tests.store.relations.model import History
-from tests.support.events import facet
+from tests.support.events import dataset, facet
 
 _KIND = {"jobType": facet(integration="FLINK", jobType="JOB", processingType="STREAMING")}
 
@@ -84,3 +84,19 @@ async def test_a_deployment_that_began_before_the_last_one_crashed_fixes_that(st
     assert (await standing(store), await stale(store)) == (["stream"], "t")
     await tell(store, *deployed("a", "t", 2, 8, RUNNING=[11]))
     assert (await standing(store), await stale(store)) == ([], "")
+
+
+async def test_a_later_run_mends_a_crash_though_it_writes_another_topic(store):
+    await tell(
+        store, *deployed("a", "t", 1, 0, RUNNING=[1], FAIL=[5]), *deployed("a", "u", 2, 6, RUNNING=[7])
+    )
+    assert (await standing(store), await stale(store)) == ([], "t")
+
+
+async def test_a_table_over_several_topics_reads_each(store):
+    listed = dataset("a;b", "kafka://PLAINTEXT://bus:9092")
+    events = [*deployed([listed], "t", 1, 0), copy("s", [dataset("b", "kafka://bus")], 2)]
+    await tell(store, *events)
+    assert await edges(store) == ["at", "bt", "sb"]
+    assert await ask(store, "SELECT name FROM lineage.downstream('warehouse', 's')") == ["b", "t"]
+    await assert_as_modelled(store, History(events))

@@ -84,11 +84,13 @@ async def test_no_view_or_function_shows_the_marker(store, limited, seed):
            FROM store.node_states ON CONFLICT DO NOTHING""",
         incidents[0],
     )
+    rows = await store.rows("SELECT run_id, job_namespace, job_name FROM lineage.runs")
+    jobs = {row.pop("run_id"): row for row in rows}
     functions = await store.connection.fetch(FUNCTIONS)
     for function, required, names in functions:
         asked = []
         for subject, run, incident in zip(named, Random(seed).choices(runs, k=len(named)), cycle(incidents)):
-            known = arguments(*subject, run, incident)
+            known = arguments(*subject, run, incident) | jobs.get(run, {"job_namespace": "", "job_name": ""})
             values = {name: known[name] for name in names or () if name in required or name in known}
             if values in asked:
                 continue

@@ -6,7 +6,7 @@ import asyncpg
 import pytest
 
 from ingester.store.migrations import migrate
-from tests import platform
+from tests import platform, second_platform, third_platform
 from tests.store.platform import schema
 from tests.support.events import dataset, facet, run_event
 from tests.support.rig import run_command
@@ -83,6 +83,20 @@ def test_answers_follow_todays_rules_and_every_readers_rights_stay(released, rig
         with pytest.raises(asyncpg.InsufficientPrivilegeError):
             query(as_later, NAMESPACES)
         assert later in rig.command("status", "--interval", "0.1").stdout
+
+
+def test_what_producers_sent_to_the_release_is_read_by_todays_rules(released, rig, postgres, tmp_path):
+    events = [*second_platform.events(), *third_platform.events()]
+    (tmp_path / "events.jsonl").write_bytes(b"\n".join(events))
+    released.run("send", "--raw", tmp_path / "events.jsonl", **rig.defaults)
+    released.run("run", "--until-idle", **rig.defaults)
+
+    assert rig.command("migrate").returncode == 0
+
+    assert answers(rig.database_url) == answers_of_a_new_database(postgres, events)
+    assert rig.query(
+        "SELECT job_name FROM lineage.failures('2000-01-01') WHERE job_namespace = 'sqlmesh-prod'"
+    )
 
 
 def test_a_grant_to_public_and_a_shared_view_go_on_working(released, database_url, postgres):

@@ -6,6 +6,7 @@ from uuid import UUID
 import msgspec
 from msgspec import Struct
 
+from ingester import producers
 from ingester.model import shared
 from ingester.model.events import ASSERTIONS, METRICS, TESTS, Dataset, Event, Normal
 from ingester.model.ids import digest
@@ -52,7 +53,8 @@ class TestResults:
                 self._keep(event, dataset.id, NIL, facet.normal)
             if facet := facets.get(ASSERTIONS):
                 for test_id, result in (facet.normal or {}).items():
-                    self._add(event, dataset.id, test_id, result, of_job=result["name"] is None)
+                    graded = _graded(event, result)
+                    self._add(event, dataset.id, test_id, graded, of_job=result["name"] is None)
 
     def add_run(self, event: Event) -> None:
         """The `test` facet names no dataset. A test that is repeated on its dataset counts there."""
@@ -99,6 +101,15 @@ def failed_tests(event: Event) -> list[str]:
         for result in facet.normal.values()
         if not result["success"]
     ]
+
+
+def _graded(event: Event, result: Normal) -> Normal:
+    """With the severity that a producer's own facet gives it."""
+    for name in producers.DETAIL_FACETS if result["severity"] is None else ():
+        details = event.run_facets[name].normal if name in event.run_facets else None
+        if details and result["assertion"] in details.get("warnings", ()):
+            return result | {"severity": "warn"}
+    return result
 
 
 def _asserted_names(event: Event) -> set[str | None]:

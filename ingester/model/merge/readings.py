@@ -18,6 +18,7 @@ Names = Mapping[str, tuple[str, str]]  # namespace and name, by id
 SOURCE_FACETS = "columnLineage", "lineage"
 
 _encode = msgspec.json.Encoder(order="sorted").encode
+_MENTION = Facet("", "dataset", "mention", b"", b"", None, False, (), 0)
 _MOST_PARTS = 4  # of a table's name: server, database, schema and table
 # SQL parsers take these for tables, and some put the default schema before them.
 _FUNCTION = re.compile(
@@ -66,6 +67,7 @@ def is_plain(facet: Facet, inputs: Collection[str]) -> bool:
     normal = facet.normal
     return not normal or (
         "quoted" not in normal
+        and "if_own" not in normal
         and (facet.name == "lineage" or all(row[0] in inputs for row in normal["names"]))
     )
 
@@ -75,6 +77,8 @@ def read_sources(facet: Facet, namespace: str, name: str, inputs: Inputs) -> Fac
     comes from parsed SQL, the short name of one input means that input, and a table function is no source."""
     if not (normal := facet.normal) or is_plain(facet, inputs.ids):
         return facet
+    if "if_own" in normal and normal["if_own"][:2] == [namespace, name]:
+        return read_sources(replace(facet, normal=normal["if_own"][2]), namespace, name, inputs)
     names = {id: (own_namespace, own) for id, own_namespace, own in normal["names"]}
     meant = {
         id: id if facet.name == "lineage" or sent == (namespace, name) else _source(id, *sent, inputs)
@@ -136,9 +140,9 @@ def read_consumers(facet: Facet, job_namespace: str) -> tuple[Facet, list[Datase
     return _with(facet, feeds=sorted({each.id for each in datasets})), datasets
 
 
-def naming(facet: Facet, namespace: str, name: str) -> Facet:
+def naming(namespace: str, name: str) -> Facet:
     """One that only mentions a dataset, so that it gets a row though no event lists it."""
-    return replace(_with(facet, names=[(name_id(namespace, name), namespace, name)]), name="mention")
+    return _with(_MENTION, names=[(name_id(namespace, name), namespace, name)])
 
 
 def _with(facet: Facet, **parts: Json) -> Facet:

@@ -57,12 +57,14 @@ class Uses:
             self._add_jobless(event, event.dataset)
         if not (job := event.job):
             return
-        if (stated := job.facets.get("lineage")) and stated.normal:
-            sent = self._history.add(event, NIL, job.id, self._read(event, job, stated))
+        if (stated := job.facets.get("lineage")) and (stated := self._read(event, job, stated)).normal:
+            sent = self._history.add(event, NIL, job.id, stated)
             self._use(event, job.id, True, NIL).flags |= EXPLICIT
             for target in {target for target, _ in stated.normal["stated"]}:
                 _add_source_facet(self._use(event, job.id, True, target), sent).flags |= STATED
-        partly_written = _partly_written(job) if event.outputs else None
+        partly_written = _partly_written(job)
+        if partly_written and not event.outputs:
+            self._use(event, job.id, True, NIL).flags |= PART
         end = len(event.payload)
         for dataset in reversed(event.outputs):  # within an event, the last listed wins
             use = self._add_listed(event, job, dataset, True)
@@ -78,7 +80,9 @@ class Uses:
                     end = _offer_misplaced(use, dataset.facets[_STATISTICS], event, end)
         for dataset in reversed(event.inputs):
             self._add_listed(event, job, dataset, False)
-            if schema := self._schema(dataset):
+            if ";" in dataset.name:
+                self._add_members(event, job, dataset)
+            if (schema := self._schema(dataset)) and (event.outputs or not _is_a_peek(event, schema)):
                 self._history.add_schema(event, dataset.id, schema, is_read=True)
             if "columnLineage" in dataset.facets or "lineage" in dataset.facets:
                 self._add_sources(event, NIL, dataset, self._use(event, NIL, True, dataset.id))
@@ -90,6 +94,11 @@ class Uses:
             use = self._use(event, job.id, True, each.id, declares=True)
             _add_source_facet(use, self._history.add(event, dataset.id, job.id, feeds))
         return consumers
+
+    def _add_members(self, event: Event, job: Job, listing: Dataset) -> None:
+        for name in producer_of(event).listed_in(listing.namespace, listing.name):
+            self._history.add(event, listing.id, NIL, readings.naming(listing.namespace, name))
+            self._use(event, job.id, False, name_id(listing.namespace, name))
 
     def _inputs_of(self, event: Event) -> readings.Inputs:
         if not self._inputs or self._inputs[0] is not event:
@@ -184,7 +193,7 @@ class Uses:
         elif change == DROP and job_id != NIL:
             meant = producer_of(event).dropped_name(dataset.name)
             if meant != dataset.name:
-                self._history.add(event, dataset.id, NIL, readings.naming(facet, dataset.namespace, meant))
+                self._history.add(event, dataset.id, NIL, readings.naming(dataset.namespace, meant))
                 self._use(event, job_id, True, name_id(dataset.namespace, meant)).flags |= DROP
         if detail["change"] == "RENAME" and "name" in detail:
             _add_source_facet(use, self._history.add(event, dataset.id, NIL, facet))
@@ -221,6 +230,11 @@ def _offer_misplaced(use: Use, facet: Facet, event: Event, end: int) -> int:
     start = event.payload.rindex(facet.body, 0, end)
     latest[_STATISTICS], use.statistics = f"{event.sort_key} {start} {len(facet.body)}", facet.normal
     return start + len(facet.body)
+
+
+def _is_a_peek(event: Event, schema: Facet) -> bool:
+    fields = schema.normal["fields"] if schema.normal else []
+    return len(fields) == 1 and producer_of(event).is_a_peek(*fields[0][:2])
 
 
 def _is_partition(dataset: Dataset) -> bool:

@@ -19,17 +19,23 @@ FROM (SELECT false, *, NULL::bigint[] FROM unnest($4::uuid[], $5::timestamptz[],
       OFFSET 0) AS node (is_tested, id, since, until, passed)
 JOIN store.missed_writes m ON m.node_id = node.id AND m.waits_until >= node.since AND m.is_tested = node.is_tested AND m.since <= node.until
 WHERE NOT m.is_tested OR m.waits_until < 'infinity'
-   OR (SELECT true FROM store.run_datasets u WHERE u.run_id = m.run_id AND u.failed_tests <@ node.passed LIMIT 1)
+   OR (SELECT true FROM store.run_datasets u WHERE u.run_id = m.run_id AND u.failed_tests && node.passed LIMIT 1)
 UNION
 SELECT run_id, '-infinity' FROM store.failed_runs WHERE succeeded_by = ANY ($11)
 
 -- name: failing
+-- A run may itself pass a test that it failed before. Then the latest result tells.
 SELECT id, has_failing_test
 FROM store.judged_runs, LATERAL (SELECT (id IN (TABLE store.failing_tests)) IS TRUE) AS tested (has_failing_test)
-WHERE id = ANY ($1) AND outcome IS NOT NULL AND (outcome IN ('FAIL', 'ABORT') AND NOT is_stopped OR has_failing_test)
+WHERE id = ANY ($1) AND outcome IS NOT NULL AND (outcome IN ('FAIL', 'ABORT') AND NOT is_stopped OR has_failing_test OR (
+    SELECT true FROM store.run_datasets
+    WHERE run_id = id AND failed_tests IS NOT NULL AND first_seen <= $2 AND (failed_tests <@ passed_tests) IS NOT TRUE LIMIT 1))
 
 -- name: parts
-SELECT (SELECT true FROM store.job_version_runs r WHERE (r.run_id, r.job_id) = (p.id, p.job_id)), * FROM store.run_parts p WHERE id = ANY ($1)
+-- Each with whether it has datasets, and whether it failed a test.
+SELECT (SELECT true FROM store.job_version_runs r WHERE (r.run_id, r.job_id) = (p.id, p.job_id)),
+       (SELECT true FROM store.run_datasets u WHERE (u.run_id, u.job_id) = (p.id, p.job_id) AND failed_tests IS NOT NULL LIMIT 1), *
+FROM store.run_parts p WHERE id = ANY ($1)
 
 -- name: with_ancestors
 WITH RECURSIVE chain AS (
@@ -99,11 +105,11 @@ FROM unnest($1::uuid[], $2::uuid[], $3::uuid[], $4::integer[], $5::timestamptz[]
 CROSS JOIN LATERAL (
     SELECT first_seen, id, at FROM store.successes s
     WHERE (job_node, map_index) = (f.job_node, f.map_index) AND first_seen >= since AND first_seen < until
-      AND store.makes_up_for(f.job_id, (SELECT store.outputs_of(f.run_id, f.job_id)), s.id, s.job_id)
+      AND store.makes_up_for(f.job_id, (SELECT store.outputs_to_mend(f.run_id, f.job_id)), s.id, s.job_id)
     UNION ALL
     (SELECT first_seen, id, at FROM store.successes s
      WHERE (job_node, map_index) = (f.job_node, f.map_index) AND first_seen >= until
-       AND store.makes_up_for(f.job_id, (SELECT store.outputs_of(f.run_id, f.job_id)), s.id, s.job_id)
+       AND store.makes_up_for(f.job_id, (SELECT store.outputs_to_mend(f.run_id, f.job_id)), s.id, s.job_id)
      ORDER BY first_seen FETCH FIRST 2 ROWS WITH TIES)) r
 
 -- name: takeovers
@@ -113,7 +119,7 @@ CROSS JOIN LATERAL (
     SELECT first_seen, id, greatest(running_since, f.failed_at) FROM store.judged_runs r
     WHERE (job_id, map_index) = (f.job_id, f.map_index) AND first_seen > f.began_at AND first_seen < f.failed_at
       AND running_at > f.failed_at AND (SELECT true FROM store.run_parts WHERE id = r.id LIMIT 1) IS NULL
-      AND store.is_same_work((SELECT store.outputs_of(f.run_id, f.job_id)), r.id, r.job_id)
+      AND store.is_same_work((SELECT store.outputs_to_mend(f.run_id, f.job_id)), r.id, r.job_id)
     ORDER BY first_seen, id LIMIT 1) r
 
 -- name: next_writes
@@ -128,16 +134,18 @@ CROSS JOIN LATERAL (
     WHERE o.node_id = node.id AND o.completed_at >= f.failed_at AND o.is_listed AND o.is_write ORDER BY r.at, r.run_id LIMIT 1) w
 
 -- name: next_passes
--- For each dataset that failed a run's tests, the next run that read it and passed them all, or nulls.
+-- For each test of a dataset that a run failed, the next run that passed it, or nulls.
 SELECT f.run_id, f.job_id, pass.*
 FROM unnest($1::uuid[], $2::uuid[], $3::timestamptz[]) AS f (run_id, job_id, failed_at)
 JOIN store.run_datasets u ON (u.run_id, u.job_id) = (f.run_id, f.job_id) AND u.failed_tests IS NOT NULL
+CROSS JOIN unnest(u.failed_tests) AS test
 LEFT JOIN store.nodes n ON n.dataset_id = u.dataset_id
 LEFT JOIN LATERAL (
-    SELECT next.first_seen, next.run_id, next.at FROM store.members(coalesce(n.node_id, u.dataset_id)) m CROSS JOIN LATERAL (
+    SELECT next.first_seen, next.run_id, next.at
+    FROM store.members(coalesce(n.node_id, u.dataset_id)) m CROSS JOIN unnest('{false, true}'::boolean[]) AS side CROSS JOIN LATERAL (
         SELECT later.first_seen AS read_at, r.* FROM store.run_datasets later JOIN store.job_version_runs r USING (run_id, job_id)
-        WHERE later.dataset_id = m.id AND NOT later.is_output AND later.first_seen >= f.failed_at AND r.first_seen >= f.failed_at
-          AND later.passed_tests @> u.failed_tests AND (later.failed_tests && u.failed_tests) IS NOT TRUE
+        WHERE later.dataset_id = m.id AND later.is_output = side AND later.first_seen >= f.failed_at AND r.first_seen >= f.failed_at
+          AND test = ANY (later.passed_tests) AND (test = ANY (later.failed_tests)) IS NOT TRUE
         ORDER BY later.first_seen FETCH FIRST ROW WITH TIES) AS next
     ORDER BY next.read_at, next.run_id, next.at, next.first_seen LIMIT 1) AS pass ON true
 

@@ -66,3 +66,22 @@ WITH RECURSIVE below (id, parent_id) AS (
 SELECT id, parent_id, ARRAY(SELECT o.node_id FROM store.job_version_runs r JOIN store.outputs o USING (version_id)
                             WHERE r.run_id = below.id AND o.is_sourced)
 FROM below
+
+-- name: beside_failures
+-- The runs under the same parent as one of these that overlap it, and have one of its outputs.
+SELECT DISTINCT other.id FROM store.runs failed
+JOIN store.runs other ON other.parent_run_id = failed.parent_run_id
+    AND other.first_event_at <= failed.last_event_at AND other.last_event_at >= failed.first_event_at
+WHERE failed.id = ANY ($1) AND (
+    SELECT true FROM store.run_datasets own JOIN store.run_datasets its USING (is_output, dataset_id)
+    WHERE own.run_id = failed.id AND its.run_id = other.id AND is_output LIMIT 1)
+
+-- name: around_failures
+-- Those of these within which a run under the same parent began to write one of their outputs, and failed by $2.
+SELECT id FROM store.runs outer_run WHERE id = ANY ($1) AND (
+    SELECT true FROM store.run_datasets own
+    JOIN store.run_datasets its ON its.dataset_id = own.dataset_id AND its.is_output
+        AND its.first_seen BETWEEN outer_run.first_event_at AND outer_run.last_event_at
+    JOIN store.runs r ON r.id = its.run_id
+    WHERE own.run_id = outer_run.id AND own.is_output AND r.parent_run_id = outer_run.parent_run_id
+      AND r.first_event_at >= outer_run.first_event_at AND store.state(r.types) = 'FAIL' AND r.has_one_attempt AND r.last_event_at <= $2 LIMIT 1)

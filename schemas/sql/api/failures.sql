@@ -63,30 +63,32 @@ BEGIN
     RETURN names;
 END $$;
 
--- What a failed run should have written, and nothing has since.
-CREATE FUNCTION store.missed_nodes(run uuid, o store.walk_options) RETURNS TABLE (node uuid) STABLE
+-- What a failed run should have written, and nothing has since. A null job stands for all that share the run.
+CREATE FUNCTION store.missed_nodes(run uuid, o store.walk_options, job uuid DEFAULT NULL) RETURNS TABLE (node uuid) STABLE
 BEGIN ATOMIC
     SELECT DISTINCT m.node_id FROM store.missed_writes m LEFT JOIN store.node_states s USING (node_id)
-    WHERE m.run_id = run AND NOT m.is_tested AND (s.written_at >= m.since) IS NOT TRUE AND store.may_reach(m.node_id, o)
+    WHERE m.run_id = run AND m.job_id = coalesce(job, m.job_id)
+      AND NOT m.is_tested AND (s.written_at >= m.since) IS NOT TRUE AND store.may_reach(m.node_id, o)
       AND ((SELECT is_cause FROM store.failed_runs f WHERE (f.run_id, f.job_id) = (m.run_id, m.job_id))
            OR (SELECT until = 'infinity' FROM store.stale_nodes n WHERE n.node_id = m.node_id));
 END;
 
 -- What has yet to catch up with a dataset that was written since the run missed it, or that failed its test.
-CREATE FUNCTION store.lagging_nodes(run uuid, o store.walk_options) RETURNS TABLE (node uuid, depth integer) STABLE
+CREATE FUNCTION store.lagging_nodes(run uuid, o store.walk_options, job uuid DEFAULT NULL) RETURNS TABLE (node uuid, depth integer) STABLE
 BEGIN ATOMIC
     SELECT left_over.node_id, left_over.depth FROM store.missed_writes m
     JOIN store.stale_roots root USING (node_id, is_tested, run_id, job_id)
     JOIN store.stale_nodes left_over ON (left_over.root_id, left_over.is_tested) = (root.node_id, root.is_tested)
-    WHERE m.run_id = run AND root.until < 'infinity' AND left_over.until = 'infinity' AND store.may_reach(root.node_id, o);
+    WHERE m.run_id = run AND m.job_id = coalesce(job, m.job_id)
+      AND root.until < 'infinity' AND left_over.until = 'infinity' AND store.may_reach(root.node_id, o);
 END;
 
-CREATE OR REPLACE FUNCTION lineage.stale_after(run_id uuid, max_datasets integer DEFAULT NULL)
+CREATE FUNCTION store.stale_after(run_id uuid, job uuid, max_datasets integer)
 RETURNS TABLE (namespace text, name text, depth integer, last_written_at timestamptz, owners text[]) LANGUAGE plpgsql STABLE AS $$
 #variable_conflict use_column
 DECLARE
     o CONSTANT store.walk_options := store.walk_options(false, NULL, false, true, NULL, false);
-    missed CONSTANT uuid[] := ARRAY(SELECT node FROM store.missed_nodes(stale_after.run_id, o));
+    missed CONSTANT uuid[] := ARRAY(SELECT node FROM store.missed_nodes(stale_after.run_id, o, job));
 BEGIN
     IF NOT store.may_see_run(run_id, o.limits) THEN
         RETURN;
@@ -99,7 +101,7 @@ BEGIN
                     UNION ALL
                     SELECT node, depth FROM store.reached(missed, NULL, max_datasets, o) WHERE missed <> '{}'
                     UNION ALL
-                    SELECT node, depth FROM store.lagging_nodes(stale_after.run_id, o)) AS each
+                    SELECT node, depth FROM store.lagging_nodes(stale_after.run_id, o, job)) AS each
                 WHERE NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node)
                   AND NOT EXISTS (SELECT FROM store.hidden_nodes WHERE id = node) GROUP BY node) r
           CROSS JOIN store.node_name(r.node, o.limits) d
@@ -107,15 +109,31 @@ BEGIN
     LEFT JOIN store.node_states s ON s.node_id = stale.node
     ORDER BY stale.depth, stale.namespace COLLATE "C", stale.name COLLATE "C";
 END $$;
+
+CREATE OR REPLACE FUNCTION lineage.stale_after(run_id uuid, max_datasets integer DEFAULT NULL)
+RETURNS TABLE (namespace text, name text, depth integer, last_written_at timestamptz, owners text[]) STABLE
+BEGIN ATOMIC
+    SELECT * FROM store.stale_after(run_id, NULL, max_datasets);
+END;
 COMMENT ON FUNCTION lineage.stale_after IS 'What a failed run should have written and nothing has since (`depth` 0), and all that currently lies downstream, nearest first. Once that is written, what has not been written from fresh sources since. A run that named no output is taken to have those of its job''s last success and of the failed runs above it; a failed test, those of the runs that were skipped for it, and it leaves stale what is downstream of the tested dataset and older. A run that is no cause in `failures`, such as a DAG whose task failed, has only those that some cause has left stale. `owners` are the dataset''s, else those of the job that last wrote it, or of its parents.';
+
+CREATE OR REPLACE FUNCTION lineage.stale_after_part(run_id uuid, job_namespace text, job_name text, max_datasets integer DEFAULT NULL)
+RETURNS TABLE (namespace text, name text, depth integer, last_written_at timestamptz, owners text[]) STABLE
+BEGIN ATOMIC
+    SELECT * FROM store.stale_after(run_id, store.name_id(job_namespace, job_name), max_datasets)
+    WHERE store.may_read(job_namespace, store.limits()) AND job_name IS NOT NULL;
+END;
+COMMENT ON FUNCTION lineage.stale_after_part IS '`stale_after`, for one of the jobs that share a run.';
 
 CREATE OR REPLACE FUNCTION lineage.stale_datasets(since timestamptz)
 RETURNS TABLE (namespace text, name text, depth integer, last_written_at timestamptz, owners text[], failed_run_id uuid)
 STABLE
 BEGIN ATOMIC
-    SELECT s.namespace, s.name, s.depth, s.last_written_at, s.owners, f.run_id
-    FROM (SELECT run_id, max(failed_at) AS failed_at FROM lineage.failures(since) GROUP BY run_id) f CROSS JOIN lineage.stale_after(f.run_id) s
-    ORDER BY f.failed_at DESC, f.run_id DESC, s.depth, s.namespace COLLATE "C", s.name COLLATE "C";
+    SELECT s.namespace, s.name, min(s.depth), s.last_written_at, s.owners, f.run_id
+    FROM (SELECT *, max(failed_at) OVER (PARTITION BY run_id) AS last_at FROM lineage.failures(since)) f
+    CROSS JOIN store.stale_after(f.run_id, store.name_id(f.job_namespace, f.job_name), NULL) s
+    GROUP BY f.last_at, f.run_id, s.namespace, s.name, s.last_written_at, s.owners
+    ORDER BY f.last_at DESC, f.run_id DESC, 3, s.namespace COLLATE "C", s.name COLLATE "C";
 END;
 COMMENT ON FUNCTION lineage.stale_datasets IS '`stale_after`, for each row of `failures`.';
 
@@ -140,4 +158,4 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION lineage.staleness IS 'Those of several datasets that a failure has left stale, however long ago. `place` is the name''s position, from 1. `was_missed` says that the failed run should itself have written it. The run is the latest to miss the nearest such dataset upstream, or to fail its tests, and is null if the reader may not see it.';
 
-CALL store.expose('lineage.failures', 'lineage.stale_after', 'lineage.stale_datasets', 'lineage.staleness');
+CALL store.expose('lineage.failures', 'lineage.stale_after', 'lineage.stale_after_part', 'lineage.stale_datasets', 'lineage.staleness');

@@ -57,6 +57,14 @@ BEGIN
                  WHERE version_id = (SELECT version_id FROM store.job_version_runs WHERE (run_id, job_id) = (run, job)) AND is_output ORDER BY 1);
 END $$;
 
+-- A stream's later run replaces it, whatever that writes.
+CREATE FUNCTION store.outputs_to_mend(run uuid, job uuid) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN CASE WHEN (SELECT is_stream FROM store.job_versions WHERE job_id = job AND id = (
+                          SELECT version_id FROM store.job_version_runs WHERE (run_id, job_id) = (run, job)))
+                THEN '{}' ELSE store.outputs_of(run, job) END;
+END $$;
+
 -- One job may write another table each time. A run that fails early names only some of its outputs, or none.
 CREATE FUNCTION store.is_same_work(outputs uuid[], run uuid, job uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -81,4 +89,23 @@ BEGIN
                    LATERAL (SELECT store.read_json(pack_id, start, length) #> '{run, facets, errorMessage, message}') AS sent (message)
             WHERE (run_id, job_id) = (run, job) AND event_type IN ('FAIL', 'ABORT') AND jsonb_typeof(message) = 'string'
             ORDER BY event_time DESC, event_type DESC, e.id DESC LIMIT 1);
+END $$;
+
+-- The `jobType` facet of the last run to begin by a time that had sent one by then, or of a later job event.
+CREATE FUNCTION store.job_type_by(job uuid, until timestamptz) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT kind FROM (
+            SELECT * FROM (
+                SELECT e.*, r.id FROM store.runs r CROSS JOIN LATERAL (
+                    SELECT event_time, store.read_json(pack_id, start, length) #> '{job, facets, jobType}' FROM store.events
+                    WHERE run_id = r.id AND job_id = job AND event_time <= until OFFSET 0) AS e (at, kind)
+                WHERE r.job_id = job AND r.first_event_at <= until AND jsonb_typeof(kind) = 'object'
+                ORDER BY r.first_event_at DESC FETCH FIRST ROW WITH TIES) AS of_runs
+            UNION ALL
+            SELECT * FROM (
+                SELECT event_time, store.read_json(pack_id, start, length) #> '{job, facets, jobType}', id FROM store.events
+                WHERE run_id IS NULL AND job_id = job AND event_time <= until OFFSET 0) AS e (at, kind, id)
+            WHERE jsonb_typeof(kind) = 'object') AS sent
+        ORDER BY at DESC, id DESC, kind LIMIT 1);
 END $$;

@@ -101,6 +101,9 @@ BEGIN
     SELECT * INTO system FROM store.system_of(sent);
     names := coalesce(system.names, names);
     quoted := coalesce(system.quoted, quoted);
+    IF system.scheme = 'kafka' THEN  -- a client takes a listener's protocol before each server, and ignores it
+        sent := regexp_replace(sent COLLATE "C", '(?<=://|[,; ])(?:SASL_)?(?:PLAINTEXT|SSL)://', '', 'gi');
+    END IF;
     parts := regexp_match(sent || CASE WHEN system.authority = 'optional' AND strpos(sent, ':') = 0 THEN ':' ELSE '' END
                           COLLATE "C", '^([A-Za-z][A-Za-z0-9+.-]*):(?://([^/?]*@)?([^/?]*))?([/?].*)?$');
     IF parts IS NULL OR (system.scheme IS NULL AND parts[3] IS NULL) THEN

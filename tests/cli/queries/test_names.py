@@ -182,3 +182,23 @@ async def test_the_output_of_a_test_ranks_last_and_can_still_be_named(store):
     found = json.loads(output(store, "search", "rye", "--json"))
     assert [(each["name"], each["rank"]) for each in found] == [("db.rye_flour", 3), ("audit.rye", 5)]
     assert start(store, "rye") == ("warehouse", "audit.rye", None)
+
+
+async def test_an_asset_goes_to_its_path_and_a_table_without_its_schema_to_the_default_one(store):
+    def asset(name, uri):
+        return dataset_event(dataset(name, "assets", facets={"dataSource": facet(name=uri, uri=uri)}))
+
+    await store.write(
+        feeds(dataset("/lake/log.parquet", "file"), dataset("lake/all", "s3://silo")),
+        *(asset("repairs", "/lake/log.parquet"), *(asset(each, "s3://silo/lake/all") for each in "ab")),
+        *(feeds("topic", table("pg", f"shop.{name}")) for name in ("rides", "docks")),
+        *(
+            feeds(table("pg", f"shop.{name}"), "report")
+            for name in ("public.rides", "old.rides", "old.docks")
+        ),
+    )
+    found = json.loads(output(store, "names", "suggest", "--json"))
+    assert {each["evidence"][0].split()[0]: each["to_name"] for each in found} == {
+        "repairs": "/lake/log.parquet",
+        "shop.rides": "shop.public.rides",
+    }

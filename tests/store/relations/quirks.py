@@ -11,15 +11,17 @@ OTHERS = [
     *(("bigquery", name) for name in ("p.d.rye", "p.d.rye$20260301")),
     (SNOW + ".snowflakecomputing.com", '"SHOP"."RAW"."OATS"'),
     ("inmemory://", "step"),
+    *(("kafka://PLAINTEXT://bus", "rye"), ("kafka://bus", "rye"), ("kafka://bus", "rye;oats")),
 ]
 PARSED = [(PG, name) for name in ("rye", "raw.rye", "oats", "read_csv", "shop.public.unnest")]
 PARSED += [(SNOW, "raw.oats")]
 FIELDS = ["kg", '"kg"', '"KG"', "`kg`", '"box"."ID"']
+PEEK = {"name": "value", "type": "string"}
 QUERIES = [
     "INSERT OVERWRITE TABLE mart.rye PARTITION (day = 1) SELECT 1",
     "INSERT OVERWRITE TABLE oats SELECT rank() OVER (PARTITION BY day)",
 ]
-JOBS = [{}, {"namespace": "bakery", "name": "sift"}]  # in a `lineage` facet
+JOBS = [{}, {"namespace": "bakery", "name": "other"}]  # in a `lineage` facet
 
 
 def quirky_event(seed):
@@ -41,7 +43,7 @@ class _Dice(Random):
             "job": integration.lower(),
             "job_facets": job_facets,
             "inputs": [self.dataset(0.3) for _ in range(self.randrange(4))],
-            "outputs": [self.dataset() | self.counted() for _ in range(self.choice([1, 1, 2]))],
+            "outputs": [self.dataset() | self.counted() for _ in range(self.choice([0, 1, 1, 1, 2]))],
             "producer": self.choice([PRODUCER, f"https://example.com/integration/{integration.lower()}"]),
         }
         if self.random() < 0.05:
@@ -69,7 +71,7 @@ class _Dice(Random):
             scale,
             lifecycleStateChange=(0.6, {"lifecycleStateChange": self.choice(changes)}),
             columnLineage=(0.5, {"fields": {self.choice(FIELDS): {"inputFields": sources}}}),
-            schema=(0.3, {"fields": [{"name": self.choice(FIELDS), "type": "int"}]}),
+            schema=(0.3, {"fields": [self.choice([{"name": self.choice(FIELDS), "type": "int"}, PEEK])]}),
             outputStatistics=(0.3, {"rowCount": self.randrange(99)}),
             dataQualityMetrics=(0.3, {"rowCount": self.randrange(99), **captured}),
             dbt_exposures=(0.15, {"exposures": [exposure]}),

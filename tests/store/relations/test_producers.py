@@ -12,7 +12,7 @@ from tests.operations.test_prune import dangling
 from tests.operations.test_rebuild import run_rebuild
 from tests.projector.scratch import assert_as_from_scratch
 from tests.projector.test_future import in_2062, until_due
-from tests.store.relations.build import ask, backwards, copy, links, moment, table
+from tests.store.relations.build import ask, backwards, copy, links, mention, moment, table
 from tests.store.relations.compare import assert_as_modelled
 from tests.store.relations.model import History
 from tests.store.relations.quirks import IGNORING, LINKED, linked_event, quirky_event
@@ -20,6 +20,8 @@ from tests.store.relations.respell import apply
 from tests.store.relations.test_names_any_order import assert_as_if_derived_afresh, assert_named_as_modelled
 from tests.store.relations.test_spellings import CANONICAL, sent
 from tests.support.events import dataset, facet
+
+OVERWRITE = {"lifecycleStateChange": "OVERWRITE"}
 
 
 @pytest.mark.parametrize("is_reversed", [False, True])
@@ -204,3 +206,32 @@ async def test_of_metrics_with_one_capture_date_the_last_sent_count(store):
         store, *(copy([table("t", dataQualityMetrics=e)], "", n, n) for n, e in enumerate(counts, 1))
     )
     assert await ask(store, "SELECT row_count, row_count_at FROM lineage.datasets") == [(8, moment(1))]
+
+
+async def test_an_overwrite_is_partial_wherever_its_run_says_so(store):
+    def overwrites(name, run, **facets):
+        return copy("b", [table(name, lifecycleStateChange=OVERWRITE, **facets)], run, 5, job="refill")
+
+    query = {"sql": facet(query="INSERT OVERWRITE t PARTITION (day = 1) SELECT 1")}
+    own = {"fields": {"x": {"inputFields": [mention("u", field="x")]}}}
+    await backwards(
+        store,
+        copy("a", "tuv"),
+        *(copy("b", "", 2, 4, "START", "refill", job_facets=query), overwrites("t", 2)),
+        *(overwrites("u", 3, columnLineage=own), overwrites("v", 4)),
+    )
+    lasting = (
+        "SELECT target_name FROM lineage.dataset_edges WHERE source_name = 'a' AND is_current ORDER BY 1"
+    )
+    assert await ask(store, lasting) == ["t", "u"]
+
+
+@pytest.mark.parametrize(("named", "sources"), [("bake", ["a"]), ("another", [])])
+async def test_an_events_own_job_may_be_named_in_only_one_place_of_its_lineage(store, named, sources):
+    entries = [
+        {"type": "JOB", "inputs": [mention("a", type="DATASET")]},
+        mention("t", type="DATASET", inputs=[{"type": "JOB", "namespace": "bakery", "name": named}]),
+    ]
+    await store.write(copy("az", "t", job_facets={"lineage": facet(entries=entries)}))
+    await run_rebuild(store)
+    assert await ask(store, "SELECT name FROM lineage.upstream('warehouse', 't')") == sources

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from tests.store.relations.generate import WRONG
+from tests.store.relations.model.facets import is_failing, sent_results
 from tests.store.relations.model.history import (
     RANKS,
     grouped,
@@ -115,7 +116,10 @@ def failed_parts(history, run):
     busy = [
         e for e in failed if nodes_of(history, run, "input", e.job) | nodes_of(history, run, "output", e.job)
     ]
-    return busy or failed or [judged(history, run)]
+    results = (each for each in sent_results(history) if each[0].run == run)
+    tested = {event.job for event, name, _, result in results if name and is_failing(result)}
+    checks = [each for each in parts(history, run).values() if not each.has_failed and each.job in tested]
+    return (busy or failed) + checks or [judged(history, run)]
 
 
 def is_same_work(history, one, other):

@@ -72,7 +72,10 @@ class Graph:
     def paired(self, write):
         """Debezium's table feeds the topic that is its name after the connector's prefix."""
         unit = write.unit
-        if self.history.job_type(unit.job).get("integration") != "DEBEZIUM":
+        if (integration := self.history.job_type(unit.job).get("integration")) == "FLINK":
+            names = {name for _, name in unit.inputs}
+            return [e for e in unit.inputs if ";" not in e[1] or e[1].split(";")[0] not in names]
+        if integration != "DEBEZIUM":
             return unit.inputs
         prefix = unit.job[1].rpartition(".")[0]
         return [each for each in unit.inputs if f"{prefix}.{each[1]}" == write.name[1]] or unit.inputs
@@ -98,7 +101,7 @@ class Graph:
 
         def deeds(of):
             delegated = {w.name for w in self.writes if w.unit is of and self.is_delegated(w)}
-            return of.inputs, of.targets, of.is_explicit, delegated
+            return of.inputs, of.targets, of.is_explicit, of.is_partial, delegated
 
         own = deeds(unit)
         return [each for each in self.units if each.job == unit.job and deeds(each) == own]
@@ -106,7 +109,10 @@ class Graph:
     def replaces(self, write):
         kind, target = self.history.job_type(write.unit.job), write.target
         is_model = (kind.get("integration"), kind.get("jobType")) == ("DBT", "MODEL")
-        is_part = target.is_part or write.node in map(self.history.canonical, write.unit.inputs)
+        read = {*write.unit.inputs, *target.stated_sources, *(column[0] for column in target.columns)}
+        is_alone = sum(each.is_listed for each in write.unit.targets.values()) == 1
+        is_part = target.is_part or (write.unit.is_partial and is_alone)
+        is_part |= write.node in map(self.history.canonical, read | target.renamed_from)
         overwrites = is_model or target.changes & {"CREATE", "OVERWRITE"}
         is_whole = "RENAME" in target.changes or (overwrites and not is_part)
         return write.unit.status == "completed" and write.is_write and write.has_sources and is_whole
@@ -323,7 +329,9 @@ def column_edges(history):
 def _versions(history):
     def members(unit):
         outputs = [name for name, target in unit.targets.items() if target.is_listed]
-        return unit.job, frozenset([*((0, name) for name in unit.inputs), *((1, name) for name in outputs)])
+        return unit.job, frozenset(
+            [*((0, name) for name in unit.listed_inputs), *((1, name) for name in outputs)]
+        )
 
     for (job, listed), same in grouped(graph_of(history).units, members).items():
         if listed:

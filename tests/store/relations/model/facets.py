@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from tests.store.relations.model.history import grouped, latest, name_of, named, relation, span, usable
-from tests.store.relations.model.readings import integration
+from tests.store.relations.model.readings import graded, integration
 
 
 @relation
@@ -56,11 +56,15 @@ def run_tags(history):
 def sent_results(history):
     """Each result is (event, dataset, what tells the test apart, the result as sent)."""
     sent = [
-        (use.event, use.name, None if "name" in result else use.event.job, result)
+        (use.event, use.name, None if "name" in result else use.event.job, graded(use.event, result))
         for use, facets in _quality(history)
         for result in usable(facets, "dataQualityAssertions").get("assertions", [])
     ]
     return sent + [each for event in history.events for each in _run_tests(event, sent)]
+
+
+def is_failing(result):
+    return not result["success"] and result.get("severity") != "warn"
 
 
 @relation

@@ -8,7 +8,7 @@ from tests.store.relations.model.edges import graph_of
 from tests.store.relations.model.facets import sent_results
 from tests.store.relations.model.graph import writes
 from tests.store.relations.model.history import RELATIONS, grouped, id_of, usable
-from tests.store.relations.model.outcomes import ENDED, judged, map_index, parts
+from tests.store.relations.model.outcomes import ENDED, is_stream, judged, map_index, parts
 
 
 class Failures:
@@ -18,19 +18,29 @@ class Failures:
         self.written = grouped(writes(history), lambda write: history.canonical(write["name"]))
         results = RELATIONS["quality_assertions"](history)
         tested = {row["run_id"] for row in results if not row["success"] and row["severity"] != "warn"}
+        for run in self.runs:
+            own, jobs = judged(history, run), {event.job for event in history.runs[run]}
+            if any(self.tests(own, False, job) - self.tests(own, True, job) for job in jobs):
+                tested.add(run)
         self.failing = [run for run in self.runs if has_failed(history, run) or run in tested]
         self.parts = {run: failed_parts(history, run) for run in self.failing}
         self.unresolved = [run for run in self.failing if not self.is_fixed(run)]
         own = [run for run in self.unresolved if not self.is_echo(run)]
         self.causes = [run for run in own if not any(run in self.above(other) for other in own)]
-        self.cause_parts = [part for run in self.causes for part in self.parts[run]]
+        self.cause_parts = [
+            part
+            for run in self.failing
+            for part in self.parts[run]
+            if run in self.causes or (has_failed(history, run) and not part.has_failed)
+        ]
 
     def ended(self, part):
         return part.ended_at or part.last_seen
 
     def own_job(self, part):
         """None if it stands for its whole run."""
-        return part.job if part.has_failed and parts(self.history, part.run) else None
+        is_part = part in parts(self.history, part.run).values()
+        return part.job if is_part and (part.has_failed or self.tests(part, False)) else None
 
     def kind(self, part):
         return self.history.job_type(part.job).get("jobType")
@@ -75,7 +85,7 @@ class Failures:
 
     def leading(self, run):
         """The part that stands for a shared run in its tree."""
-        return max(self.parts[run], key=lambda part: id_of(part.job))
+        return max(self.parts[run], key=lambda part: (part.has_failed, id_of(part.job)))
 
     def is_echo(self, run):
         own, parent = self.leading(run), self.parent(run)
@@ -114,7 +124,8 @@ class Failures:
             return "test", tuple(tests), self.nodes(part, "input"), index
         if kind == "MODEL" and outputs:
             return "model", outputs, index
-        return self.history.canonical_job(part.job), outputs, part.has_failed, index
+        tested = part.has_failed or (tuple(self.failed_tests(part)), self.nodes(part, "input"))
+        return self.history.canonical_job(part.job), outputs, tested, index
 
     def succeeded_at(self, part):
         """When the same work next ended well, its tests next passed, or a model's table was written."""
@@ -132,13 +143,14 @@ class Failures:
             for each in everyone
             if part.running and each.running and not parts(history, each.run)
             if part.first_seen < each.first_seen < self.ended(part) < each.at
-            and is_same_work(history, part, each)
+            and each.job == part.job
+            and self.makes_up_for(part, each)
         )
         times = [at for *_, at in takeovers[:1]] or times
         times *= part.has_failed
-        if self.kind(part) == "TEST" and part.has_failed:
-            failed = grouped(self.tests(part, False), lambda each: each[0])
-            passes = [self.next_pass(part, name, {test for _, test in own}) for name, own in failed.items()]
+        only_tested = self.failed_tests(part) and not nodes_of(history, part.run, "output", part.job)
+        if self.kind(part) == "TEST" or not part.has_failed or only_tested:
+            passes = [self.next_pass(part, *each) for each in self.tests(part, False)]
             times += [max(passes)] if passes and all(passes) else []
         if not times and self.kind(part) == "MODEL":
             times = [
@@ -152,7 +164,7 @@ class Failures:
 
     def makes_up_for(self, failed, other):
         history = self.history
-        if failed.job == other.job:
+        if failed.job == other.job and not is_stream(history, failed.job):
             return is_same_work(history, failed, other)
         mine, theirs = (
             (
@@ -162,15 +174,16 @@ class Failures:
             )
             for e in (failed, other)
         )
-        return mine[:2] == theirs[:2] and mine[2] <= theirs[2]
+        return mine[:2] == theirs[:2] and (mine[2] <= theirs[2] or is_stream(history, failed.job))
 
-    def next_pass(self, part, name, tests):
+    def next_pass(self, part, name, test):
         history, found = self.history, []
-        for (run, job, read), uses in history.run_uses("input").items():
+        used = [each for side in ("input", "output") for each in history.run_uses(side).items()]
+        for (run, job, read), uses in used:
             own = judged(history, run, job)
             if history.canonical(read) == history.canonical(name) and own.first_seen >= self.ended(part):
                 passed = self.tests(own, True, job) - self.tests(own, False, job)
-                if all((read, test) in passed for test in tests):
+                if (read, test) in passed:
                     found.append((uses[0].time, run, own.at))
         return min(found)[2] if found else None
 

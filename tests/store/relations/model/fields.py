@@ -13,7 +13,7 @@ from tests.store.relations.model.graph import outputs, rank
 from tests.store.relations.model.history import grouped, is_deletion, latest_by_name, named, relation, usable
 from tests.store.relations.model.names import fold
 from tests.store.relations.model.outcomes import judged
-from tests.store.relations.model.readings import column
+from tests.store.relations.model.readings import column, integration
 
 SYNONYMS = {"int4": "int"}  # among the types of the generated events
 
@@ -72,7 +72,10 @@ def _flat(holder, prefix=""):
 def _all_sent(history):
     for use in history.uses:
         if use.side == "input":
-            yield _sent(use)
+            is_alone = all(each.side != "output" for each in use.event.uses)
+            is_peek = [each[:2] for each in _sent(use).fields] == [("value", "string")]
+            if not (is_peek and is_alone and integration(use.event) == "SPARK"):
+                yield _sent(use)
         elif not use.event.run:
             yield _sent(use, use.event.id)
     found = list(outputs(history))

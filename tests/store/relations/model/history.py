@@ -152,12 +152,14 @@ class History(Naming):
             bodies += [change] * (change.get("lifecycleStateChange") == "RENAME")
             if change.get("lifecycleStateChange") == "DROP" and use.side == "output":
                 found.update(readings.also_dropped(use.event, use.name))
+            found.update(readings.topics(use.event, use.name) if use.side == "input" else ())
             sources = list(_names_in(usable(use.facets, "columnLineage")))
             if not readings.stops_at_a_cte(use, sources):
                 found.update(readings.source(each, use.name, use.event.inputs) for each in sources)
         for event in self.events:
             entries = usable(event.job_facets, "lineage").get("entries", [])
-            bodies += [[e, readings.through_jobs(e, entries)] for e in entries if e["type"] == "DATASET"]
+            targets = [each for each in entries if each["type"] == "DATASET"]
+            bodies += [[each, readings.through_jobs(each, entries, event.job)] for each in targets]
         return (found | set(_names_in(bodies))) - {None}
 
     def job_type(self, job):

@@ -44,6 +44,8 @@ def normal_namespace(namespace):
     known = scheme if scheme in (KNOWN if colon else NEEDING_NO_HOST) else None
     if not rest.startswith("//") and not (known and rest[:1] in ("", "/")):
         return namespace, known
+    if known == "kafka":
+        rest = rest.replace("PLAINTEXT://", "")
     authority, slash, path = rest[2:].partition("/") if rest.startswith("//") else ("", "", rest)
     path = (slash + path).rstrip("/")
     if known in FILE_SYSTEMS | OBJECT_STORES:

@@ -92,13 +92,50 @@ def parts(history, run):
 def judged(history, run, job=None):
     shared, whole = parts(history, run), _by_events(history, run, history.runs[run])
     if not shared:
-        return _as_reported(history, whole)
+        own = _as_reported(history, whole)
+        if own.outcome == "COMPLETE" and _is_untimed(history, own):
+            return replace(own, outcome="FAIL")
+        if own.outcome == "COMPLETE" and _wraps_a_failure(history, own):
+            return replace(own, outcome="FAIL", is_stopped=True)
+        return own
     worst = max(shared.values(), key=lambda each: (RANKS.index(each.outcome), each.has_failed))
     return shared.get(job) or replace(whole, outcome=worst.outcome, is_stopped=worst.is_stopped)
 
 
+def _is_untimed(history, own):
+    facets = [
+        each.run_facets.get("sqlmesh_execution") for each in history.runs[own.run] if each.job == own.job
+    ]
+    return any("durationMs" not in each for each in facets if each)
+
+
+def _has_one_attempt(history, run):
+    return bool({"SPARK", "FLINK"} & set(map(readings.integration, history.runs[run])))
+
+
+def _wraps_a_failure(history, own):
+    def outputs(run):
+        uses = (use for event in history.runs[run][::-1] for use in event.uses if use.side == "output")
+        return {use.name: use.event.time for use in uses}
+
+    if history.job_type(own.job).get("integration") != "SPARK" or "table_as_select" not in own.job[1]:
+        return False
+    sent = history.runs[own.run]
+    return (
+        _has_one_attempt(history, own.run)
+        and max((each.type or "OTHER" for each in sent), key=RANKS.index) == "COMPLETE"
+        and any(
+            name in outputs(own.run) and at <= sent[-1].time
+            for other in children(history, parent_of(history, own.run))
+            if history.runs[other][0].time >= own.first_seen and _has_one_attempt(history, other)
+            if any(each.type == "FAIL" for each in history.runs[other])
+            for name, at in outputs(other).items()
+        )
+    )
+
+
 def _by_events(history, run, events):
-    restarts = not {"SPARK", "FLINK"} & set(map(readings.integration, history.runs[run]))
+    restarts = not _has_one_attempt(history, run)
     attempt = []
     for event in events:
         if event.type == "START" and set(FAILED) & set(attempt) and restarts:

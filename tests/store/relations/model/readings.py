@@ -40,11 +40,11 @@ def stops_at_a_cte(use, names):
     return is_dbt and any(not set(name) & set("./") for _, name in meant)
 
 
-def through_jobs(entry, entries):
+def through_jobs(entry, entries, own):
     """The datasets that go into the jobs that an entry comes from, however many jobs lie between."""
 
     def job(sent):
-        return sent.get("namespace"), sent.get("name")
+        return (sent["namespace"], sent["name"]) if "name" in sent else own
 
     holders = [entry, *entry.get("fields", {}).values()]
     reached = [each for holder in holders for each in holder.get("inputs", []) if each["type"] == "JOB"]
@@ -64,3 +64,14 @@ def also_dropped(event, name):
 
 def partly_written(query):
     return [each.split(".")[-1].lower() for each in re.findall(r"OVERWRITE TABLE (\S+) PARTITION \(", query)]
+
+
+def graded(event, result):
+    checks = event.run_facets.get("dagster_asset_check", {}).get("checks", [])
+    warns = any((each["assertion"], each["severity"]) == (result["assertion"], "WARN") for each in checks)
+    return {"severity": "warn"} | result if warns else result
+
+
+def topics(event, name):
+    is_list = integration(event) == "FLINK" and name[0].startswith("kafka://") and ";" in name[1]
+    return {(name[0], each) for each in name[1].split(";")} if is_list else set()

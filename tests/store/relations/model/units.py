@@ -30,9 +30,9 @@ class Target:
     columns: set = field(default_factory=set)
     source_facets: set = field(default_factory=set)  # the columns as each facet had them
 
-    def state(self, entry, namespace, entries=()):
+    def state(self, entry, namespace, entries=(), job=None):
         self.is_stated = self.has_source_facets = True
-        behind = {"inputs": readings.through_jobs(entry, entries)}
+        behind = {"inputs": readings.through_jobs(entry, entries, job)}
         for name, holder in [(None, entry), (None, behind), *entry.get("fields", {}).items()]:
             for source in (each for each in holder.get("inputs", []) if each["type"] == "DATASET"):
                 self.stated_sources.add(name_of(source))
@@ -67,12 +67,13 @@ def _columns(source, name, old=None):
 
 
 class Unit:
+    is_partial = False  # by the SQL of an event with no outputs
     will_fail = False  # of one that is under way in the past
 
     def __init__(self, history, job, events, run=None):
         self.job, self.run, self.id = job, run, run or events[0].id
         self.inputs, self.targets, self.is_explicit = set(), defaultdict(Target), False
-        self.status, self.cohort = "declared", None
+        self.status, self.cohort, self.listed_inputs = "declared", None, set()
         self.first_seen = self.last_seen = self.at = events[0].time
         if run:
             own = judged(history, run, job)
@@ -88,12 +89,14 @@ class Unit:
         if body := usable(event.job_facets, "lineage"):
             self.is_explicit = True
             for entry in (each for each in body.get("entries", []) if each["type"] == "DATASET"):
-                self.targets[name_of(entry)].state(entry, entry["namespace"], body["entries"])
+                self.targets[name_of(entry)].state(entry, entry["namespace"], body["entries"], event.job)
         partly = readings.partly_written(usable(event.job_facets, "sql").get("query", ""))
         is_alone = [use.side for use in event.uses].count("output") == 1
+        self.is_partial |= bool(partly) and all(use.side != "output" for use in event.uses)
         for use in event.uses:
             if use.side == "input":
-                self.inputs.add(use.name)
+                self.listed_inputs.add(use.name)
+                self.inputs |= {use.name, *readings.topics(event, use.name)}
             else:
                 self.targets[use.name].is_listed = True
                 self.targets[use.name].is_part |= "subset" in use.use_facets
@@ -143,4 +146,4 @@ def units(history):
             unit.targets[name].is_stated |= is_deletion(use.facets.get("lineage"))
             if use.side is None:
                 unit.add_change(use)
-    return [unit for unit in found if unit.inputs or unit.targets or unit.is_explicit]
+    return [unit for unit in found if unit.inputs or unit.targets or unit.is_explicit or unit.is_partial]

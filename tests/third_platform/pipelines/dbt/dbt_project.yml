@@ -1,0 +1,3 @@
+name: fares
+profile: fares
+flags: {send_anonymous_usage_stats: false}

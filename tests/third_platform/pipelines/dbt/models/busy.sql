@@ -1,0 +1,1 @@
+select zone, count(*) as trips from {{ ref('paid') }} group by zone

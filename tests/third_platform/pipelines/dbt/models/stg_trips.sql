@@ -1,0 +1,1 @@
+select trip, station, fare from {{ source('lake', 'trips') }}

@@ -1,0 +1,4 @@
+fares:
+  target: prod
+  outputs:
+    prod: {type: duckdb, path: /data/fares.duckdb}

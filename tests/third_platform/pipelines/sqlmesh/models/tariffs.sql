@@ -1,0 +1,2 @@
+MODEL (name money.tariffs, kind FULL, cron '@hourly');
+SELECT city, price FROM raw.prices
