@@ -34,8 +34,8 @@ class Broker:
 
     def members_at_work(self, group: str) -> int:
         """How many of the group's members have been given partitions."""
-        try:
-            found = self.admin.describe_consumer_groups([group])[group].result(_SECONDS)
+        try:  # a request that comes before the broker has a coordinator may get no answer
+            found = self.admin.describe_consumer_groups([group], request_timeout=5)[group].result(_SECONDS)
         except KafkaException:  # no member has joined yet
             return 0
         if found.state != ConsumerGroupState.STABLE:

@@ -16,7 +16,7 @@ from benchmarks.events import Event, parse, read
 from benchmarks.latency import percentile
 from benchmarks.meter import Turn, noise
 from benchmarks.product import Product, start_product
-from benchmarks.rig import Rig, start_rig
+from benchmarks.rig import Rig, start_rig, wait
 from benchmarks.shapes import event, table
 from benchmarks.topic import Topic
 
@@ -93,7 +93,9 @@ def _send_and_watch(
             _note(records, runs & {uuid.UUID(each) for each in published if each}, time.monotonic())
             product.consumers.check_alive()
             if time.monotonic() - began > plan[-1][0] + _PATIENCE:
-                raise report.Failed(f"a failure had no incident or record after {_PATIENCE} s")
+                raise report.Failed(
+                    f"{len(runs)} failures gave {len(rows)} incidents and {len(records)} records"
+                )
     for _, each in plan[sent:]:
         topic.send(each)
     return seen
@@ -106,8 +108,12 @@ def _note(seen: dict[uuid.UUID, float], runs: Iterable[uuid.UUID], at: float) ->
 
 def _consumer(rig: Rig, topic: str) -> Consumer:
     consumer = Consumer({"bootstrap.servers": rig.broker.address, "group.id": rig.new_name()})
-    partitions = consumer.list_topics(topic, timeout=60).topics[topic].partitions
-    consumer.assign([TopicPartition(topic, each, OFFSET_BEGINNING) for each in partitions])
+
+    def partitions() -> list[int]:
+        return list(consumer.list_topics(topic, timeout=60).topics[topic].partitions)
+
+    wait(partitions, "the topic of incidents", _PATIENCE)
+    consumer.assign([TopicPartition(topic, each, OFFSET_BEGINNING) for each in partitions()])
     return consumer
 
 

@@ -33,11 +33,11 @@ def gist(message: str) -> str:
     for line in lines[:3]:
         if parts and (not _HEADING.search(parts[-1]) or _JVM_FRAME.match(line)):
             break
-        parts.append(_shortened(" ".join(line.split())))
+        parts.append(shortened(" ".join(line.split())))
     first = ": ".join(filter(None, (part.strip(": ") for part in parts)))
     causes = [" ".join(line.split()) for line in lines if line.startswith(_CAUSE)]
     is_told = not causes or causes[-1].removeprefix(_CAUSE) in first
-    return _shortened(first if is_told else f"{first} {causes[-1]}")
+    return shortened(first if is_told else f"{first} {causes[-1]}")
 
 
 def telling_lines(message: str) -> list[str]:
@@ -52,5 +52,5 @@ def telling_lines(message: str) -> list[str]:
     return lines
 
 
-def _shortened(line: str) -> str:
-    return line if len(line) <= _LONGEST else f"{line[: _LONGEST // 2]}…{line[1 - _LONGEST // 2 :]}"
+def shortened(line: str, most: int = _LONGEST) -> str:
+    return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - most // 2 :]}"

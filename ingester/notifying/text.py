@@ -7,6 +7,8 @@ and a zero-width space breaks whatever would become a link or a mention.
 
 import re
 
+from ingester.model.messages import shortened
+
 _BREAK = "\N{ZERO WIDTH SPACE}"
 _ANGLES = {"<": "\u2039", ">": "\u203a"}
 _SIGNS = {
@@ -42,6 +44,5 @@ def label(text: str, most: int) -> str:
 
 
 def _line(text: str, most: int) -> str:
-    line = " ".join(text.split())
-    shown = "".join(each if each.isprintable() else "\ufffd" for each in line[:most])
-    return shown + "\N{HORIZONTAL ELLIPSIS}" * (len(line) > most)
+    line = shortened(" ".join(text.split()), most)
+    return "".join(each if each.isprintable() else "\ufffd" for each in line)

@@ -8,7 +8,7 @@ from ingester.model.notices import Effect, Ending, Notice, Story
 from ingester.notifying.target import Dispatch
 from ingester.notifying.text import inert
 
-_NAME, _MESSAGE = 120, 300  # characters
+_NAME, _MESSAGE = 120, 340  # characters
 _OWNERS = 5
 _KINDS = {
     "failed": "Job failed",
@@ -43,12 +43,12 @@ def headline(notice: Notice) -> str:
     return f"{ending[0]}: {name} ({kind.lower()})" if ending else f"{kind}: {name}"
 
 
-def description(notice: Notice) -> str:
+def description(notice: Notice, most: int = _MESSAGE) -> str:
     story = story_of(notice)
     if ending := _ending(notice):
         return ending[1]
     cause = f" (likely cause: a column changed in {inert(story.cause, _NAME)})" if story.cause else ""
-    return inert(story.message, _MESSAGE) + cause
+    return inert(story.message, most) + cause
 
 
 def affected(effect: Effect | None) -> str:
@@ -123,7 +123,7 @@ def _in_brief(notice: Notice, owner: str | None, page_url: str | None) -> str:
         if story.effect:
             own = story.effects.get(owner or "")
             lines[0] += f" (affects {story.effect.datasets:,}{f', {own.datasets:,} yours' if own else ''})"
-        lines.append(f"What: {inert(story.message, _MESSAGE // 2)}")
+        lines.append(f"What: {description(notice, _MESSAGE // 2)}")
     return "\n".join([*lines, link(page_url, notice) or f"Incident {notice.incident_id}"])
 
 

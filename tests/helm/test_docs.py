@@ -16,7 +16,9 @@ def blocks(page, language):
 
 
 def test_the_example_values_give_settings_that_the_ingester_takes(tmp_path):
-    secured, msk = (render(values=yaml.safe_load(each)) for each in blocks("how-to/kubernetes.md", "yaml"))
+    examples = blocks("how-to/kubernetes.md", "yaml")
+    secured, archiving, msk = (render(values=yaml.safe_load(each)) for each in examples)
+    assert settings_of(archiving.pods["prune"], tmp_path).archive
     assert {settings_of(pod, tmp_path).drop_facets for pod in secured.pods.values()} == {
         ("spark.logicalPlan",)
     }

@@ -7,6 +7,7 @@ import re
 import shutil
 import threading
 import urllib.request
+from base64 import b64encode
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -18,6 +19,7 @@ from ingester.local.server import free_port
 from tests.support.waiting import wait_until
 
 SECRET = "s3cret"
+_HASHED = "$2b$04$L8p345acZdA1yT46dY/JVuTdhMjw2pvT.jveFbqXF3Agy8Mb9Q7H6"  # by bcrypt
 
 
 class Webhook(ThreadingHTTPServer):
@@ -83,7 +85,7 @@ class Mailbox:
 
 
 class Alertmanager:
-    """It passes each change on to a webhook at once."""
+    """It wants a password, and passes each change on to a webhook at once."""
 
     def __init__(self, folder):
         self._program = shutil.which("prometheus-alertmanager") or shutil.which("alertmanager")
@@ -96,14 +98,17 @@ class Alertmanager:
         (folder / "alertmanager.yml").write_text(json.dumps({"route": route, "receivers": [receiver]}))
         self.start()
 
-    def start(self):
-        """With no memory of its alerts."""
+    def start(self, tls=None):
+        """With no memory of its alerts. `tls` is a certificate and its key."""
+        web = {"basic_auth_users": {"user": _HASHED}}
+        if tls:
+            web["tls_server_config"] = {"cert_file": str(tls.certificate), "key_file": str(tls.key)}
+        (self._folder / "web.yml").write_text(json.dumps(web))
         log = self._folder / "alertmanager.log"
         log.unlink(missing_ok=True)
         flags = ["--config.file=alertmanager.yml", "--storage.path=.", "--cluster.listen-address="]
-        self._child = Child(
-            [self._program, *flags, f"--web.listen-address={self._address}"], log, cwd=self._folder
-        )
+        flags += ["--web.config.file=web.yml", f"--web.listen-address={self._address}"]
+        self._child = Child([self._program, *flags], log, cwd=self._folder)
 
         def is_listening():
             assert self._child.alive, log.read_text()
@@ -116,7 +121,9 @@ class Alertmanager:
 
     def alerts(self):
         """Those that fire."""
-        with urllib.request.urlopen(f"http://{self._address}/api/v2/alerts", timeout=30) as response:
+        headers = {"Authorization": f"Basic {b64encode(f'user:{SECRET}'.encode()).decode()}"}
+        request = urllib.request.Request(f"http://{self._address}/api/v2/alerts", headers=headers)
+        with urllib.request.urlopen(request, timeout=30) as response:
             return sorted(json.load(response), key=lambda each: sorted(each["labels"].items()))
 
     def passed_on(self, status):

@@ -2,11 +2,14 @@
 
 import logging
 
+import pytest
+
 from ingester.notifying import alertmanager as module
 from tests.annotations.support import annotate
 from tests.incidents.support import open_ones
 from tests.notifying.support import breaks, mends, metric, notifying, owned
 from tests.notifying.targets import SECRET
+from tests.security.certificates import Authority
 from tests.support.waiting import eventually
 
 
@@ -76,6 +79,21 @@ async def test_a_new_owner_or_name_resolves_nothing(store, clock, alertmanager):
         assert labelled(await firing(alertmanager, 2), "owner") == [("",), ("team:new",)]
         await store.write(mends(clock, "t"))
         await firing(alertmanager, 0)
+
+
+@pytest.mark.slow
+async def test_it_takes_the_right_authority_and_password(store, clock, alertmanager, tmp_path, caplog):
+    authority, url = Authority(tmp_path, "ours"), alertmanager.url.replace("http:", "https:")
+    alertmanager.stop()
+    alertmanager.start(authority.issue("alertmanager"))
+    await store.write(*breaks(clock, "t"))
+    async with notifying(store, alertmanager_url=[url]):
+        await eventually(lambda: "CertificateError" in caplog.text, "the refusal")
+    trusting = {"alertmanager_ca_file": authority.certificate}
+    async with notifying(store, alertmanager_url=[url.replace(SECRET, "wrong")], **trusting):
+        await eventually(lambda: "it answered 401" in caplog.text, "the refusal")
+    async with notifying(store, alertmanager_url=[url], **trusting):
+        await eventually(lambda: alertmanager.passed_on("firing"), "its receiver")
 
 
 async def test_any_name_is_accepted(store, clock, alertmanager):

@@ -51,6 +51,13 @@ def test_a_route_can_match_an_ordinary_label(text):
     assert label(text, 100) == text
 
 
+def test_a_digest_keeps_the_end_of_a_long_error_and_its_likely_cause():
+    story = Story("failed", "spark", "risk", f"Failed: {'wrapped ' * 40}no score for FR", 0, cause="orders")
+    notices = [Notice(UUID(int=number), True, 0, story) for number in range(2)]
+    body = wording.message(Dispatch("opened", notices), None, None, 3500).body
+    assert "no score for FR (likely cause: a column changed in orders)" in body
+
+
 @pytest.mark.parametrize("count", [1, 2, 5000])
 @pytest.mark.parametrize("room", [400, 1700, 3500])
 def test_a_message_fits_and_keeps_its_link_or_says_what_it_leaves_out(count, room):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.notifying.support import breaks, mends
 from tests.notifying.targets import SECRET
+from tests.store.test_access import give, role  # noqa: F401
 from tests.support.waiting import wait_until
 from tests.worker.test_durability import WAITING, locked
 
@@ -43,12 +44,15 @@ def test_a_worker_publishes_counts_and_notifies(store, rig, clock, webhook, aler
     assert SECRET not in worker.log + shown and webhook.address not in worker.log + shown
 
 
-def test_until_idle_sends_what_is_due_before_it_exits(store, rig, clock, webhook):
+def test_until_idle_sends_what_is_due_before_it_exits(store, rig, clock, webhook, role):  # noqa: F811
+    give(rig.database_url, role[0], worker=True)
+    rig.defaults |= {"database_url": role[1], "migrate": False}
     rig.produce(*breaks(clock, "t"))
     rig.ingest(notify=webhook.url)
     assert (webhook.titles, len(rig.records("incidents"))) == ([], 1)
     rig.ingest(notify=webhook.url, notify_after=0)
     assert webhook.titles == [OPENED]
+    assert "Affects: 1 dataset: t" in webhook.received[0]["message"]
 
 
 @pytest.mark.parametrize(
