@@ -60,33 +60,34 @@ def archive(rig: Rig, *, count: int) -> None:
         days.check(product)
     events = _check(folder, sum(days.sizes.values()) + len(late))
 
-    rows, ratios = [], []
+    rows = []
     titles = "First", "Larger", f"Beside {_RATE} events/s"
     for title, size, ingest, run in zip(titles, days.sizes.values(), ingested, runs, strict=True):
         parts = ingest, run.copying, run.pruning
         seconds = [f"{each.seconds:.1f}" for each in parts]
-        cpu = [f"{(each.worker + each.postgres) * 1e6 / size:,.0f}" for each in parts]
+        cpu = [f"{_cpu(each) * 1e6 / size:,.0f}" for each in parts]
         rows.append(
             (title, f"{size:,}", *seconds, *cpu, f"{run.peak_bytes / MB:,.0f}", f"{run.longest_wait:.2f}")
         )
-        ratios.append([each.seconds / ingest.seconds for each in parts[1:]])
     report.paragraph(
         f"With the last day, {len(late):,} archived runs come back. CPU is per event, with Postgres's."
     )
     report.table(_HEADER, rows)
     sizes = {each.name: _bytes_in(each) / events for each in sorted((folder / "lineage").iterdir())}
     report.table(("Table", "Bytes an event"), [(name, f"{size:.1f}") for name, size in sizes.items()])
-    size, (copying, pruning) = _bytes_in(folder) / events, ratios[1]
+    size, (_, ingest, _), (_, run, _) = _bytes_in(folder) / events, ingested, runs
     rise, wait = runs[1].peak_bytes / runs[0].peak_bytes, runs[2].longest_wait
+    ratios = {
+        "Copying the larger day takes under 0.2 of the time to ingest it": run.copying.seconds
+        / ingest.seconds,
+        "The same with its prune": (run.copying.seconds + run.pruning.seconds) / ingest.seconds,
+        "Copying, in CPU": _cpu(run.copying) / _cpu(ingest),
+        "With its prune, in CPU": (_cpu(run.copying) + _cpu(run.pruning)) / _cpu(ingest),
+    }
     report.targets(
         [
             ("Under 250 bytes an event in all", f"{size:.0f}", size < 250),
-            (
-                "Copying the larger day takes under 0.2 of the time to ingest it",
-                f"{copying:.3f}",
-                copying < 0.2,
-            ),
-            ("The same with its prune", f"{copying + pruning:.3f}", copying + pruning < 0.2),
+            *((title, f"{ratio:.3f}", ratio < 0.2) for title, ratio in ratios.items()),
             (f"The larger day's memory within {_FLAT} of the first's", f"{rise:.3f}", rise <= _FLAT),
             ("No batch waits a second", f"{wait:.2f} s", wait < 1),
         ]
@@ -152,6 +153,10 @@ def _check(folder: Path, expected: int) -> int:
             )
         )
     return expected
+
+
+def _cpu(used: Usage) -> float:
+    return used.worker + used.postgres
 
 
 def _bytes_in(folder: Path) -> int:

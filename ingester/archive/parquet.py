@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pyarrow as pa
@@ -11,9 +12,10 @@ from pyiceberg.io import FileIO
 from ingester.archive import reaching
 from ingester.observability.errors import UserError
 
-GROUP_BYTES = 32 * 2**20  # before compression
+GROUP_BYTES = 16 * 2**20  # before compression
 _LONG = ("payload", "error_message")
 _DISTINCT = ("payload", "event_id")
+_WRITING = ThreadPoolExecutor(1)  # compresses one row group while the next is read from Postgres
 
 
 class NewFile:
@@ -21,7 +23,8 @@ class NewFile:
         self._io, self.path = io, path
         self._waiting: list[pa.Table] = []
         self._waiting_bytes = 0
-        self._written: list[int] = []  # a checksum of each row group
+        self._written: list[Future[int]] = []  # a checksum of each row group
+        self.rows = 0
         leaves = [f"{each.name}.list.element" if _is_list(each) else each.name for each in schema]
         with reaching(f"write {path}"):
             self._stream = io.new_output(path).create()
@@ -39,24 +42,32 @@ class NewFile:
     def add(self, rows: pa.Table) -> None:
         self._waiting.append(rows)
         self._waiting_bytes += rows.nbytes
+        self.rows += len(rows)
         if self._waiting_bytes >= GROUP_BYTES:
-            self._flush()
+            self.flush()
+
+    def flush(self) -> None:
+        """Ends a row group."""
+        if self._waiting:
+            rows, self._waiting, self._waiting_bytes = pa.concat_tables(self._waiting), [], 0
+            if self._written:
+                self._written[-1].result()
+            self._written.append(_WRITING.submit(self._write, rows))
 
     def finish(self) -> None:
         """Returns once the store has given back what was written."""
-        self._flush()
+        self.flush()
+        written = [each.result() for each in self._written]
         with reaching(f"write {self.path}"):
             self._writer.close()
             self._stream.close()
-        if [_checksum(each) for each in read(self._io, self.path)] != self._written:
+        if [*map(_checksum, read(self._io, self.path))] != written:
             raise UserError(f"the archive: {self.path} does not read back as it was written")
 
-    def _flush(self) -> None:
-        if self._waiting:
-            rows, self._waiting, self._waiting_bytes = pa.concat_tables(self._waiting), [], 0
-            self._written.append(_checksum(rows))
-            with reaching(f"write {self.path}"):
-                self._writer.write_table(rows, row_group_size=len(rows))
+    def _write(self, rows: pa.Table) -> int:
+        with reaching(f"write {self.path}"):
+            self._writer.write_table(rows, row_group_size=len(rows))
+        return _checksum(rows)
 
 
 @contextmanager
@@ -69,6 +80,15 @@ def read(io: FileIO, path: str, columns: Sequence[str] | None = None) -> Iterato
     with opened(io, path) as file:
         for group in range(file.num_row_groups):
             yield file.read_row_group(group, columns, use_threads=False)
+
+
+def bounds(file: pq.ParquetFile, group: int, column: str) -> tuple[str, str] | None:
+    """The least and the greatest value of a row group, if the file says."""
+    chunks = file.metadata.row_group(group)
+    found = next(
+        e for e in map(chunks.column, range(chunks.num_columns)) if e.path_in_schema == column
+    ).statistics
+    return (found.min, found.max) if found and found.has_min_max else None
 
 
 def _is_list(field: pa.Field) -> bool:

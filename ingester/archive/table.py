@@ -29,6 +29,7 @@ _DAY = 86_400_000_000  # microseconds
 # Ids of version 7 begin with the time, so a file of only those has narrow bounds, and is seldom read.
 _TIMED, _RANDOM = "-v7.parquet", "-random.parquet"
 _VERSION = 14  # its place in a UUID's text
+_OPEN_FILES = 4  # of one table; a store buffers some megabytes for each
 
 
 class Overtaken(UserError):
@@ -86,13 +87,13 @@ class Table:
             path, wanted = file.file_path, every
             if key == "run_id":
                 wanted = timed if path.endswith(_TIMED) else random if path.endswith(_RANDOM) else every
-            if bounds := self._bounds(file, key):
-                wanted = wanted[bisect_left(wanted, bounds[0]) : bisect_right(wanted, bounds[1])]
-            if not wanted:
+            if not (wanted := _within(wanted, self._bounds(file, key))):
                 continue
             values = pa.array(wanted, pa.large_string())
             with parquet.opened(self.iceberg.io, path) as opened:
                 for group in range(opened.num_row_groups):
+                    if not _within(wanted, parquet.bounds(opened, group, key)):
+                        continue
                     matches = pc.is_in(opened.read_row_group(group, [key])[key], values)
                     if pc.any(matches).as_py():
                         yield file, _conform(opened.read_row_group(group, columns).filter(matches), schema)
@@ -148,7 +149,7 @@ class Change:
 
     def __init__(self, table: Table) -> None:
         self._table, self._schema = table, table.schema
-        self._open: dict[str, tuple[date, parquet.NewFile]] = {}
+        self._open: dict[tuple[date, str], parquet.NewFile] = {}
         self._added: list[DataFile] = []
         self._removed: list[DataFile] = []
 
@@ -180,6 +181,11 @@ class Change:
             if any(not edit(rows).equals(rows) for rows in self._table.read(file, columns)):
                 self.rewrite(file, edit)
 
+    def flush(self) -> None:
+        """Frees the memory of the rows that were added."""
+        for file in self._open.values():
+            file.flush()
+
     def commit(self) -> None:
         self._finish_all()
         if self._added or self._removed:
@@ -187,23 +193,30 @@ class Change:
         self._added, self._removed = [], []
 
     def _file(self, day: date, ending: str) -> parquet.NewFile:
-        if ending in self._open and self._open[ending][0] != day:
-            self._finish(ending)
-        if ending not in self._open:
+        for (other, _), file in self._open.items():
+            if other != day:
+                file.flush()
+        if (day, ending) not in self._open:
+            if len(self._open) >= _OPEN_FILES:  # a few long runs must not cut the main day into small files
+                self._finish(min(self._open, key=lambda each: self._open[each].rows))
             iceberg = self._table.iceberg
             path = f"{iceberg.location()}/data/{day}/{self._table.mark}{uuid4()}{ending}"
-            self._open[ending] = day, parquet.NewFile(iceberg.io, path, self._schema)
-        return self._open[ending][1]
+            self._open[day, ending] = parquet.NewFile(iceberg.io, path, self._schema)
+        return self._open[day, ending]
 
     def _finish_all(self) -> None:
-        for ending in list(self._open):
-            self._finish(ending)
+        for each in list(self._open):
+            self._finish(each)
 
-    def _finish(self, ending: str) -> None:
-        (_, file), iceberg = self._open.pop(ending), self._table.iceberg
+    def _finish(self, which: tuple[date, str]) -> None:
+        file, iceberg = self._open.pop(which), self._table.iceberg
         file.finish()
         with reaching(f"read {file.path}"):
             self._added.append(parquet_file_to_data_file(iceberg.io, iceberg.metadata, file.path))
+
+
+def _within(ids: list[str], bounds: tuple[str, str] | None) -> list[str]:
+    return ids[bisect_left(ids, bounds[0]) : bisect_right(ids, bounds[1])] if bounds else ids
 
 
 def _split(rows: pa.Table, keys: pa.ChunkedArray) -> Iterator[tuple[Any, pa.Table]]:

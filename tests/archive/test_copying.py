@@ -6,6 +6,7 @@ import random
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import psycopg2
 import pyarrow.parquet as pq
 import pytest
 
@@ -13,7 +14,7 @@ from ingester.archive import parquet, tidy
 from ingester.archive.catalog import Archive
 from ingester.archive.table import Change, Overtaken
 from ingester.observability.errors import UserError
-from ingester.operations.archive import copying, recall, source, state
+from ingester.operations.archive import copying, recall, source, spool, state
 from ingester.store.connection import connected
 from tests import platform as recorded
 from tests.archive.support import CUTOFF, Killed, below, day, kill_after, timed_id, whole_run
@@ -35,6 +36,7 @@ async def test_the_tables_equal_the_views_past_every_size_in_the_code(site, monk
     monkeypatch.setattr(source, "_ROWS", 50)
     monkeypatch.setattr(source, "_PACKS", 2)
     monkeypatch.setattr(parquet, "GROUP_BYTES", 100_000)
+    monkeypatch.setattr(copying, "_COMMIT", 100)
     long = {"long": facet(text=random.Random(1).randbytes(200_000).hex() + "é🍞")}
     odd = [
         run_event("START", 1, day(1), "'\"\\\n‮{x}", run_facets=long),
@@ -46,7 +48,7 @@ async def test_the_tables_equal_the_views_past_every_size_in_the_code(site, monk
     before, now = await site.stored(arrival=True), datetime(2100, 1, 1, tzinfo=UTC)
     edges = await site.store.rows("SELECT * FROM lineage.column_edges WHERE is_current")
 
-    written = await site.run(now, portion=60)
+    written = await site.run(now, portion=30)
 
     assert site.archived(arrival=True) == before
     assert written["events"] == 390 > await site.count()
@@ -65,6 +67,63 @@ async def test_the_tables_equal_the_views_past_every_size_in_the_code(site, monk
     assert site.archived(arrival=True) == before
 
 
+async def test_portions_share_a_file_and_a_commit_though_long_runs_reach_other_days(site):
+    short = [event for run in range(10, 16) for event in whole_run(run, 1)]
+    long = [run_event("RUNNING", 10, day(number)) for number in range(2, 9)]
+    expected = await site.expected([*short, *long])
+    await site.store.write(*short, *long)
+
+    await site.run(portion=2)
+
+    tables = Archive(site.settings)
+    assert site.archived() == expected
+    assert [len(tables[name].files()) for name in ("runs", "events")] == [1, 8]
+    assert len(tables["events"].iceberg.snapshots()) == 1
+
+
+async def test_a_run_that_is_destroyed_and_comes_again_during_a_copy_is_not_stored_twice(site, monkeypatch):
+    async def twice(*arguments):
+        async for ids in source.uncopied(*arguments):
+            yield ids
+            await site.prune(unarchived_too=True)
+            await site.store.write(*whole_run(1, 2))
+            yield ids
+
+    await site.store.write(*whole_run(1, 2))
+    with monkeypatch.context() as patch, pytest.raises(UserError, match="run this again"):
+        patch.setattr(copying, "uncopied", twice)
+        await site.copy()
+
+    await site.run()
+    assert (len(site.rows("runs")), len(site.rows("events"))) == (1, 2)
+
+
+async def test_no_lock_is_held_while_the_store_is_read_or_written(site, monkeypatch):
+    await site.store.write(*FIRST)
+    await site.run()
+    await site.store.write(*LATE)
+    held = []
+
+    def note_locks(real):
+        def call(*arguments):
+            with psycopg2.connect(site.variables["database_url"]) as other, other.cursor() as cursor:
+                cursor.execute(
+                    "SELECT (SELECT count(*) FROM store.runs) - count(*) "
+                    "FROM (SELECT FROM store.runs FOR UPDATE SKIP LOCKED) free"
+                )
+                held.append(cursor.fetchone()[0])
+            other.close()
+            return real(*arguments)
+
+        return call
+
+    monkeypatch.setattr(parquet, "opened", note_locks(parquet.opened))
+    monkeypatch.setattr(Change, "add", note_locks(Change.add))
+    await site.copy()
+
+    assert set(held) == {0}
+
+
 async def test_only_what_is_old_moves(site):
     await site.store.write(*FIRST, *platform("new", NEW, 20), run_event("START", 30, day(1), "stream"))
     await site.store.write(run_event("RUNNING", 30, NEW, "stream"))
@@ -79,13 +138,14 @@ async def test_only_what_is_old_moves(site):
 async def test_late_events_and_runs_that_come_back_are_there_once(site, monkeypatch):
     monkeypatch.setattr(recall, "_BATCH", 1)
     monkeypatch.setattr(recall, "_RUNS", 1)
+    monkeypatch.setattr(spool, "_IN_MEMORY", 1)
     expected = await site.expected([*FIRST, *LATE])
     await site.store.write(*FIRST)
     await site.run()
     arrivals = site.archived(arrival=True)["events"]
 
     await site.store.write(*LATE, FIRST[0], FIRST[-1])
-    assert (await site.run())["events"] == len(LATE)
+    assert (await site.run(portion=1))["events"] == len(LATE)
 
     assert site.archived() == expected
     assert all(each in site.archived(arrival=True)["events"] for each in arrivals)

@@ -9,6 +9,7 @@ from ingester.archive.catalog import USES, Archive
 from ingester.archive.table import Change, Edit
 from ingester.operations.archive import recall
 from ingester.operations.archive.source import PORTION, Source, uncopied
+from ingester.operations.archive.spool import spool
 from ingester.store.connection import Connection
 
 _NOTE = "UPDATE store.archive SET rederiving = $1::text[]::uuid[]"
@@ -53,17 +54,19 @@ async def rederive(connection: Connection, archive: Archive) -> None:
     if renamed := [id for id in ids if id not in earlier]:  # an id may be derived from a job's name
         portions.append((renamed, days))
     for some, their_days in portions:
-        async with recall.trial(connection, some):
-            await connection.execute(_SET_ASIDE, some)
-            unreadable = await recall.recall(connection, archive, their_days, some)
-            some, ids = ([id for id in each if id not in unreadable] for each in (some, ids))
-            judged = await recall.outcomes_of(connection, some)
-            for name, change in changes.items():
-                async for rows in source.of_runs(name, some):
-                    is_runs = name == "runs"
-                    change.add(
-                        recall.completed(rows, earlier, judged, has_lost_events=True) if is_runs else rows
-                    )
+        with recall.fetched(archive, their_days, some) as events, spool() as derived:
+            async with recall.trial(connection, some):
+                await connection.execute(_SET_ASIDE, some)
+                unreadable = await recall.recall(connection, events)
+                some, ids = ([id for id in each if id not in unreadable] for each in (some, ids))
+                judged = await recall.outcomes_of(connection, some)
+                for name in changes:
+                    async for rows in source.of_runs(name, some):
+                        derived.add(name, rows)
+            for name, rows in derived:
+                changes[name].add(
+                    recall.completed(rows, earlier, judged, has_lost_events=True) if name == "runs" else rows
+                )
     for name, change in changes.items():
         change.remove(archive[name].files(days), "run_id", ids)
         change.commit()

@@ -6,7 +6,7 @@ Only Postgres knows how to merge. Nothing is committed, or an old failure would 
 import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +16,7 @@ from ingester.archive.table import Days
 from ingester.facets.stored import Unreadable
 from ingester.model.events import SKIPPED, Arrival
 from ingester.model.merge import Changes
+from ingester.operations.archive.spool import Spool, spool
 from ingester.operations.stored_events import StoredEvents
 from ingester.rules import outcomes
 from ingester.store import call, sql
@@ -30,7 +31,7 @@ Row = dict[str, Any]
 _CONCLUDED = ("started_at", "outcome", "parent_ended", "retried_by_run_id", "failed_descendants")
 _OF_THE_JOB = ("integration", "job_type")
 _BATCH = 500  # events
-_RUNS = 500  # in one trial
+_RUNS = 250  # in one trial
 
 
 def find_runs(archive: Archive, ids: Collection[str]) -> dict[str, Row]:
@@ -75,10 +76,16 @@ async def trial(connection: Connection, ids: list[str]) -> AsyncIterator[dict[st
             await transaction.rollback()
 
 
-async def recall(connection: Connection, archive: Archive, days: set[Days], ids: list[str]) -> set[str]:
-    """Call it in a trial. Stores the archived events of these runs, and returns those that it could not."""
-    stored, events, failed = StoredEvents(connection), archive["events"], set()
-    for _, found in events.find(events.files(days), "run_id", ids):
+def fetched(archive: Archive, days: set[Days], ids: Collection[str]) -> AbstractContextManager[Spool]:
+    """The archived events of these runs. Fetch them before the trial."""
+    events = archive["events"]
+    return spool(rows for _, rows in events.find(events.files(days), "run_id", ids))
+
+
+async def recall(connection: Connection, events: Spool) -> set[str]:
+    """Call it in a trial. Stores the events, and returns the runs of those that it could not."""
+    stored, failed = StoredEvents(connection), set()
+    for _, found in events:
         for rows in found.to_batches(_BATCH):
             arrivals = []
             for row in rows.to_pylist():

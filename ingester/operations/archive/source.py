@@ -15,7 +15,7 @@ from ingester.store import sql
 from ingester.store.connection import Connection
 from ingester.store.packs import PACK_SIZE
 
-PORTION = 50_000  # runs in one commit
+PORTION = 25_000  # runs that are read in one snapshot
 _ROWS = 2000
 _PACKS = 32
 _TIME = pa.timestamp("us", "UTC")

@@ -1,2 +1,2 @@
-INSERT INTO store.archived SELECT * FROM unnest($1::text[]::uuid[], $2::bigint[])
+INSERT INTO store.archived SELECT encode(id, 'hex')::uuid, count FROM unnest($1::bytea[], $2::bigint[]) AS noted (id, count)
 ON CONFLICT (id) DO UPDATE SET event_count = excluded.event_count
