@@ -121,6 +121,8 @@ def forget(settings: Settings) -> None:
 def _show_postgres(**it: Any) -> None:
     span = f", from {_when(it['first_event_at'])} to {_when(it['last_event_at'])}" if it["events"] else ""
     out.print(f"Postgres: {counted(it['events'], 'event')}{span}.")
+    if it["events_in_both"]:
+        out.print(f"The archive has {it['events_in_both']:,} of those too; current answers may rest on them.")
     if it["cutoff"]:
         out.print(f"Last archived at {_when(it['last_run_at'])}, up to {_when(it['cutoff'])}.")
     if it["events_to_archive"]:

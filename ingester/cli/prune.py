@@ -13,7 +13,7 @@ from ingester.cli.options import DATABASE, AsJson, with_settings
 from ingester.cli.terminal import err, out, print_json, table
 from ingester.observability.errors import UserError
 from ingester.operations import prune as pruning
-from ingester.operations.archive.state import require_archived
+from ingester.operations.archive.state import refusal, require_archived
 from ingester.settings import Settings
 from ingester.store.connection import Connection, connected
 from ingester.store.migrations import require_current
@@ -57,6 +57,8 @@ def prune(
         async with connected(settings) as connection:
             await require_current(connection)
             if dry_run:
+                if not unarchived_too and (why := await refusal(connection, settings, older_than)):
+                    err.print(f"warning: {why}", soft_wrap=True)
                 return await pruning.estimate(connection, older_than)
             if not unarchived_too:
                 await require_archived(connection, settings, older_than)

@@ -10,7 +10,8 @@ CREATE TABLE store.archive (
     finished_at timestamptz,  -- and when that was
     waived_for  uuid,         -- the prune that was told to remove what the archive lacks
     deleting    jsonb,        -- what `ingester delete` has yet to remove from the archive
-    rederiving  uuid[]        -- the runs whose events there have been changed, and whose other rows may not show it yet
+    rederiving  uuid[],       -- the runs whose events there have been changed, and whose other rows may not show it yet
+    edited_days date[]        -- the first and last day of those events
 );
 
 -- The runs that the archive has whole, as long as they have this many events. With a count of 0, an event of no run.

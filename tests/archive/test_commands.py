@@ -45,11 +45,15 @@ async def test_archive_look_and_restore_to_an_empty_site(site, kafka, postgres, 
 async def test_a_plain_prune_destroys_only_what_the_archive_has_unless_told(site):
     unset = {"database_url": site.variables["database_url"]}
     await site.store.write(*EVENTS)
+    assert (
+        "warning: the archive may lack 10" in run_command("prune", *OLD, "--dry-run", **site.variables).stderr
+    )
     refused = run_command("prune", *OLD, **site.variables)
     assert (refused.returncode, await site.count()) == (1, 10)
     assert "may lack 10 of the events" in refused.stderr
 
     await site.copy()
+    assert "archive has 10 of those too" in run_command("archive", "status", **site.variables).stdout
     assert run_command("prune", *OLD, **unset).returncode == 0
     await site.store.write(*whole_run(3, 1))
     assert (run_command("prune", *OLD, **unset).returncode, await site.count()) == (1, 2)

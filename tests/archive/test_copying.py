@@ -137,7 +137,7 @@ async def test_only_what_is_old_moves(site):
 
 async def test_late_events_and_runs_that_come_back_are_there_once(site, monkeypatch):
     monkeypatch.setattr(recall, "_BATCH", 1)
-    monkeypatch.setattr(recall, "_RUNS", 1)
+    monkeypatch.setattr(recall, "RUNS", 1)
     monkeypatch.setattr(spool, "_IN_MEMORY", 1)
     expected = await site.expected([*FIRST, *LATE])
     await site.store.write(*FIRST)

@@ -11,6 +11,7 @@ import pytest
 from ingester.archive.catalog import Archive
 from ingester.observability.errors import UserError
 from ingester.operations import rebuild
+from ingester.operations.archive import editing, recall
 from ingester.operations.archive.reach import reaching_archive
 from ingester.operations.delete import delete as delete_from_postgres
 from ingester.operations.delete.selection import Selection
@@ -161,3 +162,22 @@ async def test_masking_gives_the_archive_that_masked_events_would_have(site):
     assert "Masked 12 events in the archive" in done.stdout, done.stderr
     assert (site.archived(), traces(site, "hunter2")) == (expected, [])
     assert (await site.run())["events"] == 0
+
+
+async def test_masking_moves_runs_of_several_days_to_their_new_ids_a_portion_at_a_time(site, monkeypatch):
+    monkeypatch.setattr(editing, "PORTION", 2)
+    monkeypatch.setattr(recall, "RUNS", 1)
+    leaks = [
+        run_event(type, run, day(number), namespace="postgres://baker:hunter2@db", inputs=[dataset(type)])
+        for run in ("first", "second", "third")
+        for number, type in enumerate(("START", "COMPLETE"), 1)
+    ]
+    expected = await site.expected(leaks)
+    async with open_store(site.variables["database_url"], mask=False) as careless:
+        await careless.write(*leaks)
+    await site.run()
+
+    async with connected(site.settings) as connection, reaching_archive(connection, site.settings) as archive:
+        assert await archive.mask(site.settings) == len(leaks)
+
+    assert (site.archived(), traces(site, "hunter2")) == (expected, [])

@@ -26,7 +26,7 @@ from ingester.store.connection import Connection
 
 _IDS = "$1::text[]::uuid[]"
 # Runs in one commit. A commit ends its files, and takes longer for each that the day has had.
-_COMMIT = 1_000_000
+_COMMIT = 500_000
 _REMOVED = "events were removed from Postgres while they were archived; run this again"
 _NOTES = pa.schema({"id": pa.binary(16), "event_count": pa.int64()})
 

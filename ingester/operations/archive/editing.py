@@ -6,13 +6,15 @@ from datetime import UTC, datetime, time
 from pyiceberg.manifest import DataFile
 
 from ingester.archive.catalog import USES, Archive
-from ingester.archive.table import Change, Edit
+from ingester.archive.table import Change, Days, Edit
 from ingester.operations.archive import recall
 from ingester.operations.archive.source import PORTION, Source, uncopied
 from ingester.operations.archive.spool import spool
 from ingester.store.connection import Connection
 
-_NOTE = "UPDATE store.archive SET rederiving = $1::text[]::uuid[]"
+_NOTE = "UPDATE store.archive SET rederiving = $1::text[]::uuid[], edited_days = $2"
+_NEXT = "SELECT rederiving[:$1]::text[], edited_days FROM store.archive"
+_DONE = "UPDATE store.archive SET rederiving = rederiving[$1 + 1:]"
 _SET_ASIDE = "SELECT store.delete_events($1::text[]::uuid[], '{}'), store.delete_runs($1::text[]::uuid[])"
 
 
@@ -20,7 +22,7 @@ async def edit_events(
     connection: Connection, archive: Archive, file: DataFile, edit: Edit, runs: Collection[str]
 ) -> None:
     """`runs` are those of the events that `edit` changes, before and after."""
-    await connection.execute(_NOTE, list(runs))
+    await connection.execute(_NOTE, sorted(runs), archive["events"].days_of(file))
     change = Change(archive["events"])
     change.rewrite(file, edit)
     change.commit()
@@ -36,25 +38,30 @@ async def mend(connection: Connection, archive: Archive) -> None:
         earlier = recall.find_runs(archive, ids)
         archived = recall.event_ids(archive, earlier)
         await connection.execute(
-            _NOTE, [id for id, row in earlier.items() if row["event_count"] != len(archived[id])]
+            _NOTE, [id for id, row in earlier.items() if row["event_count"] != len(archived[id])], None
         )
         await rederive(connection, archive)
 
 
 async def rederive(connection: Connection, archive: Archive) -> None:
     """The noted runs, from the events that the archive has of them. It can be killed and repeated."""
-    if not (ids := await connection.fetchval("SELECT rederiving::text[] FROM store.archive")):
-        return
+    while (noted := await connection.fetchrow(_NEXT, PORTION)) and noted[0]:
+        await _rederive(connection, archive, noted[0], {tuple(noted[1])} if noted[1] else set())
+        await connection.execute(_DONE, PORTION)
+
+
+async def _rederive(connection: Connection, archive: Archive, ids: list[str], edited: set[Days]) -> None:
+    """An id may be derived from a job's name, so an edit can move events to another run, or a new one."""
     source = await Source(connection).describe()
     archive.prepare(source.schemas)
     earlier = recall.find_runs(archive, ids)
     days = recall.days_of(earlier)
     changes = {name: Change(archive[name]) for name in (*USES, "runs")}  # `runs` tells where the others are
     portions = [(list(each), recall.days_of(each)) for each in recall.in_portions(earlier)]
-    if renamed := [id for id in ids if id not in earlier]:  # an id may be derived from a job's name
-        portions.append((renamed, days))
+    if renamed := [id for id in ids if id not in earlier]:
+        portions += [(renamed[at : at + recall.RUNS], set()) for at in range(0, len(renamed), recall.RUNS)]
     for some, their_days in portions:
-        with recall.fetched(archive, their_days, some) as events, spool() as derived:
+        with recall.fetched(archive, their_days | edited, some) as events, spool() as derived:
             async with recall.trial(connection, some):
                 await connection.execute(_SET_ASIDE, some)
                 unreadable = await recall.recall(connection, events)
@@ -70,4 +77,3 @@ async def rederive(connection: Connection, archive: Archive) -> None:
     for name, change in changes.items():
         change.remove(archive[name].files(days), "run_id", ids)
         change.commit()
-    await connection.execute(_NOTE, None)

@@ -31,7 +31,7 @@ Row = dict[str, Any]
 _CONCLUDED = ("started_at", "outcome", "parent_ended", "retried_by_run_id", "failed_descendants")
 _OF_THE_JOB = ("integration", "job_type")
 _BATCH = 500  # events
-_RUNS = 250  # in one trial
+RUNS = 250  # in one trial
 
 
 def find_runs(archive: Archive, ids: Collection[str]) -> dict[str, Row]:
@@ -48,7 +48,7 @@ def days_of(runs: Mapping[str, Row]) -> set[Days]:
 
 def in_portions(runs: Mapping[str, Row]) -> Iterator[dict[str, Row]]:
     ordered = sorted(runs.items(), key=lambda each: each[1]["first_event_at"])
-    return (dict(ordered[start : start + _RUNS]) for start in range(0, len(ordered), _RUNS))
+    return (dict(ordered[start : start + RUNS]) for start in range(0, len(ordered), RUNS))
 
 
 def event_ids(archive: Archive, runs: Mapping[str, Row]) -> dict[str, set[str]]:

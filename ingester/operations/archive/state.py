@@ -79,19 +79,25 @@ async def own_archive(connection: Connection, settings: Settings) -> "Archive":
     return archive
 
 
+async def refusal(connection: Connection, settings: Settings, cutoff: datetime) -> str | None:
+    """Why a plain prune may not begin."""
+    has_archive = settings.archive or await known(connection)
+    if has_archive and (lacking := await connection.fetchval(sql("archive/lacking"), cutoff)):
+        return (
+            f"the archive may lack {lacking:,} of the events before the cutoff, so nothing is pruned; use "
+            "`ingester archive run`, or add --unarchived-too to destroy them"
+        )
+    return None
+
+
 async def require_archived(connection: Connection, settings: Settings, cutoff: datetime) -> None:
     """For a plain prune. Its steps then spare whatever arrives after this check."""
-    if not await known(connection):
-        if not settings.archive:
-            return
+    if settings.archive:
         await connection.execute(
             "INSERT INTO store.archive (place) VALUES ($1) ON CONFLICT DO NOTHING", settings.archive
         )
-    if lacking := await connection.fetchval(sql("archive/lacking"), cutoff):
-        raise UserError(
-            f"the archive may lack {lacking:,} of the events before the cutoff, so nothing was pruned; use "
-            "`ingester archive run`, or add --unarchived-too to destroy them"
-        )
+    if why := await refusal(connection, settings, cutoff):
+        raise UserError(why)
 
 
 async def forget(settings: Settings) -> str | None:
