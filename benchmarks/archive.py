@@ -130,7 +130,9 @@ def _late_events(folder: Path) -> Iterator[Event]:
     """One for each archived run, oldest first."""
     runs = Archive(Settings(archive=str(folder)))["runs"]
     columns = "run_id", "job_namespace", "job_name", "last_event_at"
-    for rows in (rows for file in runs.files() for rows in runs.read(file, columns)):
+    for rows in (
+        rows for file in sorted(runs.every_file(), key=runs.days_of) for rows in runs.read(file, columns)
+    ):
         for id, namespace, name, at in zip(*rows.to_pydict().values(), strict=True):
             event = {
                 "eventTime": at.isoformat(),

@@ -69,7 +69,8 @@ class Archive:
         """Makes the tables and the columns that are missing."""
         with reaching(f"make the tables in {self.place}"):
             catalog = self._catalog()
-            if not self.tables:
+            # A role may be given a namespace, and no right to make one.
+            if not (self.tables or catalog.namespace_exists(self._namespace)):
                 catalog.create_namespace_if_not_exists(self._namespace)
             for name, schema in schemas.items():
                 if name in self.tables:

@@ -13,7 +13,7 @@ from pyiceberg.conversions import from_bytes
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.expressions.parser import parse
 from pyiceberg.io.pyarrow import parquet_file_to_data_file
-from pyiceberg.manifest import DataFile
+from pyiceberg.manifest import DataFile, DataFileContent
 from pyiceberg.table import Table as Iceberg
 from pyiceberg.types import PrimitiveType
 
@@ -21,6 +21,7 @@ from ingester.archive import folder, parquet, reaching
 from ingester.observability.errors import UserError
 
 Days = tuple[date, date]  # the first and the last
+Bounds = tuple[Any, Any]
 Edit = Callable[[pa.Table], pa.Table]
 
 MARK = re.compile(r"table-[0-9a-f]{12}-")
@@ -37,11 +38,16 @@ class Overtaken(UserError):
         super().__init__(f"the archive: another process changed table {name} meanwhile; run this again")
 
 
+class _HasDeletes(UserError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"the archive: table {name} has delete files; compact it to apply them")
+
+
 class Table:
     def __init__(self, name: str, iceberg: Iceberg, time: str, *, in_folder: bool) -> None:
         self.name, self.iceberg, self.time = name, iceberg, time
         self._in_folder = in_folder
-        self._every_file: dict[str, DataFile] | None = None
+        self._index: dict[str, Bounds | None] | None = None  # each file's run ids, in a tenth of its memory
 
     @property
     def schema(self) -> pa.Schema:
@@ -52,12 +58,18 @@ class Table:
         """What the names of its files begin with."""
         return f"table-{self.iceberg.metadata.table_uuid.hex[-12:]}-"
 
-    def files(self, spans: Collection[Days] | None = None, where: str | None = None) -> list[DataFile]:
-        """All, or those of some days that may have rows `where` that holds. Oldest first."""
-        if spans is None:
-            if self._every_file is None:
-                self._every_file = {each.file_path: each for each in self._scan("true")}
-            return list(self._every_file.values())
+    def every_file(self) -> Iterator[DataFile]:
+        """One manifest at a time, since years of them would not fit in memory."""
+        io, snapshot = self.iceberg.io, self.iceberg.current_snapshot()
+        with reaching(f"list table {self.name}"):
+            for manifest in snapshot.manifests(io) if snapshot else ():
+                for entry in manifest.fetch_manifest_entry(io):
+                    if entry.data_file.content != DataFileContent.DATA:
+                        raise _HasDeletes(self.name)
+                    yield entry.data_file
+
+    def files(self, spans: Collection[Days], where: str | None = None) -> list[DataFile]:
+        """Those of some days that may have rows `where` that holds. Oldest first."""
         if not spans:
             return []
         first, last = min(each[0] for each in spans), max(each[1] for each in spans)
@@ -81,22 +93,21 @@ class Table:
         self, files: Iterable[DataFile], key: str, ids: Collection[str], columns: Sequence[str] | None = None
     ) -> Iterator[tuple[DataFile, pa.Table]]:
         """The rows whose `key` is among `ids`, a few at a time, with their file."""
-        schema, every = self._schema_of(columns), sorted(ids)
-        timed, random = ([id for id in every if (id[_VERSION] == "7") == each] for each in (True, False))
+        every = sorted(ids)
         for file in files:
-            path, wanted = file.file_path, every
-            if key == "run_id":
-                wanted = timed if path.endswith(_TIMED) else random if path.endswith(_RANDOM) else every
-            if not (wanted := _within(wanted, self._bounds(file, key))):
-                continue
-            values = pa.array(wanted, pa.large_string())
-            with parquet.opened(self.iceberg.io, path) as opened:
-                for group in range(opened.num_row_groups):
-                    if not _within(wanted, parquet.bounds(opened, group, key)):
-                        continue
-                    matches = pc.is_in(opened.read_row_group(group, [key])[key], values)
-                    if pc.any(matches).as_py():
-                        yield file, _conform(opened.read_row_group(group, columns).filter(matches), schema)
+            for rows in self._matches(file.file_path, key, _within(every, self._bounds(file, key)), columns):
+                yield file, rows
+
+    def find_runs(self, ids: Collection[str], columns: Sequence[str]) -> Iterator[pa.Table]:
+        """As `find`, in every file."""
+        if self._index is None:
+            self._index = {each.file_path: self._bounds(each, "run_id") for each in self.every_file()}
+        every = sorted(ids)
+        timed, random = ([id for id in every if (id[_VERSION] == "7") == each] for each in (True, False))
+        for path, bounds in self._index.items():
+            wanted = timed if path.endswith(_TIMED) else random if path.endswith(_RANDOM) else every
+            if wanted := _within(wanted, bounds):
+                yield from self._matches(path, "run_id", wanted, columns)
 
     def commit(self, added: Sequence[DataFile], removed: Sequence[DataFile]) -> None:
         """Fails if anyone else has committed since the table was loaded."""
@@ -116,27 +127,40 @@ class Table:
                 raise Overtaken(self.name)
             self.iceberg = stored
             self.publish()
-        if self._every_file is not None:
-            self._every_file.update((each.file_path, each) for each in added)
+        if self._index is not None:
+            self._index.update((each.file_path, self._bounds(each, "run_id")) for each in added)
             for file in removed:
-                del self._every_file[file.file_path]
+                del self._index[file.file_path]
 
     def publish(self) -> None:
         if self._in_folder:
             folder.publish(self.iceberg)
 
+    def _matches(
+        self, path: str, key: str, ids: list[str], columns: Sequence[str] | None
+    ) -> Iterator[pa.Table]:
+        if not ids:
+            return
+        schema, values = self._schema_of(columns), pa.array(ids, pa.large_string())
+        with parquet.opened(self.iceberg.io, path) as opened:
+            for group in range(opened.num_row_groups):
+                if _within(ids, parquet.bounds(opened, group, key)):
+                    matches = pc.is_in(opened.read_row_group(group, [key])[key], values)
+                    if pc.any(matches).as_py():
+                        yield _conform(opened.read_row_group(group, columns).filter(matches), schema)
+
     def _scan(self, where: str) -> list[DataFile]:
         with reaching(f"list table {self.name}"):
             tasks = list(self.iceberg.scan(parse(where)).plan_files())
         if any(each.delete_files for each in tasks):
-            raise UserError(f"the archive: table {self.name} has delete files; compact it to apply them")
+            raise _HasDeletes(self.name)
         return sorted((each.file for each in tasks), key=self.days_of)
 
     def _schema_of(self, columns: Sequence[str] | None) -> pa.Schema:
         schema = self.schema
         return pa.schema(map(schema.field, columns)) if columns else schema
 
-    def _bounds(self, file: DataFile, column: str) -> tuple[Any, Any] | None:
+    def _bounds(self, file: DataFile, column: str) -> Bounds | None:
         field = self.iceberg.schema().find_field(column)
         low, high = ((each or {}).get(field.field_id) for each in (file.lower_bounds, file.upper_bounds))
         if low is None or high is None or not isinstance(field.field_type, PrimitiveType):
@@ -177,7 +201,7 @@ class Change:
 
     def edit(self, columns: Sequence[str] | None, edit: Edit) -> None:
         """Rewrites each file in which `edit`, which needs only these columns, changes anything."""
-        for file in self._table.files():
+        for file in self._table.every_file():
             if any(not edit(rows).equals(rows) for rows in self._table.read(file, columns)):
                 self.rewrite(file, edit)
 
@@ -215,7 +239,7 @@ class Change:
             self._added.append(parquet_file_to_data_file(iceberg.io, iceberg.metadata, file.path))
 
 
-def _within(ids: list[str], bounds: tuple[str, str] | None) -> list[str]:
+def _within(ids: list[str], bounds: Bounds | None) -> list[str]:
     return ids[bisect_left(ids, bounds[0]) : bisect_right(ids, bounds[1])] if bounds else ids
 
 

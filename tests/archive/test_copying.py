@@ -55,7 +55,7 @@ async def test_the_tables_equal_the_views_past_every_size_in_the_code(site, monk
     copied = [{name: row[name] for name in edges[0]} for row in site.rows("column_edges")]
     assert len(copied) == len(edges) and all(each in copied for each in edges)
     events = Archive(site.settings)["events"]
-    assert all(first == last for first, last in map(events.days_of, events.files()))
+    assert all(first == last for first, last in map(events.days_of, events.every_file()))
     assert str(events.iceberg.spec().fields[0].transform) == "day"
     columns = [
         each for table in Archive(site.settings).tables.values() for each in table.iceberg.schema().fields
@@ -77,7 +77,7 @@ async def test_portions_share_a_file_and_a_commit_though_long_runs_reach_other_d
 
     tables = Archive(site.settings)
     assert site.archived() == expected
-    assert [len(tables[name].files()) for name in ("runs", "events")] == [1, 8]
+    assert [len([*tables[name].every_file()]) for name in ("runs", "events")] == [1, 8]
     assert len(tables["events"].iceberg.snapshots()) == 1
 
 
@@ -268,7 +268,7 @@ async def test_a_writer_that_was_overtaken_cannot_commit_nor_lose_its_files_and_
     before = site.archived()
     slow = Archive(site.settings)["events"]
     change = Change(slow)
-    change.rewrite(slow.files()[0], lambda rows: rows)
+    change.rewrite(next(slow.every_file()), lambda rows: rows)
 
     tidy.purge(Archive(site.settings)["events"])
 
@@ -301,18 +301,18 @@ async def test_old_snapshots_and_stray_files_go_after_a_day(site, monkeypatch):
         await site.store.write(*events)
         await site.run()
     before, runs = site.archived(), Archive(site.settings)["runs"]
-    folder = Path(runs.iceberg.location())
+    folder, used = Path(runs.iceberg.location()), {each.file_path for each in runs.every_file()}
     (folder / "data" / "stray.parquet").touch()
     (folder / "data" / "notes.txt").touch()
     os.utime(folder / "data" / "stray.parquet", (0, 0))
 
     await site.run()
     assert not (folder / "data" / "stray.parquet").exists()
-    assert len([*folder.rglob("*.parquet")]) > len(runs.files())
+    assert len([*folder.rglob("*.parquet")]) > len(used)
 
     monkeypatch.setattr(tidy, "_GRACE", timedelta(0))
     await site.run()
-    assert {str(each) for each in folder.rglob("*.parquet")} == {each.file_path for each in runs.files()}
+    assert {str(each) for each in folder.rglob("*.parquet")} == used
     assert (folder / "data" / "notes.txt").exists()
     assert site.archived() == before
 

@@ -1,8 +1,9 @@
 """Removes a selection from the archive for good. What is left to do is noted in Postgres."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import groupby
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -77,7 +78,7 @@ async def finish(connection: Connection, archive: Archive) -> None:
         return
     wanted, spans = msgspec.json.decode(noted, type=_Deletion)
     selected = _selects(wanted)
-    for file in dict.fromkeys(file for file, _ in _matches(archive, wanted)):
+    for file, _ in groupby(file for file, _ in _matches(archive, wanted)):
         runs = {
             id
             for rows in archive["events"].read(file, _COLUMNS)
@@ -104,7 +105,7 @@ async def _with_children(connection: Connection, archive: Archive, ids: Sequence
     runs, found, new = archive["runs"], set(), set(ids)
     while new:
         found |= (new := new.union(await families(connection, list(new))))
-        below = runs.find(runs.files(), "parent_run_id", [*map(str, new)], ["run_id"])
+        below = runs.find(runs.every_file(), "parent_run_id", [*map(str, new)], ["run_id"])
         new = {UUID(id) for _, rows in below for id in rows["run_id"].to_pylist()} - found
     return sorted(found)
 
@@ -121,8 +122,10 @@ def _selects(wanted: Selection) -> Any:
 
 def _matches(archive: Archive, wanted: Selection) -> Iterator[tuple[DataFile, pa.Table]]:
     events, selected = archive["events"], _selects(wanted)
-    days = recall.days_of(recall.find_runs(archive, [*map(str, wanted.runs)])) if wanted.runs else None
-    for file in events.files(days) if any(wanted) else ():
+    files: Iterable[DataFile] = events.every_file() if any(wanted) else ()
+    if wanted.runs:
+        files = events.files(recall.days_of(recall.find_runs(archive, [*map(str, wanted.runs)])))
+    for file in files:
         for rows in events.read(file, _COLUMNS):
             if len(found := rows.filter(selected)):
                 yield file, found

@@ -32,7 +32,7 @@ async def edit_events(
 async def mend(connection: Connection, archive: Archive) -> None:
     """A killed copy may have left rows for events that the archive lacks, where no edit would look."""
     runs = archive["runs"]
-    if not (days := [runs.days_of(each)[1] for each in runs.files()]):
+    if not (days := [runs.days_of(each)[1] for each in runs.every_file()]):
         return
     async for ids in uncopied(connection, "runs", datetime.combine(max(days), time.max, UTC), PORTION):
         earlier = recall.find_runs(archive, ids)

@@ -25,7 +25,7 @@ async def mask(connection: Connection, archive: Archive, masking: ParsingSetting
     await deleting.finish(connection, archive)
     await editing.mend(connection, archive)
     stored, count = StoredEvents(connection, masking), 0
-    for file in archive["events"].files():
+    for file in archive["events"].every_file():
         count += await _mask_events(connection, archive, file, stored)
     for name in EDGES:
         change = Change(archive[name])

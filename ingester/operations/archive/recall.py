@@ -35,10 +35,9 @@ RUNS = 250  # in one trial
 
 
 def find_runs(archive: Archive, ids: Collection[str]) -> dict[str, Row]:
-    runs = archive["runs"]
     columns = ["run_id", "first_event_at", "last_event_at", "event_count", *_CONCLUDED, *_OF_THE_JOB]
-    found = runs.find(runs.files(), "run_id", ids, columns)
-    return {row["run_id"]: row for _, rows in found for row in rows.to_pylist()}
+    found = archive["runs"].find_runs(ids, columns)
+    return {row["run_id"]: row for rows in found for row in rows.to_pylist()}
 
 
 def days_of(runs: Mapping[str, Row]) -> set[Days]:

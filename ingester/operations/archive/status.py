@@ -46,13 +46,13 @@ async def status(settings: Settings) -> dict[str, Any]:
 
 
 def _holding(table: Table) -> Holding:
-    files = table.files()
-    days = [day for file in files for day in table.days_of(file)]
+    files = [(each.record_count, each.file_size_in_bytes, table.days_of(each)) for each in table.every_file()]
+    days = {day for _, _, span in files for day in span}
     return Holding(
         table.name,
-        sum(each.record_count for each in files),
+        sum(rows for rows, _, _ in files),
         len(files),
-        sum(each.file_size_in_bytes for each in files),
+        sum(size for _, size, _ in files),
         min(days, default=None),
         max(days, default=None),
         table.iceberg.metadata_location,
