@@ -2,8 +2,8 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -63,6 +63,13 @@ class NewFile:
             self._stream.close()
         if [*map(_checksum, read(self._io, self.path))] != written:
             raise UserError(f"the archive: {self.path} does not read back as it was written")
+
+    def abandon(self) -> None:
+        """Left to its destructor, a stream to S3 can keep the process from ending."""
+        wait(self._written)
+        for each in (self._writer, self._stream):
+            with suppress(Exception):  # the error that led here is the one to report
+                each.close()
 
     def _write(self, rows: pa.Table) -> int:
         with reaching(f"write {self.path}"):

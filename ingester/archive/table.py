@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import date, timedelta
-from typing import Any
+from typing import Any, Self
 from uuid import uuid4
 
 import pyarrow as pa
@@ -177,6 +178,13 @@ class Change:
         self._added: list[DataFile] = []
         self._removed: list[DataFile] = []
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._open:
+            self._open.popitem()[1].abandon()
+
     def add(self, rows: pa.Table) -> None:
         rows = _conform(rows, self._schema)
         for day, of_day in _split(rows, rows[self._table.time].cast(pa.date32())):
@@ -233,10 +241,17 @@ class Change:
             self._finish(each)
 
     def _finish(self, which: tuple[date, str]) -> None:
-        file, iceberg = self._open.pop(which), self._table.iceberg
+        file, iceberg = self._open[which], self._table.iceberg
         file.finish()
+        del self._open[which]
         with reaching(f"read {file.path}"):
             self._added.append(parquet_file_to_data_file(iceberg.io, iceberg.metadata, file.path))
+
+
+@contextmanager
+def changing(*tables: Table) -> Iterator[dict[str, Change]]:
+    with ExitStack() as stack:
+        yield {each.name: stack.enter_context(Change(each)) for each in tables}
 
 
 def _within(ids: list[str], bounds: Bounds | None) -> list[str]:

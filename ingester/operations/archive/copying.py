@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from ingester import projector
 from ingester.archive.catalog import EDGES, RUN_TABLES, TIMES, Archive
-from ingester.archive.table import Change
+from ingester.archive.table import Change, changing
 from ingester.archive.tidy import tidy
 from ingester.observability.errors import UserError
 from ingester.operations import rebuild
@@ -50,15 +50,16 @@ async def copy(
     archive.prepare(source.schemas)
     await state.note(connection, archive)
     await deleting.finish(connection, archive)
-    copier = _Copier(connection, turn, archive, source, report)
     await projector.catch_up(connection)
-    await copier.edges()
-    async for ids in uncopied(connection, "runs", cutoff, portion):
-        await copier.runs(ids)
-    await copier.commit()
-    async for ids in uncopied(connection, "other_events", cutoff, portion):
-        await copier.other_events(ids)
-    await copier.commit()
+    with changing(*(archive[name] for name in (*EDGES, *RUN_TABLES, "events"))) as changes:
+        copier = _Copier(connection, turn, archive, source, changes, report)
+        await copier.edges()
+        async for ids in uncopied(connection, "runs", cutoff, portion):
+            await copier.runs(ids)
+        await copier.commit()
+        async for ids in uncopied(connection, "other_events", cutoff, portion):
+            await copier.other_events(ids)
+        await copier.commit()
     for table in archive.tables.values():
         tidy(table)
     await connection.execute("UPDATE store.archive SET cutoff = $1, finished_at = now()", cutoff)
@@ -67,11 +68,17 @@ async def copy(
 
 class _Copier:
     def __init__(
-        self, connection: Connection, turn: Connection, archive: Archive, source: Source, report: Report
+        self,
+        connection: Connection,
+        turn: Connection,
+        archive: Archive,
+        source: Source,
+        changes: Mapping[str, Change],
+        report: Report,
     ) -> None:
         self._connection, self._turn, self._archive = connection, turn, archive
         self._source, self._report = source, report
-        self._changes = {name: Change(archive[name]) for name in (*EDGES, *RUN_TABLES, "events")}
+        self._changes = changes  # in the order of their commits
         self._notes: list[pa.Table] = []  # for `store.archived`, once the changes are committed
         self._replaced: dict[str, recall.Row] = {}  # the runs whose earlier rows that commit removes
         self.written: Counter[str] = Counter()

@@ -86,14 +86,14 @@ async def finish(connection: Connection, archive: Archive) -> None:
         }
         await editing.edit_events(connection, archive, file, lambda rows: rows.filter(~selected), runs)
     for name in EDGES:
-        change = Change(archive[name])
-        change.edit(
-            ("job_namespace", "job_name", "first_seen", "last_seen"),
-            lambda rows: (
-                _without_edges_of(rows, spans) if wanted.events or wanted.runs else rows.filter(~selected)
-            ),
-        )
-        change.commit()
+        with Change(archive[name]) as change:
+            change.edit(
+                ("job_namespace", "job_name", "first_seen", "last_seen"),
+                lambda rows: (
+                    _without_edges_of(rows, spans) if wanted.events or wanted.runs else rows.filter(~selected)
+                ),
+            )
+            change.commit()
     for table in archive.tables.values():
         purge(table)
     await state.note(connection, archive)

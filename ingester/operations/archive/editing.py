@@ -6,7 +6,7 @@ from datetime import UTC, datetime, time
 from pyiceberg.manifest import DataFile
 
 from ingester.archive.catalog import USES, Archive
-from ingester.archive.table import Change, Days, Edit
+from ingester.archive.table import Change, Days, Edit, changing
 from ingester.operations.archive import recall
 from ingester.operations.archive.source import PORTION, Source, uncopied
 from ingester.operations.archive.spool import spool
@@ -23,9 +23,9 @@ async def edit_events(
 ) -> None:
     """`runs` are those of the events that `edit` changes, before and after."""
     await connection.execute(_NOTE, sorted(runs), archive["events"].days_of(file))
-    change = Change(archive["events"])
-    change.rewrite(file, edit)
-    change.commit()
+    with Change(archive["events"]) as change:
+        change.rewrite(file, edit)
+        change.commit()
     await rederive(connection, archive)
 
 
@@ -56,24 +56,26 @@ async def _rederive(connection: Connection, archive: Archive, ids: list[str], ed
     archive.prepare(source.schemas)
     earlier = recall.find_runs(archive, ids)
     days = recall.days_of(earlier)
-    changes = {name: Change(archive[name]) for name in (*USES, "runs")}  # `runs` tells where the others are
     portions = [(list(each), recall.days_of(each)) for each in recall.in_portions(earlier)]
     if renamed := [id for id in ids if id not in earlier]:
         portions += [(renamed[at : at + recall.RUNS], set()) for at in range(0, len(renamed), recall.RUNS)]
-    for some, their_days in portions:
-        with recall.fetched(archive, their_days | edited, some) as events, spool() as derived:
-            async with recall.trial(connection, some):
-                await connection.execute(_SET_ASIDE, some)
-                unreadable = await recall.recall(connection, events)
-                some, ids = ([id for id in each if id not in unreadable] for each in (some, ids))
-                judged = await recall.outcomes_of(connection, some)
-                for name in changes:
-                    async for rows in source.of_runs(name, some):
-                        derived.add(name, rows)
-            for name, rows in derived:
-                changes[name].add(
-                    recall.completed(rows, earlier, judged, has_lost_events=True) if name == "runs" else rows
-                )
-    for name, change in changes.items():
-        change.remove(archive[name].files(days), "run_id", ids)
-        change.commit()
+    with changing(*(archive[name] for name in (*USES, "runs"))) as changes:  # `runs` tells where others are
+        for some, their_days in portions:
+            with recall.fetched(archive, their_days | edited, some) as events, spool() as derived:
+                async with recall.trial(connection, some):
+                    await connection.execute(_SET_ASIDE, some)
+                    unreadable = await recall.recall(connection, events)
+                    some, ids = ([id for id in each if id not in unreadable] for each in (some, ids))
+                    judged = await recall.outcomes_of(connection, some)
+                    for name in changes:
+                        async for rows in source.of_runs(name, some):
+                            derived.add(name, rows)
+                for name, rows in derived:
+                    changes[name].add(
+                        recall.completed(rows, earlier, judged, has_lost_events=True)
+                        if name == "runs"
+                        else rows
+                    )
+        for name, change in changes.items():
+            change.remove(archive[name].files(days), "run_id", ids)
+            change.commit()

@@ -28,9 +28,9 @@ async def mask(connection: Connection, archive: Archive, masking: ParsingSetting
     for file in archive["events"].every_file():
         count += await _mask_events(connection, archive, file, stored)
     for name in EDGES:
-        change = Change(archive[name])
-        change.edit(None, partial(_with_masked_names, Masker(masking)))
-        change.commit()
+        with Change(archive[name]) as change:
+            change.edit(None, partial(_with_masked_names, Masker(masking)))
+            change.commit()
     for table in archive.tables.values():
         purge(table)
     await state.note(connection, archive)
