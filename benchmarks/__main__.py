@@ -158,6 +158,7 @@ def _setting(text: str) -> tuple[str, str]:
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
+    logging.getLogger("pyiceberg").setLevel(logging.WARNING)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that gigabytes of data are removed
     try:
         main(sys.argv[1:])
