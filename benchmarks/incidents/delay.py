@@ -46,7 +46,7 @@ def delay(rig: Rig, *, rate: int, seconds: int) -> None:
         name: [at - commits[run] for run, at in seen.items()]
         for name, seen in (("row", rows), ("record", records))
     }
-    report.paragraph(f"{len(jobs)} failures in {seconds} s, beside {rate:,} other events a second.")
+    report.paragraph(f"{len(jobs)} failures in {seconds} s, beside {rate:,} other events a second: {turn}.")
     report.table(
         ("From the commit to the incident's", "p50 ms", "p99 ms", "Most ms"),
         (
