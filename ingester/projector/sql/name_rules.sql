@@ -4,7 +4,8 @@ LOCK store.catalog_lock IN EXCLUSIVE MODE
 
 -- name: begin
 -- Nothing would make the rules again after a crash.
-SET LOCAL synchronous_commit TO DEFAULT
+SET LOCAL synchronous_commit TO DEFAULT;
+SET LOCAL plan_cache_mode TO DEFAULT
 
 -- name: in_force
 SELECT * FROM store.name_rules ORDER BY kind, position

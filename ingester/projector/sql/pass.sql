@@ -26,6 +26,8 @@ SET LOCAL enable_mergejoin = off;
 SET LOCAL enable_material = off;
 SET LOCAL enable_memoize = off;
 SET LOCAL join_collapse_limit = 1;
+-- As on a worker's connection, also for a command. A plan for many keys prefers a small index, in which a hub has all its rows under one.
+SET LOCAL plan_cache_mode = force_generic_plan;
 SET LOCAL max_parallel_workers_per_gather = 0;
 SET LOCAL jit = off;
 SET LOCAL work_mem = '64MB';
