@@ -62,6 +62,15 @@ async def test_a_dag_that_fails_with_its_task_is_one_incident(store):
     assert await open_ones(store) == [("failed", "bake")]
 
 
+async def test_jobs_that_share_a_run_each_affect_their_own(store):
+    await store.write(copy("a", "t", 1, 0, job="t"), copy("a", "u", 2, 0, job="u"))
+    await store.write(failed("a", "t", 3, 5, job="t"), failed("a", "u", 3, 6, job="u"))
+    pairs = (
+        "SELECT i.name, d.name FROM lineage.incidents i JOIN lineage.incident_datasets d USING (incident_id)"
+    )
+    assert sorted(await ask(store, pairs)) == [("t", "t"), ("u", "u")]
+
+
 async def test_a_mistyped_query_is_none_unless_something_waits_for_it(store):
     await tell(store, failed("a", "", 1, 0, job="typo"), failed("a", "t", 2, 0, job="first_load"))
     assert await open_ones(store) == [("failed", "first_load")]

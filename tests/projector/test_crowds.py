@@ -58,14 +58,14 @@ async def test_5001_retried_failures_hide_no_other_jobs_failure(store):
     assert await ask(store, "SELECT name FROM lineage.stale_datasets('-infinity')") == ["t"]
 
 
-async def test_the_home_page_shows_the_failure_that_stands_behind_twenty_fixed_ones(store, shared_url):
+async def test_the_page_shows_the_failure_that_stands_behind_twenty_fixed_ones(store, shared_url):
     await store.write(
         copy("a", "t", 1, 0, "FAIL", job="neglected"),
         *(copy("", "", 100 + n, 1 + n, "FAIL", job=f"job {n}") for n in range(60)),
         *(copy("", "", 200 + n, 2 + n, job=f"job {n}") for n in range(60)),
     )
     async with served(shared_url) as client:
-        page = await (await client.get("/?since=all")).text()
+        page = await (await client.get("/changes?since=all")).text()
     failed = page[page.index("What failed") :]
     assert "No failure stands" not in page
     assert "neglected" in failed[: failed.index("job ")]

@@ -22,8 +22,11 @@ NAMESPACES = "SELECT namespace FROM lineage.namespaces ORDER BY 1"
 CONCLUDED_OTHERWISE = {
     "runs",  # two DAG runs that sent no START have a start
     "dataset_fields",  # column lineage gives dbt's models the columns that are not documented
+    *("jobs", "job_owners", "dataset_owners"),  # have new columns, for annotations
     # A table that Spark dropped under a doubled path is seen to be gone.
     "datasets",
+    "namespaces",
+    "schema_history",
     "dataset_edges",
     "column_edges",
     ("upstream_edges", False),

@@ -32,7 +32,12 @@ async def delete(
     while gone := await connection.fetchval("SELECT array_agg(id) FROM store.deleted_events"):
         await _repair(connection, report)
         await _erase_copies(connection, gone, settings, report)
-        await transaction(connection, partial(connection.execute, _FORGET, gone), projects=True)
+        await transaction(connection, partial(_finish, connection, gone), projects=True)
+
+
+async def _finish(connection: Connection, ids: list[UUID]) -> None:
+    await connection.execute(sql("delete/incidents"))
+    await connection.execute(_FORGET, ids)
 
 
 async def _erase_copies(
@@ -43,7 +48,6 @@ async def _erase_copies(
     while await transaction(connection, lambda: connection.fetchval("SELECT store.scrub_packs(100)")):
         pass
     await connection.execute("SELECT store.forget_statements()")
-    await transaction(connection, partial(connection.execute, sql("delete/incidents")), projects=True)
     await letters.delete_letters(connection, ids, settings)
 
 

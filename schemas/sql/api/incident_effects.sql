@@ -10,9 +10,9 @@ BEGIN
     ELSIF i.kind NOT IN ('failed', 'test_failed') THEN  -- the origins of a removed column are its readers
         RETURN QUERY SELECT origin, (i.kind = 'column_removed')::integer, true FROM unnest(i.origins) AS origin WHERE store.may_reach(origin, o);
     ELSIF store.may_see_run(i.run_id, o.limits) THEN
-        RETURN QUERY SELECT m.node, 0, true FROM store.missed_nodes(i.run_id, o) m
+        RETURN QUERY SELECT m.node, 0, true FROM store.missed_nodes(i.run_id, o, i.job_id) m
                      UNION ALL
-                     SELECT l.node, l.depth, false FROM store.lagging_nodes(i.run_id, o) l;
+                     SELECT l.node, l.depth, false FROM store.lagging_nodes(i.run_id, o, i.job_id) l;
     END IF;
     RETURN QUERY SELECT node_id, NULL::integer, false FROM store.expected_writes WHERE incident_id = i.id;
 END $$;

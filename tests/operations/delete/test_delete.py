@@ -34,7 +34,10 @@ _BY_ARRIVAL = {
     "run_datasets": ["passed_tests", "failed_tests"],  # on the input's row, or on the output's too
     "facet_history": ["event_id"],
 }
-_LEFT_OUT = {*NOT_HISTORY, "packs", "event_counts", "run_evidence"} - {"deleted_events", "traces", "queue"}
+_COMPARED_OTHERWISE = {"packs", "event_counts", "run_evidence", "statements"}
+_LEFT_OUT = {*NOT_HISTORY, *_COMPARED_OTHERWISE} - {"deleted_events", "traces", "queue"}
+# Which statements have been parsed depends on the order of events, but each must be of one that stays.
+_UNSENT = "SELECT id FROM store.statements EXCEPT SELECT statement_id FROM store.events"
 _TESTED = "SELECT run_id, dataset_id, unnest(passed_tests), false FROM store.run_datasets UNION "
 _TESTED += "SELECT run_id, dataset_id, unnest(failed_tests), true FROM store.run_datasets"
 _PACKED = "(SELECT convert_from(payloads, 'LATIN1'), facet_names, producer FROM store.packs)"
@@ -70,6 +73,7 @@ async def run_delete(store, events):
 async def assert_as_if_never_sent(store, kept, rules=""):
     left = await rows(store)
     assert await dangling(store) == 0
+    assert await ask(store, _UNSENT) == []
     assert await store.value("SELECT count(*) FROM store.packs WHERE has_garbage") == 0
     await store.clear()
     await respell.apply(store, rules)

@@ -16,6 +16,7 @@ from tests.support.events import at
 from tests.support.store import fingerprints, open_store
 
 SEEDS = st.lists(st.integers(0, 2**32), min_size=12, max_size=30, unique=True)
+TESTED_APART = ("incidents", "incident_datasets", "inherited_tags")
 
 
 def examples(count):
@@ -52,7 +53,7 @@ async def test_every_relation_has_a_model_that_the_generated_events_exercise(sto
     names = await store.rows(
         "SELECT table_name FROM information_schema.tables WHERE table_schema = 'lineage'"
     )
-    assert {row["table_name"] for row in names} == set(RELATIONS)
+    assert {row["table_name"] for row in names} == {*RELATIONS, *TESTED_APART}
     history = History(map(any_event, range(100, 140)), RULES)
     assert {name for name, model in RELATIONS.items() if not list(model(history))} == {
         "dead_letters",
