@@ -211,7 +211,7 @@ class Graph:
         fields = [
             (canonical(name_of(row)), row["field"]) for row in RELATIONS["dataset_fields"](self.history)
         ]
-        written = [(w.node, c[2]) for w in self.writes for c in w.target.columns | w.target.stated_columns]
+        written = [(write.node, each[2]) for write in self.writes for each, _ in self.sent_columns(write)]
         bodies = [(use.name, usable(use.facets, LIFECYCLE)) for use in self.history.uses]
         renames = [
             (canonical(name), canonical(name_of(body["previousIdentifier"])))
