@@ -10,8 +10,9 @@ from ingester.store.migrations import migrate
 from tests.rights.planted import MARKER, READABLE
 from tests.rights.support import VIEWS, connected, plant
 
+# Not STRICT, or the planner would skip each branch of a view that has a NULL for some column.
 TELLING = """
-    CREATE FUNCTION pg_temp.tell({0}, {0}) RETURNS boolean LANGUAGE plpgsql IMMUTABLE STRICT COST 1.4e-45
+    CREATE FUNCTION pg_temp.tell({0}, {0}) RETURNS boolean LANGUAGE plpgsql IMMUTABLE COST 1.4e-45
         AS 'BEGIN RAISE NOTICE ''% %'', $1, $2; RETURN true; END';
     CREATE OPERATOR pg_temp.<<< (function = pg_temp.tell, leftarg = {0}, rightarg = {0},
                                  restrict = matchingsel, join = eqjoinsel);"""

@@ -18,6 +18,7 @@ END $$;
 
 -- A security barrier keeps a reader's own functions and operators from hidden rows, and from the planner's samples of
 -- them. It also keeps joins and ORDER BY from using an index, so the views have one only while a role is restricted.
+-- The planner's samples get past the barrier of a view that is a bare UNION ALL, so such a view selects from a subquery.
 CREATE PROCEDURE store.set_barriers() LANGUAGE plpgsql AS $$
 DECLARE
     wanted CONSTANT boolean := EXISTS (SELECT FROM store.restricted_roles());

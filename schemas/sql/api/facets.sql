@@ -4,14 +4,15 @@ CREATE FUNCTION store.names_owner(ownership jsonb, owner text) RETURNS boolean S
 RETURN (ownership -> 'owners' @> jsonb_build_array(jsonb_build_object('name', owner))) IS TRUE;
 
 CREATE OR REPLACE VIEW lineage.dataset_owners AS
-SELECT d.namespace, d.name, o.name AS owner, o.type, NULL::text AS source
-FROM store.visible_datasets d
-JOIN store.dataset_facets f ON f.owner_id = d.id AND f.name = 'ownership'
-CROSS JOIN jsonb_to_recordset(f.normal -> 'owners') AS o (name text, type text)
-UNION ALL
-SELECT d.namespace, d.name, owner, NULL, 'site'
-FROM store.visible_datasets d JOIN store.annotated_members a ON a.dataset_id = d.id CROSS JOIN unnest(a.owners) AS owner
-WHERE NOT store.names_owner((SELECT normal FROM store.dataset_facets WHERE owner_id = d.id AND name = 'ownership'), owner);
+SELECT * FROM (
+    SELECT d.namespace, d.name, o.name AS owner, o.type, NULL::text AS source
+    FROM store.visible_datasets d
+    JOIN store.dataset_facets f ON f.owner_id = d.id AND f.name = 'ownership'
+    CROSS JOIN jsonb_to_recordset(f.normal -> 'owners') AS o (name text, type text)
+    UNION ALL
+    SELECT d.namespace, d.name, owner, NULL, 'site'
+    FROM store.visible_datasets d JOIN store.annotated_members a ON a.dataset_id = d.id CROSS JOIN unnest(a.owners) AS owner
+    WHERE NOT store.names_owner((SELECT normal FROM store.dataset_facets WHERE owner_id = d.id AND name = 'ownership'), owner)) AS sent_or_added;
 
 CALL store.describe('dataset_owners', 'The owners in the latest `ownership` facet of each dataset, and those that the site adds.',
     'namespace', 'The namespace of the dataset.',
@@ -21,14 +22,15 @@ CALL store.describe('dataset_owners', 'The owners in the latest `ownership` face
     'source', '`site` if only an annotation gives it; else null.');
 
 CREATE OR REPLACE VIEW lineage.job_owners AS
-SELECT j.namespace, j.name, o.name AS owner, o.type, NULL::text AS source
-FROM store.visible_jobs j
-JOIN store.job_facets f ON f.owner_id = j.id AND f.name = 'ownership'
-CROSS JOIN jsonb_to_recordset(f.normal -> 'owners') AS o (name text, type text)
-UNION ALL
-SELECT j.namespace, j.name, owner, NULL, 'site'
-FROM store.visible_jobs j JOIN store.annotated a ON a.id = j.id AND a.of_job CROSS JOIN unnest(a.owners) AS owner
-WHERE NOT store.names_owner((SELECT normal FROM store.job_facets WHERE owner_id = j.id AND name = 'ownership'), owner);
+SELECT * FROM (
+    SELECT j.namespace, j.name, o.name AS owner, o.type, NULL::text AS source
+    FROM store.visible_jobs j
+    JOIN store.job_facets f ON f.owner_id = j.id AND f.name = 'ownership'
+    CROSS JOIN jsonb_to_recordset(f.normal -> 'owners') AS o (name text, type text)
+    UNION ALL
+    SELECT j.namespace, j.name, owner, NULL, 'site'
+    FROM store.visible_jobs j JOIN store.annotated a ON a.id = j.id AND a.of_job CROSS JOIN unnest(a.owners) AS owner
+    WHERE NOT store.names_owner((SELECT normal FROM store.job_facets WHERE owner_id = j.id AND name = 'ownership'), owner)) AS sent_or_added;
 
 CALL store.describe('job_owners', 'The owners in the latest `ownership` facet of each job, and those that the site adds.',
     'namespace', 'The namespace of the job.',
@@ -38,17 +40,18 @@ CALL store.describe('job_owners', 'The owners in the latest `ownership` facet of
     'source', '`site` if only an annotation gives it; else null.');
 
 CREATE OR REPLACE VIEW lineage.dataset_tags AS
-SELECT d.namespace, d.name, t.field, t.key, t.value, t.source
-FROM store.visible_datasets d
-JOIN store.dataset_facets f ON f.owner_id = d.id AND f.name = 'tags'
-CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (field text, key text, value text, source text)
-WHERE NOT EXISTS (SELECT FROM store.annotated) OR (
-    SELECT true FROM store.site_tags s
-    WHERE s.id = coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = d.id), d.id) AND NOT s.of_job AND s.key = t.key
-      AND s.field IS NOT DISTINCT FROM t.field LIMIT 1) IS NULL
-UNION ALL
-SELECT d.namespace, d.name, t.field, t.key, t.value, 'site'
-FROM store.visible_datasets d JOIN store.annotated_members a ON a.dataset_id = d.id JOIN store.site_tags t ON t.id = a.id AND NOT t.of_job;
+SELECT * FROM (
+    SELECT d.namespace, d.name, t.field, t.key, t.value, t.source
+    FROM store.visible_datasets d
+    JOIN store.dataset_facets f ON f.owner_id = d.id AND f.name = 'tags'
+    CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (field text, key text, value text, source text)
+    WHERE NOT EXISTS (SELECT FROM store.annotated) OR (
+        SELECT true FROM store.site_tags s
+        WHERE s.id = coalesce((SELECT node_id FROM store.nodes WHERE dataset_id = d.id), d.id) AND NOT s.of_job AND s.key = t.key
+          AND s.field IS NOT DISTINCT FROM t.field LIMIT 1) IS NULL
+    UNION ALL
+    SELECT d.namespace, d.name, t.field, t.key, t.value, 'site'
+    FROM store.visible_datasets d JOIN store.annotated_members a ON a.dataset_id = d.id JOIN store.site_tags t ON t.id = a.id AND NOT t.of_job) AS sent_or_added;
 
 CALL store.describe('dataset_tags', 'The tags in the latest `tags` facet of each dataset, and those of the site, which replace any with their key.',
     'namespace', 'The namespace of the dataset.',
@@ -59,13 +62,14 @@ CALL store.describe('dataset_tags', 'The tags in the latest `tags` facet of each
     'source', 'Who or what set it; `site` for an annotation.');
 
 CREATE OR REPLACE VIEW lineage.job_tags AS
-SELECT j.namespace, j.name, t.key, t.value, t.source
-FROM store.visible_jobs j
-JOIN store.job_facets f ON f.owner_id = j.id AND f.name = 'tags'
-CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (key text, value text, source text)
-WHERE (SELECT t.key = ANY (tag_keys) FROM store.annotated WHERE id = j.id AND of_job) IS NOT TRUE
-UNION ALL
-SELECT j.namespace, j.name, t.key, t.value, 'site' FROM store.visible_jobs j JOIN store.site_tags t ON t.id = j.id AND t.of_job;
+SELECT * FROM (
+    SELECT j.namespace, j.name, t.key, t.value, t.source
+    FROM store.visible_jobs j
+    JOIN store.job_facets f ON f.owner_id = j.id AND f.name = 'tags'
+    CROSS JOIN jsonb_to_recordset(f.normal -> 'tags') AS t (key text, value text, source text)
+    WHERE (SELECT t.key = ANY (tag_keys) FROM store.annotated WHERE id = j.id AND of_job) IS NOT TRUE
+    UNION ALL
+    SELECT j.namespace, j.name, t.key, t.value, 'site' FROM store.visible_jobs j JOIN store.site_tags t ON t.id = j.id AND t.of_job) AS sent_or_added;
 
 CALL store.describe('job_tags', 'The tags in the latest `tags` facet of each job, and those of the site, which replace any with their key.',
     'namespace', 'The namespace of the job.',

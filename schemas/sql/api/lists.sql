@@ -64,15 +64,16 @@ CALL store.describe('namespaces', 'Every namespace that holds a job, or a datase
     'datasets', 'How many rows `list_datasets` has for it.');
 
 CREATE OR REPLACE VIEW lineage.tags AS
-SELECT DISTINCT namespace, t.key, t.value
-FROM (SELECT namespace, f.normal FROM store.visible_jobs j JOIN store.job_facets f ON f.owner_id = j.id AND f.name = 'tags'
-      UNION
-      SELECT namespace, f.normal FROM store.visible_datasets d JOIN store.dataset_facets f ON f.owner_id = d.id AND f.name = 'tags') AS used
-CROSS JOIN jsonb_to_recordset(normal -> 'tags') AS t (key text, value text)
-WHERE NOT EXISTS (SELECT FROM store.annotations WHERE tags IS NOT NULL)  -- then this way is quicker
-UNION ALL
-SELECT * FROM (SELECT namespace, key, value FROM lineage.job_tags UNION SELECT namespace, key, value FROM lineage.dataset_tags) AS every_tag
-WHERE EXISTS (SELECT FROM store.annotations WHERE tags IS NOT NULL);
+SELECT * FROM (
+    SELECT DISTINCT namespace, t.key, t.value
+    FROM (SELECT namespace, f.normal FROM store.visible_jobs j JOIN store.job_facets f ON f.owner_id = j.id AND f.name = 'tags'
+          UNION
+          SELECT namespace, f.normal FROM store.visible_datasets d JOIN store.dataset_facets f ON f.owner_id = d.id AND f.name = 'tags') AS used
+    CROSS JOIN jsonb_to_recordset(normal -> 'tags') AS t (key text, value text)
+    WHERE NOT EXISTS (SELECT FROM store.annotations WHERE tags IS NOT NULL)  -- then this way is quicker
+    UNION ALL
+    SELECT * FROM (SELECT namespace, key, value FROM lineage.job_tags UNION SELECT namespace, key, value FROM lineage.dataset_tags) AS every_tag
+    WHERE EXISTS (SELECT FROM store.annotations WHERE tags IS NOT NULL)) AS sent_or_added;
 CALL store.describe('tags', 'The distinct tags of `job_tags` and `dataset_tags`.',
     'namespace', 'The namespace of a job or dataset that has the tag.',
     'key', 'The key of the tag.',
