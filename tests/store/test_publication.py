@@ -17,6 +17,7 @@ WITHOUT_IDENTITY = """
 async def test_writing_rebuilding_and_pruning_work_under_it(store, postgres, database_url):
     as_admin = urlsplit(postgres.admin_url)._replace(path=urlsplit(database_url).path).geturl()
     query(as_admin, "CREATE PUBLICATION everything FOR ALL TABLES")
+    assert await store.rows(WITHOUT_IDENTITY) == []
     await store.write(*platform("a", OLD, 1))
     await store.write(*platform("b", NEW, 10))
     before = await fingerprints(store.connection)

@@ -20,6 +20,7 @@ CREATE TABLE store.unread_statements (
     queued_at     timestamptz NOT NULL,
     claimed_until timestamptz NOT NULL DEFAULT '-infinity'
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = off);
+ALTER TABLE store.unread_statements REPLICA IDENTITY FULL;  -- so that a publication lets it change
 CREATE INDEX unread_statements_by_id ON store.unread_statements (id);
 CREATE INDEX unread_statements_by_time ON store.unread_statements (seen_at);
 
