@@ -7,7 +7,7 @@ from ingester.projector import name_tables, nodes, tables
 from ingester.projector.name_tables import Waiting
 from ingester.projector.queue import Work
 from ingester.projector.session import Session, sql
-from ingester.rules.basics import ALWAYS, GRACE, NIL, Id, id_of
+from ingester.rules.basics import ALWAYS, GRACE, HOUR, NIL, Id, id_of
 from ingester.rules.jobs import NO_JOB, Job, kind_of
 from ingester.rules.names import Spelling, job_nodes
 from ingester.rules.schemas import Store
@@ -57,7 +57,7 @@ async def _defer(session: Session, ids: list[Id], ahead: list[Id]) -> None:
         name_tables.WAITING, await session.stored(name_tables.WAITING, "dataset_id", ids), waiting
     )
     # Each only starts a pass. A dataset has one row there, which other stages use.
-    alarms = [tables.Deferred(id_of("names", due_at), False, due_at) for *_, due_at in waiting]
+    alarms = [tables.Deferred(id_of("names", due_at), "dataset", due_at) for *_, due_at in waiting]
     await session.sync(tables.DEFERRED, [], alarms)
 
 
@@ -74,6 +74,8 @@ async def find_lost_datasets(session: Session, work: Work) -> None:
 
 
 async def find_lost_jobs(session: Session, work: Work) -> None:
+    """Behind a type that is dated too far ahead, another changes the kind though the latest facet stays."""
+    work.jobs.update(id for id, at in work.typed.items() if at > session.horizon)
     if work.sweeps:
         work.jobs.update(id for (id,) in await session.connection.fetch(sql("names.lost_jobs")))
 
@@ -97,7 +99,9 @@ async def _judge_jobs(session: Session, work: Work, ids: Collection[Id]) -> dict
     stored = {each.job_id: each for each in await session.stored(tables.JOB_KINDS, "job_id", ids)}
     await _name_jobs(session, [id for id in ids if id not in stored and id != NIL])
     rows = await session.fetch("names.jobs", list(ids), list(JOB_FACETS), session.horizon)
-    found = {row[0]: kind_of(*row) for row in rows}
+    found = {facts[0]: kind_of(*facts) for _, *facts in rows}
+    waiting = [tables.Deferred(id, "job", min(at - GRACE, session.now + HOUR)) for at, id, *_ in rows if at]
+    await session.sync(tables.DEFERRED, [], waiting)
     await session.sync(tables.JOB_KINDS, stored.values(), found.values())
     changed = [id for id, job in stored.items() if found.get(id, job) != job]
     await session.execute("names.queue_runs_of_jobs", changed, work.queued_at)

@@ -146,5 +146,5 @@ async def _events(session: Session, ids: Iterable[Id]) -> dict[Id, dict[Id, list
             due[run] = min(first, due.get(run, first))
         else:
             found[run].setdefault(job, []).extend({(first, type), (last, type)})
-    await session.sync(tables.DEFERRED, [], [Deferred(run, True, at - GRACE) for run, at in due.items()])
+    await session.sync(tables.DEFERRED, [], [Deferred(run, "run", at - GRACE) for run, at in due.items()])
     return found

@@ -77,6 +77,7 @@ class Work:
     wanted_facets: dict[Id, list[_Wanted]] = field(default_factory=dict)  # by job or dataset
     wanted_contents: dict[Id, History] = field(default_factory=dict)
     uncopied: set[Id] = field(default_factory=set)  # jobs, datasets and history, of which all is wanted
+    typed: dict[Id, Time] = field(default_factory=dict)  # jobs that were sent a type, and their latest's time
     renamed: set[Id] = field(default_factory=set)  # datasets with another node, and the nodes that they left
     edges: Since = field(default_factory=Since)  # nodes whose writers have changed,
     writers: dict[Id, set[Id] | None] = field(default_factory=dict)  # and which; None for all
@@ -162,13 +163,9 @@ async def take(session: Session) -> list[Work]:
 
 
 def _coalesced(session: Session, rows: list[Record], due: list[Record]) -> Work:
-    work = Work(
-        min(
-            (row["queued_at"] for row in rows if row["job_ids"] or row["name_ids"] or row["changes"]),
-            default=session.now,
-        )
-    )
-    work.oldest_at = min([session.now, *(row["queued_at"] for row in rows), *(row[-1] for row in due)])
+    named = [row["queued_at"] for row in rows if row["job_ids"] or row["name_ids"] or row["changes"]]
+    work = Work(min([*named, *(row["due_at"] for row in due)], default=session.now))
+    work.oldest_at = min([session.now, work.queued_at, *(row["queued_at"] for row in rows)])
     work.revisits = bool(due) or any(row["urgency"] != "batch" for row in rows)
     for row in rows:
         work.repairs |= row["urgency"] == "repair"
@@ -184,9 +181,9 @@ def _coalesced(session: Session, rows: list[Record], due: list[Record]) -> Work:
             work.shared.add(batch := decode(row["changes"]))
             if row["in_rebuild"]:
                 work.rederived.add(batch)
-    for id, is_run, due_at in due:
-        if is_run:
-            work.runs.add(id)
-        else:
+    for id, subject, due_at in due:
+        if subject == "dataset":
             work.datasets.add(id, due_at)
+        else:
+            work.start_afresh(subject, id)
     return work

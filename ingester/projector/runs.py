@@ -118,7 +118,7 @@ async def _uses(
     rows = await session.fetch("runs.uses", ids, session.horizon, flags.LISTED)
     for run_id, job_id, at, is_output, dataset, node, bits, source_facets, has_count, passed in rows:
         if at is not None and at > session.horizon:
-            deferred.append(Deferred(run_id, True, at - GRACE))
+            deferred.append(Deferred(run_id, "run", at - GRACE))
         elif at is not None or run_id in runs:
             declared[run_id] = at
             use = Use(is_output, dataset, node, bits, tuple(source_facets or ()), has_count)

@@ -82,6 +82,8 @@ def want_content(work: Work, row: History) -> None:
 
 
 def _note_job(work: Work, old: Named | None, new: Named) -> None:
+    if "jobType" in work.shared["jobs"][new.id,].facets:
+        work.typed[new.id] = microseconds(new.facets["jobType"][:27])
     if old:
         want_facets(work, True, new, {} if new.id in work.new_jobs else old.facets)
         if JOB_FACETS.keys() & new.facets.keys() - old.facets.keys():

@@ -15,7 +15,7 @@ from ingester.rules.writes import Member
 
 class Deferred(NamedTuple):
     id: Id
-    is_run: bool
+    subject: str  # run, job or dataset
     due_at: Time
 
 

@@ -123,3 +123,13 @@ async def test_a_job_type_from_the_future_does_not_make_a_stream_a_batch(store):
     await store.write(copy("a", "t", 1, 0, "START", job_facets=kind("STREAMING")), *later)
     assert await what_stands(store) == [["a"], [], []]
     await assert_as_from_scratch(store)
+
+
+async def test_a_job_type_counts_once_it_is_due(store):
+    soon = (datetime.now(UTC) + timedelta(days=1, seconds=1)).isoformat()
+    await store.write(copy("a", "t", 1, 0, "START"))
+    streams = {"jobType": facet(processingType="STREAMING")}
+    await store.write(copy("", "", 2, type="START", job_facets=streams) | {"eventTime": soon})
+    await until_due(store)
+    assert await ask(store, "SELECT is_stream FROM store.job_kinds") == [True]
+    await assert_as_from_scratch(store)

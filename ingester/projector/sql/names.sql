@@ -164,14 +164,16 @@ SELECT id, namespace, name FROM store.ruled(store.rules_in_force(), 'job', ARRAY
     SELECT (id, namespace, name)::store.sent_name FROM store.jobs WHERE id = ANY ($1)))
 
 -- name: jobs
--- Where the latest `jobType` was sent after $3, the one before.
-SELECT j.id, coalesce(n.node_id, j.id), CASE WHEN is_ahead THEN due.kind ->> 'integration' ELSE j.integration END,
+-- Where the latest `jobType` was sent after $3: when, and the one before.
+SELECT CASE WHEN is_ahead THEN typed.at END, j.id, coalesce(n.node_id, j.id),
+       CASE WHEN is_ahead THEN due.kind ->> 'integration' ELSE j.integration END,
        CASE WHEN is_ahead THEN due.kind ->> 'jobType' ELSE j.job_type END,
        CASE WHEN is_ahead THEN due.kind ->> 'processingType' ELSE j.processing_type END, j.name,
        (SELECT min(facet) FROM unnest($2::text[]) AS facet WHERE j.facets ? facet)
 FROM store.jobs j
 LEFT JOIN store.job_nodes n ON n.job_id = j.id
-CROSS JOIN LATERAL (SELECT j.last_seen > $3 AND store.time_of(left(j.facets ->> 'jobType', 60)) > $3) AS sent (is_ahead)
+CROSS JOIN LATERAL (SELECT CASE WHEN j.last_seen > $3 THEN store.time_of(left(j.facets ->> 'jobType', 60)) END) AS typed (at)
+CROSS JOIN LATERAL (SELECT typed.at > $3) AS sent (is_ahead)
 CROSS JOIN LATERAL (SELECT CASE WHEN is_ahead THEN store.job_type_by(j.id, $3) END OFFSET 0) AS due (kind)
 WHERE j.id = ANY ($1)
 

@@ -11,7 +11,7 @@ RETURNING *
 
 -- name: take_deferred
 DELETE FROM store.deferred WHERE ctid = ANY (ARRAY(SELECT ctid FROM store.deferred WHERE due_at <= now() ORDER BY due_at LIMIT $1))
-RETURNING id, is_run, due_at
+RETURNING id, subject, due_at
 
 -- name: is_behind
 SELECT EXISTS (SELECT FROM store.queue WHERE queued_at <= $1 AND due_at <= now())

@@ -33,12 +33,12 @@ EXCEPTION WHEN feature_not_supported THEN
 END $$;
 CREATE INDEX queue_in_order ON store.queue ((urgency = 'batch'), id);
 
--- Runs and datasets with an event that is dated too far ahead to count yet.
+-- Runs, jobs and datasets with an event that is dated too far ahead to count yet.
 CREATE TABLE store.deferred (
-    id     uuid NOT NULL,
-    is_run boolean NOT NULL,
-    due_at timestamptz NOT NULL,
-    PRIMARY KEY (id, is_run)
+    id      uuid NOT NULL,
+    subject text NOT NULL,
+    due_at  timestamptz NOT NULL,
+    PRIMARY KEY (id, subject)
 );
 CREATE INDEX deferred_by_time ON store.deferred (due_at);
 
