@@ -20,8 +20,11 @@ from tests.support.store import fingerprints, open_store
 ARGUMENTS = {
     "namespace": "'warehouse'",
     "name": "'a/path'",
+    "job_namespace": "'bakery'",
+    "job_name": "'bake'",
     "field": "'weight'",
     "run_id": f"'{run_id(1)}'",
+    "incident_id": f"'{run_id(2)}'",
     "text": "'loaves'",
     "pattern": "'path'",
     "kind": "'dataset'",

@@ -30,7 +30,7 @@ UNION ALL
 SELECT 'type ' || oid::regtype, typtype::text FROM pg_type WHERE typnamespace IN (TABLE schemas)
 UNION ALL
 SELECT format('trigger %s on %s', tgname, tgrelid::regclass), pg_get_triggerdef(oid)
-FROM pg_trigger WHERE tgrelid IN (SELECT oid FROM relations)
+FROM pg_trigger WHERE tgrelid IN (SELECT oid FROM relations) AND NOT tgisinternal  -- a foreign key's are named by their oids
 UNION ALL
 SELECT format('policy %s on %s', policyname, tablename), concat_ws(' | ', cmd, roles, qual, with_check) FROM pg_policies
 UNION ALL
