@@ -87,9 +87,11 @@ def envelope_warnings(event: dict[str, Json]) -> tuple[str, ...]:
 def uri_warnings(value: Json, if_missing: str) -> tuple[str, ...]:
     if value is None:
         return (if_missing,)
-    if type(value) is str and (_is_short_uri(value) if len(value) < 500 else _URI.is_valid(value)):
-        return ()
-    return ("invalid_uri",)
+    return () if is_uri(value) else ("invalid_uri",)
+
+
+def is_uri(value: Json) -> bool:
+    return type(value) is str and (_is_short_uri(value) if len(value) < 500 else _URI.is_valid(value))
 
 
 @lru_cache(maxsize=4096)

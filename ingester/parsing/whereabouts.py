@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from ingester.model.events import Event, Facets, Json
-from ingester.parsing.envelope import json_path, uri_warnings
+from ingester.parsing.envelope import is_uri, json_path
 
 Path = list[str | int]
 
@@ -37,7 +37,7 @@ def whereabouts(event: Event, code: str) -> str | None:
 
 
 def _bad_uri(holder: dict[str, Json], *keys: str) -> str | None:
-    return next((key for key in keys if "invalid_uri" in uri_warnings(holder.get(key), "")), None)
+    return next((key for key in keys if holder.get(key) is not None and not is_uri(holder[key])), None)
 
 
 def _facet_maps(event: Event) -> Iterator[tuple[Path, Facets]]:

@@ -25,7 +25,9 @@ async def copy_members(session: Session, work: Work, ids: list[Id]) -> None:
         ):
             rows.append(member)
         if last_seen is not None and last_seen > session.horizon:
-            deferred.append(Deferred(member.dataset_id, "dataset", min(last_seen - GRACE, session.now + HOUR)))
+            deferred.append(
+                Deferred(member.dataset_id, "dataset", min(last_seen - GRACE, session.now + HOUR))
+            )
     await session.sync(tables.MEMBER_FACTS, stored, rows)
     await session.sync(tables.DEFERRED, [], deferred)
     for id, node in [*nodes, *(each[:2] for each in stored)]:

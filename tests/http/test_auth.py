@@ -80,7 +80,8 @@ async def test_without_a_token_only_probes_and_the_way_in_answer(platform_url, f
             if (await client.get(path.replace("{", "").replace("}", ""))).status != 401:
                 answered.add(path)
     probes = {"/healthz", "/readyz", "/metrics"}
-    assert probes <= answered <= {*probes, "/static/{version}/{file}", "/sign-in"}
+    redirects = {"/incidents/{id}"}  # to a page that asks for a token
+    assert probes <= answered <= {*probes, *redirects, "/static/{version}/{file}", "/sign-in"}
 
 
 async def test_signing_in_keeps_a_good_token_in_a_cookie(platform_url, file):

@@ -124,6 +124,7 @@ async def rows_read(store, *events):
             return await connection.fetchval(counted) - before
 
     await store.write_facts(*events)
+    await store.connection.execute("ANALYZE")  # or the plans would follow what earlier tests stored
     return await store.projecting.call(count)
 
 
