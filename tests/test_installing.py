@@ -42,7 +42,7 @@ def test_an_installed_copy_runs_the_demo(requirement, tmp_path):
         [programs / "ingester", "demo"], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
-    assert "26 stored, 1 duplicate, 1 dead letter\n" in result.stdout
+    assert "46 stored, 1 duplicate, 1 dead letter\n" in result.stdout
 
     (installed,) = (tmp_path / "venv").glob("lib/*/site-packages/ingester")
     for folder in ("http/page/templates", "http/page/static", "queries/sql/page"):

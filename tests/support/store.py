@@ -142,8 +142,10 @@ def exact_json(text):
     return json.loads(text, parse_float=Decimal)
 
 
-async def fingerprints(connection):
-    """For each relation that must not depend on order: how many rows it has, and a hash of them."""
+async def fingerprints(connection, columns=None):
+    """For each relation that must not depend on order: how many rows it has, and a hash of them.
+
+    `columns` limits that to some relations, and to a list of each one's columns."""
     views = await connection.fetch(
         "SELECT viewname FROM pg_views WHERE schemaname = 'lineage' AND viewname <> ALL ($1)",
         ["dead_letters", "gaps"],
@@ -152,9 +154,11 @@ async def fingerprints(connection):
         name: tuple(
             await connection.fetchrow(
                 f"SELECT count(*), sum(hashtextextended((to_jsonb(r) - $1::text[])::text, 0)) "
-                f"FROM lineage.{name} r WHERE {_BY_EVENTS_ALONE.get(name, True)}",
+                f"FROM (SELECT {columns[name] if columns else '*'} FROM lineage.{name} r "
+                f"WHERE {_BY_EVENTS_ALONE.get(name, True)}) r",
                 ARRIVAL_COLUMNS,
             )
         )
         for (name,) in views
+        if not columns or name in columns
     }

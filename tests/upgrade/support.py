@@ -26,10 +26,17 @@ async def execute(database_url, statements):
     await on(database_url, lambda connection: connection.execute(statements))
 
 
-def answers(url):
+def columns_of(url):
+    """With these, `answers` leaves out the relations and columns that a later release adds."""
+    listed = """SELECT table_name, string_agg(quote_ident(column_name), ', ') FROM information_schema.columns
+                WHERE table_schema = 'lineage' GROUP BY 1"""
+    return dict(query(url, listed))
+
+
+def answers(url, columns=None):
     async def ask():
         connection = await asyncpg.connect(url, server_settings={"jit": "off"})
-        found = await fingerprints(connection)
+        found = await fingerprints(connection, columns)
         for walk in (("upstream_edges", False), ("downstream", True)):
             found[walk] = tuple(await connection.fetchrow(WALKS.format(*walk)))
         await connection.close()

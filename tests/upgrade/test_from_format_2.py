@@ -14,7 +14,7 @@ from tests.support.servers import fresh_database, query
 from tests.support.store import open_store
 from tests.support.waiting import wait_until
 from tests.upgrade.releases import Release
-from tests.upgrade.support import CUTOFF, LONG_AGO, answers, login, on
+from tests.upgrade.support import CUTOFF, LONG_AGO, answers, columns_of, login, on
 
 pytestmark = pytest.mark.slow
 
@@ -22,7 +22,6 @@ NAMESPACES = "SELECT namespace FROM lineage.namespaces ORDER BY 1"
 CONCLUDED_OTHERWISE = {
     "runs",  # two DAG runs that sent no START have a start
     "dataset_fields",  # column lineage gives dbt's models the columns that are not documented
-    *("jobs", "job_owners", "dataset_owners"),  # have new columns, for annotations
     # A table that Spark dropped under a doubled path is seen to be gone.
     "datasets",
     "namespaces",
@@ -70,18 +69,18 @@ def test_answers_follow_todays_rules_and_every_readers_rights_stay(released, rig
         released.run("grant", finance, "--namespace", "postgres://*", **rig.defaults)
         grant_by_hand(url, by_hand)
         readers = (as_analyst, as_by_hand, as_finance)
-        before, seen = answers(url), [query(each, NAMESPACES) for each in readers]
+        before, columns, seen = answers(url), columns_of(url), [query(each, NAMESPACES) for each in readers]
         assert seen[0] == seen[1] and 0 < len(seen[2]) < len(seen[0])
 
         assert rig.command("migrate").returncode == 0
 
         after = answers(url)
         assert after == answers_of_a_new_database(postgres, platform.events())
-        assert {name for name in before if before[name] != after[name]} == CONCLUDED_OTHERWISE
+        assert {name for name, _ in before.items() - answers(url, columns).items()} == CONCLUDED_OTHERWISE
         rig.produce(*platform.events())  # duplicates, whose facets lie elsewhere than in the upgraded copies
         rig.ingest()
         assert answers(url) == after
-        assert [query(each, NAMESPACES) for each in readers] == seen
+        assert [query(each, NAMESPACES) for each in readers] == [*[query(url, NAMESPACES)] * 2, seen[2]]
         grant_by_hand(url, later)
         with pytest.raises(asyncpg.InsufficientPrivilegeError):
             query(as_later, NAMESPACES)
@@ -129,12 +128,12 @@ def test_its_worker_stops_and_what_its_prune_left_outlives_a_rebuild(released, r
     try:
         wait_until(lambda: rig.count("events") == 23 and not rig.lag(), "the old worker to catch up")
         released.run("prune", "--older-than", CUTOFF, **rig.defaults)
-        before = answers(rig.database_url)
+        before, columns = answers(rig.database_url), columns_of(rig.database_url)
         assert rig.query("SELECT version FROM lineage.datasets WHERE name = 'loaves'") == [{"version": "7"}]
 
         for command in ("migrate", "rebuild"):
             assert rig.command(command).returncode == 0
-            assert answers(rig.database_url) == before, command
+            assert answers(rig.database_url, columns) == before, command
 
         rig.produce(*events[20:], b"not json")
         assert old.popen.wait(120) != 0
@@ -173,9 +172,9 @@ def test_an_interrupted_upgrade_resumes_whatever_the_old_release_does_meanwhile(
     assert 2000 <= rig.query("SELECT count(*) FROM store.packed_events")[0]["count"] < 4000
     send(range(4600, 4700), CUTOFF)
     released.run("prune", "--older-than", CUTOFF, **rig.defaults)
-    before = answers(rig.database_url)
+    before, columns = answers(rig.database_url), columns_of(rig.database_url)
 
     assert rig.command("migrate").returncode == 0
 
-    assert answers(rig.database_url) == before
+    assert answers(rig.database_url, columns) == before
     assert rig.count("events") == 4599
