@@ -120,26 +120,28 @@ async def test_a_frozen_pass_holds_up_no_batch_and_gives_way(store, monkeypatch,
 async def test_two_projectors_beside_two_writers_and_new_rules(store, shared_url, seed):
     dice, done = Random(seed), asyncio.Event()
     batches = shuffled_batches(site(seed, runs=60), dice, sizes=(1, 3))
+    passes = []
 
     async def work():
         async with open_store(shared_url) as own:
 
             async def project():
-                passes = 0
                 while not done.is_set():
-                    passes += await own.projecting.call(projector.project)
+                    passes.append(await own.projecting.call(projector.project))
                     await asyncio.sleep(dice.random() / 100)
-                return passes
 
             projecting = asyncio.create_task(project())
             for batch in batches:
                 await own.write_facts(*batch)
-                if dice.random() < 0.05:
+                if sum(passes) < 2:  # new rules make passes of their own, and might leave these none
+                    await eventually(lambda: own.value("SELECT count(*) = 0 FROM store.queue"), "a pass")
+                elif dice.random() < 0.05:
                     await apply(own, dice.choice(RULES))
             done.set()
-            return await projecting
+            await projecting
 
-    assert sum(await asyncio.gather(work(), work())) > 1
+    await asyncio.gather(work(), work())
+    assert sum(passes) > 1
     await store.catch_up()
     await assert_as_from_scratch(store)
 
