@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from ingester import projector
 from ingester.projector.statements import parser, reading
 from ingester.rules.sql import outline
 from tests import platform
@@ -116,6 +117,19 @@ async def test_a_statement_is_parsed_once_and_its_literals_make_no_new_version(s
     assert len(parsed) == len(set(parsed)) == 120
     assert await columns(store, "true") == {"a.x>b.x", "a.y>b."}
     assert await store.value("SELECT count(*) FROM store.job_versions") == 1
+
+
+async def test_a_run_that_waited_for_one_statement_does_not_age_the_next(store):
+    await store.write_facts(model("a", "b", "select x from a", 1, 0))
+    await store.projecting.call(projector.project)
+    await store.connection.execute("UPDATE store.unread_statements SET queued_at = now() - interval '1 hour'")
+    await store.projecting.call(reading.read_some)
+
+    await store.write_facts(model("a", "b", "select y from a", 1, 1))
+    await store.projecting.call(projector.project)
+
+    received = await store.value("SELECT max(received_at) FROM store.events")
+    assert await store.value("SELECT min(queued_at) FROM store.unread_statements") >= received
 
 
 async def test_a_statement_past_a_limit_costs_only_itself(store, monkeypatch):

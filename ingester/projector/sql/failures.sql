@@ -90,7 +90,7 @@ CROSS JOIN LATERAL (
 -- For each failure, the job of a run (of one that jobs share, the first with no datasets), or else the job that this run names as its parent.
 SELECT asked.id, coalesce(parent.namespace, j.namespace, ''), coalesce(parent.name, j.name, '')
 FROM unnest($1::uuid[], $2::uuid[], $3::boolean[]) AS asked (id, run_id, of_parent)
-JOIN store.runs r ON r.id = asked.run_id
+CROSS JOIN LATERAL (SELECT * FROM store.runs WHERE id = asked.run_id OFFSET 0) r
 LEFT JOIN store.jobs j ON j.id = coalesce((
     SELECT job_id FROM store.run_parts p
     WHERE id = r.id AND (SELECT true FROM store.job_version_runs WHERE (run_id, job_id) = (p.id, p.job_id)) IS NULL
@@ -186,11 +186,11 @@ GROUP BY 1, 2
 -- For a test, `skipped` has those of the runs beside it that read what it tested and were skipped.
 SELECT f.run_id, f.job_id, store.outputs_of(f.run_id, f.job_id) AS outputs,
        ARRAY(SELECT DISTINCT o.node_id FROM store.family(f.run_id) AS below
-             JOIN store.job_version_runs r ON r.run_id = below.id AND CASE
+             JOIN LATERAL (SELECT * FROM store.job_version_runs WHERE run_id = below.id OFFSET 0) r ON CASE
                  WHEN r.run_id <> f.run_id THEN r.status <> 'completed'
                  ELSE r.job_id = f.job_id OR r.status <> 'completed'
                       AND (SELECT true FROM store.failed_runs own WHERE (own.run_id, own.job_id) = (r.run_id, r.job_id)) IS NULL END
-             JOIN store.outputs o ON o.version_id = r.version_id AND o.is_listed AND o.is_alive
+             JOIN LATERAL (SELECT * FROM store.outputs WHERE version_id = r.version_id OFFSET 0) o ON o.is_listed AND o.is_alive
              WHERE f.job_type IS DISTINCT FROM 'TEST') AS unfinished,
        ARRAY(SELECT DISTINCT unnest(store.outputs_of(skipped.run_id, skipped.job_id))
              FROM store.failed_runs skipped

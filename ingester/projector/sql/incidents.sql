@@ -35,9 +35,11 @@ WHERE (SELECT true FROM store.incidents WHERE kind = 'late' AND closed_at IS NUL
 -- The causes that stand in a tree with these failures, since one above them may have begun or ceased to stand.
 SELECT DISTINCT cause.subject_id FROM (
     SELECT DISTINCT root_id FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS subject (id, since, until)
-    JOIN store.failed_runs f ON f.subject_id = subject.id AND coalesce(f.succeeded_at, 'infinity') BETWEEN since AND until
+    CROSS JOIN LATERAL (SELECT * FROM store.failed_runs
+                        WHERE subject_id = subject.id AND coalesce(succeeded_at, 'infinity') BETWEEN since AND until OFFSET 0) f
     WHERE NOT is_cause) AS tree
-JOIN store.failed_runs cause USING (root_id) WHERE cause.is_cause AND cause.succeeded_at IS NULL
+CROSS JOIN LATERAL (SELECT * FROM store.failed_runs WHERE root_id = tree.root_id OFFSET 0) AS cause
+WHERE cause.is_cause AND cause.succeeded_at IS NULL
 
 -- name: episodes_of
 SELECT DISTINCT subject_id, coalesce(succeeded_at, 'infinity') FROM store.failed_runs WHERE run_id = ANY ($1)
@@ -73,7 +75,7 @@ LEFT JOIN LATERAL (
         SELECT f.run_id
         UNION
         SELECT (SELECT parent_run_id FROM store.runs WHERE id = above.id) FROM above WHERE id IS NOT NULL)
-    SELECT last.id FROM above JOIN store.failed_runs standing ON standing.run_id = above.id
+    SELECT last.id FROM above CROSS JOIN LATERAL (SELECT * FROM store.failed_runs WHERE run_id = above.id OFFSET 0) AS standing
     CROSS JOIN store.last_successes(standing.job_id, 1) AS last
     WHERE f.succeeded_at IS NULL AND standing.succeeded_at IS NULL AND (standing.run_id <> f.run_id OR standing.job_id = f.job_id)
     ORDER BY last.first_seen DESC, last.id LIMIT 1) AS success ON true

@@ -58,10 +58,11 @@ LEFT JOIN store.nodes n ON n.dataset_id = c.source_id
 
 -- name: below
 -- Each run below these, with its parent and the nodes that the catalog says it wrote from some source.
+-- Postgres sizes the UNION's hash table by its estimate, which for a join would grow with all runs.
 WITH RECURSIVE below (id, parent_id) AS (
-    SELECT id, parent_run_id FROM store.runs WHERE parent_run_id = ANY ($1)
+    SELECT unnest(ARRAY(SELECT id FROM store.runs WHERE parent_run_id = asked)), asked FROM unnest($1::uuid[]) AS asked
     UNION
-    SELECT r.id, r.parent_run_id FROM below JOIN store.runs r ON r.parent_run_id = below.id
+    SELECT unnest(ARRAY(SELECT id FROM store.runs WHERE parent_run_id = below.id)), id FROM below
 )
 SELECT id, parent_id, ARRAY(SELECT o.node_id FROM store.job_version_runs r JOIN store.outputs o USING (version_id)
                             WHERE r.run_id = below.id AND o.is_sourced)

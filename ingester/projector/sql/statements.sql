@@ -29,8 +29,10 @@ SELECT id, scheme, outline FROM unnest($1::uuid[], $2::text[]) AS asked (id, sch
 WHERE catalog_version = $3
 
 -- name: wait
+-- None waits from before its event came, or a run that is woken again and again would hand its age on to new ones.
 INSERT INTO store.unread_statements (id, scheme, event_id, run_id, seen_at, queued_at)
-SELECT *, $6 FROM unnest($1::uuid[], $2::text[], $3::uuid[], $4::uuid[], $5::timestamptz[])
+SELECT *, greatest($6, (SELECT received_at FROM store.events WHERE id = event_id))
+FROM unnest($1::uuid[], $2::text[], $3::uuid[], $4::uuid[], $5::timestamptz[]) AS new (statement_id, scheme, event_id, run_id, seen_at)
 
 -- name: claim
 -- Up to $1 statements, in $2 bytes of events; with $3, even those that another has claimed. One that has been read has no payload.

@@ -1,0 +1,46 @@
+"""A pass reads what its change touches. Each test has a new database, since plans follow its statistics."""
+
+from ingester import projector
+from tests.store.relations.build import ask, copy, moment
+from tests.store.relations.respell import apply
+from tests.support.events import facet
+
+
+async def rows_read(store, *events):
+    """By the passes that they cause, in the tables that have a row for each run."""
+    counted = """SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
+                 WHERE relname IN ('runs', 'job_version_runs', 'ruled_successes', 'failed_runs')"""
+
+    async def count(connection):
+        async with connection.transaction(isolation="repeatable_read"):
+            before = await connection.fetchval(counted)
+            await projector.drain(connection)
+            return await connection.fetchval(counted) - before
+
+    await store.write_facts(*events)
+    await store.connection.execute("ANALYZE")  # as autovacuum would, at a time of its own
+    return await store.projecting.call(count)
+
+
+async def test_a_late_recovery_does_not_read_every_micro_batch_since(store):
+    stream = {"job": "stream", "job_facets": {"jobType": facet(processingType="STREAMING")}}
+    await store.write(
+        *(copy("a", "b", n, n, **stream) for n in range(10, 600)),
+        *(copy("a", "b", 9, minute, type, **stream) for minute, type in ((0, "START"), (700, "RUNNING"))),
+        copy("b", "c", 3, 6, job="report"),
+        copy("", "a", 1, 1, "FAIL"),
+    )
+    assert 0 < await rows_read(store, copy("", "a", 2, 5)) < 200
+    assert await ask(store, "SELECT name FROM lineage.stale_datasets('-infinity')") == []
+
+
+async def test_a_late_failure_does_not_read_every_job_of_its_canonical_name(store):
+    await apply(store, "[[job]]\nname = 'query .*'\nto_name = 'queries'")
+    await store.write(*(copy("", "", n, n, job=f"query {n}") for n in range(10, 600)))
+    assert 0 < await rows_read(store, copy("", "", 1, 1, "FAIL", job="query 1")) < 200
+    assert await ask(store, "SELECT succeeded_at FROM lineage.failures('-infinity')") == [moment(10)]
+
+
+async def test_a_failure_does_not_read_those_of_other_jobs(store):
+    await store.write(*(copy("a", [f"t{n}"], n, n, "FAIL", job=f"job {n}") for n in range(10, 600)))
+    assert 0 < await rows_read(store, copy("a", "t", 1, 1, "FAIL")) < 200
