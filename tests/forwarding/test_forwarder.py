@@ -162,7 +162,7 @@ async def test_a_refusal_of_every_event_blames_none(hasty, has_worked, status):
             assert status is None or status >= 500 or held() == 1
             backend.answer = lambda event: 201
             assert (await delivery).verdict is Verdict.DELIVERED
-    assert jobs(backend.accepted)[-1] == "bake"
+    assert jobs(backend.accepted[-1:]) == ["bake"]  # an empty probe may have been taken before it
 
 
 @pytest.mark.parametrize("status", [408, 429, 503])

@@ -9,7 +9,6 @@ from tests.incidents.support import affected, changes, closed_ones, open_ones
 from tests.projector.generate import seeds
 from tests.projector.scratch import assert_as_from_scratch
 from tests.projector.sent import tell
-from tests.projector.test_crowds import rows_read
 from tests.store.relations.build import ask, child_of, copy, mention, moment, table
 from tests.support.events import dataset, facet, run_id
 
@@ -156,12 +155,6 @@ async def test_a_reader_that_comes_back_later_does_not_prolong_one_that_has_clos
 def flapping(day):
     columns = {"id": "int"} | ({"phone": "text"} if day % 2 else {})
     return written(2 * day, 3 * day, **columns), reading([*columns][-1], 2 * day + 1, 3 * day + 1)
-
-
-async def test_a_column_that_comes_and_goes_does_not_cost_its_history(store):
-    await store.write(*(event for day in range(1, 200) for event in flapping(day)))
-    assert 0 < await rows_read(store, *flapping(200)) < 100
-    assert len(await closed_ones(store)) == 100
 
 
 @pytest.mark.parametrize("seed", seeds(1, 2))

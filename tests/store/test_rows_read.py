@@ -1,6 +1,8 @@
 """A pass reads what its change touches. Each test has a new database, since plans follow its statistics."""
 
 from ingester import projector
+from tests.incidents.support import closed_ones
+from tests.incidents.test_from_events import flapping
 from tests.store.relations.build import ask, copy, moment
 from tests.store.relations.respell import apply
 from tests.support.events import facet
@@ -44,3 +46,9 @@ async def test_a_late_failure_does_not_read_every_job_of_its_canonical_name(stor
 async def test_a_failure_does_not_read_those_of_other_jobs(store):
     await store.write(*(copy("a", [f"t{n}"], n, n, "FAIL", job=f"job {n}") for n in range(10, 600)))
     assert 0 < await rows_read(store, copy("a", "t", 1, 1, "FAIL")) < 200
+
+
+async def test_a_column_that_comes_and_goes_does_not_cost_its_history(store):
+    await store.write(*(event for day in range(1, 200) for event in flapping(day)))
+    assert 0 < await rows_read(store, *flapping(200)) < 100
+    assert len(await closed_ones(store)) == 100
