@@ -25,11 +25,18 @@ _REPR = re.compile(r"(?<=\w)\(.*|<\w.*")  # asyncio spells out a failed callback
 def configure_logging(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_PlainFormatter() if sys.stderr.isatty() else _JsonFormatter())
+    handler.addFilter(lambda record: not _is_of_a_cancelled_connect(record))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("ingester").setLevel(level.upper())
     logging.captureWarnings(True)
     threading.excepthook = lambda failed: log.error("A thread has crashed", exc_info=failed.exc_value)
     sys.unraisablehook = lambda failed: log.warning("An exception was ignored", exc_info=failed.exc_value)
+
+
+def _is_of_a_cancelled_connect(record: logging.LogRecord) -> bool:
+    """asyncpg then closes its socket, and reports that to a future which nobody awaits."""
+    error = record.exc_info[1] if record.name == "asyncio" and record.exc_info else None
+    return type(error) is ConnectionError and not error.__traceback__ and "connection_lost" in str(error)
 
 
 class _JsonFormatter(logging.Formatter):

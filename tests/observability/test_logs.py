@@ -85,3 +85,30 @@ def test_a_terminal_gets_plain_lines_with_no_escapes():
     assert " ERROR   Ours, with 1 value and an \\x1b[2J escape" in text
     assert "KeyError" in text
     assert "s3cret" not in text
+
+
+CANCELS_A_CONNECT_AT_EACH_STEP = """
+import asyncio, gc, logging, socket, asyncpg
+from ingester.observability.logs import configure_logging
+
+async def main(port):
+    for steps in range(1, 30):
+        connecting = asyncio.create_task(asyncpg.connect(host="127.0.0.1", port=port, user="a", ssl="prefer"))
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        connecting.cancel()
+        await asyncio.wait([connecting])
+
+configure_logging("info")
+logging.getLogger("asyncio").addFilter(lambda record: print(record.exc_info[0].__name__) or True)
+with socket.create_server(("127.0.0.1", 0)) as silent:
+    asyncio.run(main(silent.getsockname()[1]))
+gc.collect()
+"""
+
+
+def test_a_connect_that_is_cancelled_logs_no_error():
+    command = [sys.executable, "-c", CANCELS_A_CONNECT_AT_EACH_STEP]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "ConnectionError" in result.stdout
+    assert result.stderr == ""
