@@ -9,6 +9,8 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from ingester.model.times import microseconds
+
 TIME_AND_RANK, SORT_KEY_LENGTH = 28, 60  # characters of a sort key
 
 Pruned = Container[str]  # those of a row's `sort_keys` whose events have been
@@ -135,6 +137,10 @@ class Shared(NamedTuple):
 
 encode = msgspec.msgpack.Encoder().encode
 decode = msgspec.msgpack.Decoder(Shared).decode
+
+
+def time_of(sort_key: str) -> int:
+    return microseconds(sort_key[:27])
 
 
 def event_of(sort_key: str) -> bytes:

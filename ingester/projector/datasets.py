@@ -6,7 +6,7 @@ from ingester.projector.queue import Work
 from ingester.projector.session import Session
 from ingester.projector.tables import Creation, Deferred, NodeState, WrappedWrite
 from ingester.rules import writes
-from ingester.rules.basics import ALWAYS, GRACE, HOUR, NEVER, Id, Time, grouped
+from ingester.rules.basics import ALWAYS, NEVER, Id, Time, grouped
 from ingester.rules.writes import Drops, Member, Write
 
 
@@ -25,9 +25,7 @@ async def copy_members(session: Session, work: Work, ids: list[Id]) -> None:
         ):
             rows.append(member)
         if last_seen is not None and last_seen > session.horizon:
-            deferred.append(
-                Deferred(member.dataset_id, "dataset", min(last_seen - GRACE, session.now + HOUR))
-            )
+            deferred.append(Deferred(member.dataset_id, "dataset", session.next_look(last_seen)))
     await session.sync(tables.MEMBER_FACTS, stored, rows)
     await session.sync(tables.DEFERRED, [], deferred)
     for id, node in [*nodes, *(each[:2] for each in stored)]:

@@ -7,7 +7,7 @@ from ingester.projector import name_tables, nodes, tables
 from ingester.projector.name_tables import Waiting
 from ingester.projector.queue import Work
 from ingester.projector.session import Session, sql
-from ingester.rules.basics import ALWAYS, GRACE, HOUR, NIL, Id, id_of
+from ingester.rules.basics import ALWAYS, GRACE, NIL, Id, id_of
 from ingester.rules.jobs import NO_JOB, Job, kind_of
 from ingester.rules.names import Spelling, job_nodes
 from ingester.rules.schemas import Store
@@ -100,7 +100,7 @@ async def _judge_jobs(session: Session, work: Work, ids: Collection[Id]) -> dict
     await _name_jobs(session, [id for id in ids if id not in stored and id != NIL])
     rows = await session.fetch("names.jobs", list(ids), list(JOB_FACETS), session.horizon)
     found = {facts[0]: kind_of(*facts) for _, *facts in rows}
-    waiting = [tables.Deferred(id, "job", min(at - GRACE, session.now + HOUR)) for at, id, *_ in rows if at]
+    waiting = [tables.Deferred(id, "job", session.next_look(at)) for at, id, *_ in rows if at]
     await session.sync(tables.DEFERRED, [], waiting)
     await session.sync(tables.JOB_KINDS, stored.values(), found.values())
     changed = [id for id, job in stored.items() if found.get(id, job) != job]

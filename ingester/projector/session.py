@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 import asyncpg
 
-from ingester.rules.basics import GRACE, Time
+from ingester.rules.basics import GRACE, HOUR, Time
 from ingester.store.connection import Connection
 
 R = TypeVar("R", bound=tuple[Any, ...])
@@ -70,6 +70,10 @@ class Session:
         self.now = now
         self.horizon = now + GRACE  # later events count for nothing yet
         self._heard_at = time.monotonic()
+
+    def next_look(self, latest: Time) -> Time:
+        """When a subject's latest event is due, or in an hour, since earlier ones may be due by then."""
+        return min(latest - GRACE, self.now + HOUR)
 
     async def keep_alive(self) -> None:
         """Call it during long work, or Postgres takes the projector for frozen."""

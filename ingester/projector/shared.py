@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ingester.model import shared
-from ingester.model.shared import SORT_KEY_LENGTH, History, JobEdge, Named, TestResult, event_of
-from ingester.model.times import microseconds
+from ingester.model.shared import SORT_KEY_LENGTH, History, JobEdge, Named, TestResult, event_of, time_of
 from ingester.producers import JOB_FACETS, VIEW_FACETS
 from ingester.projector.queue import Work
 from ingester.projector.session import Session, Table, columns
@@ -83,7 +82,7 @@ def want_content(work: Work, row: History) -> None:
 
 def _note_job(work: Work, old: Named | None, new: Named) -> None:
     if "jobType" in work.shared["jobs"][new.id,].facets:
-        work.typed[new.id] = microseconds(new.facets["jobType"][:27])
+        work.typed[new.id] = time_of(new.facets["jobType"])
     if old:
         want_facets(work, True, new, {} if new.id in work.new_jobs else old.facets)
         if JOB_FACETS.keys() & new.facets.keys() - old.facets.keys():
@@ -109,7 +108,7 @@ def _note_history(work: Work, old: History | None, new: History) -> None:
 
 def _note_test(work: Work, _: TestResult | None, new: TestResult) -> None:
     if new.test_id == NIL:  # its row count
-        work.datasets.add(new.dataset_id, microseconds(new.sort_key[:27]))
+        work.datasets.add(new.dataset_id, time_of(new.sort_key))
 
 
 JOBS = Kind("jobs", Table("jobs", Named), _note_job)

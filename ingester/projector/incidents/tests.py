@@ -1,6 +1,6 @@
 """Works out the incidents of each node whose tests have new results."""
 
-from ingester.model.times import microseconds
+from ingester.model.shared import time_of
 from ingester.projector.incidents import ledger
 from ingester.projector.queue import Work
 from ingester.projector.session import Session, columns
@@ -12,7 +12,7 @@ from ingester.rules.incidents.tests import Result
 
 async def find_more(session: Session, work: Work) -> None:
     sent = [
-        (each.dataset_id, microseconds(each.sort_key[:27]))
+        (each.dataset_id, time_of(each.sort_key))
         for each in work.shared["tests"].values()
         if NIL not in (each.dataset_id, each.test_id)
     ]
