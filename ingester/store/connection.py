@@ -33,7 +33,7 @@ _REFUSALS = (
     "42",
 )  # SQLSTATEs: a parameter (twice), the user, the database, a right
 _FOR_EVER = 10**9  # seconds
-_KEPT_STATEMENTS = 200  # more than `serve` has
+_KEPT_STATEMENTS = 1000  # more than the projector has, or each pass would plan them all again
 
 
 class Unreachable(UserError):
