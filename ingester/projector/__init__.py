@@ -75,7 +75,7 @@ _STAGES = (
     Stage("annotations", "name", subjects.annotate_datasets, lambda work: work.names | work.renamed),
     Stage("job annotations", "job", subjects.annotate_jobs, lambda work: work.jobs),
     Stage("site's edges", "name", site_edges.project, site_edges.wanted),
-    Stage("runs", "run", runs.project, lambda work: work.runs | work.rechecked, 10_000),
+    Stage("runs", "run", runs.project, lambda work: work.runs | work.rechecked, 10_000, queue.take_few_runs),
     Stage("members", "dataset", datasets.copy_members, lambda work: work.datasets),
     Stage("edges", "node", intervals.project, lambda work: work.edges, 1000),
     Stage("dead ends", "node", dead_ends.project, lambda work: work.edges),

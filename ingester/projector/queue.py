@@ -13,6 +13,7 @@ from ingester.rules.failures import Failure
 
 RUNS_A_PASS = 8000
 _BESIDE_BATCHES = 2000  # of a backlog, since the next batches must wait for it
+_FEW_RUNS = 500
 Subject = Literal["change", "copy", "name", "job", "run", "dataset", "node", "episodes"]
 _Wanted = tuple[Id, bool, str, str]  # event, is of a job, name, id
 _Judged = tuple[Id, Id, Id | None]  # version, target, source set
@@ -160,6 +161,13 @@ async def take(session: Session) -> list[Work]:
     backlog = await fetch(sql("queue.take"), False, _BESIDE_BATCHES if batches else RUNS_A_PASS)
     due = await fetch(sql("queue.take_deferred"), _BESIDE_BATCHES)
     return [_coalesced(session, *each) for each in ((batches, due), (backlog, [])) if any(each)]
+
+
+async def take_few_runs(session: Session, work: Work) -> None:
+    """Earlier stages queue the history of what they rename. A short one is not worth another pass."""
+    for (ids,) in await session.connection.fetch(sql("queue.take_few_runs"), work.queued_at, _FEW_RUNS):
+        work.runs.update(ids)
+        work.revisits = True
 
 
 def _coalesced(session: Session, rows: list[Record], due: list[Record]) -> Work:

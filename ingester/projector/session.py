@@ -17,6 +17,7 @@ from ingester.store.connection import Connection
 R = TypeVar("R", bound=tuple[Any, ...])
 
 _RAW = {"uuid": "bytea", "timestamptz": "int8"}  # each with a type that is the same on the wire
+_row_arrays: list[str] = []  # a null for each `Table`
 
 
 @cache
@@ -32,6 +33,10 @@ async def use_raw_values(connection: Connection) -> None:
     """Ids as bytes and times as integers: quick, and the years 1 and 9999 do not become infinities."""
     for name, codec in _RAW.items():
         await connection.set_builtin_type_codec(name, schema="pg_catalog", codec_name=codec, format="binary")
+    # The driver takes 10 ms to learn one type of row, and little more for all.
+    # Behind a pooler, the settings that it changes for that must stay in one transaction.
+    async with connection.transaction():
+        await connection.fetch(f"SELECT {', '.join(_row_arrays)}")
 
 
 @asynccontextmanager
@@ -52,6 +57,7 @@ class Table(Generic[R]):
         self.name, self.row, self.key = name, row, key
         self.columns: tuple[str, ...] = row._fields  # type: ignore[attr-defined]
         self.key_of = itemgetter(*range(key))
+        _row_arrays.append(f"NULL::store.{name}[]")
         columns = self.columns
         keys, others = ", ".join(columns[:key]), columns[key:]
         given = f"unnest($1::store.{name}[])"

@@ -15,6 +15,8 @@ from ingester.observability.logs import configure_logging
 from ingester.observability.memory import collect_seldom
 from ingester.settings import Settings
 
+_TO_END_ITS_PARSER = 1.0  # seconds; a container has no init to reap an orphan
+
 
 class ProjectorProcess:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
@@ -41,8 +43,14 @@ class ProjectorProcess:
         return answer == b"True\n"
 
     async def close(self) -> None:
-        with suppress(ProcessLookupError):
-            self._process.kill()  # a pass that is cut short has done nothing
+        """A pass that is cut short has done nothing."""
+        self._requests.close()
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._process.wait(), _TO_END_ITS_PARSER)
+        finally:
+            with suppress(ProcessLookupError):
+                self._process.kill()
         await self._process.wait()
 
 

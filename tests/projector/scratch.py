@@ -16,10 +16,11 @@ TWINS = [
     for each in vars(module).values()
     if isinstance(each, Table)
 ]
-_OWN = [each.name for each in TWINS if each is not tables.FIELDS]
+_DERIVED = [each for each in TWINS if each is not sql_tables.STATEMENTS]  # which is the parser's cache
+_OWN = [each.name for each in _DERIVED if each is not tables.FIELDS]
 # When to look at something again depends on the clock.
 _COMPARED = {
-    each.name: "*" for each in TWINS if each not in (tables.DEFERRED, incident_tables.JOB_ALARMS)
+    each.name: "*" for each in _DERIVED if each not in (tables.DEFERRED, incident_tables.JOB_ALARMS)
 } | {
     "writes": "*",
     "expected_writes": "node_id, written_at, period, expected_at, late_at",

@@ -17,6 +17,8 @@ from tests.projector.test_carrying import from_columns, typed
 from tests.store.relations.build import ask, child_of, copy, moment, table
 from tests.support.events import at, dataset, dataset_event, facet, job_event
 
+SLOW = "select x from a where y in (" + "f(1), " * 80_000 + "1)"
+
 
 def says(query):
     return {"job_facets": {"sql": facet(query=query)}}
@@ -119,7 +121,40 @@ async def test_a_statement_is_parsed_once_and_its_literals_make_no_new_version(s
     assert await store.value("SELECT count(*) FROM store.job_versions") == 1
 
 
-async def test_a_run_that_waited_for_one_statement_does_not_age_the_next(store):
+@pytest.fixture
+def no_time_in_a_pass(monkeypatch):
+    """To its parser, every statement is a slow one."""
+    hasty = parser.Parser(seconds=0.01)
+    monkeypatch.setattr(hasty, "parse", lambda *_: parser.Parser.parse(hasty, SLOW, []))
+    monkeypatch.setattr(reading, "_quick_parser", lambda: hasty)
+
+
+async def test_one_pass_gives_the_columns_of_a_new_statement(store):
+    await store.write_facts(model("a", "b", "select x from a"))
+    await store.projecting.call(projector.project)
+    assert await columns(store) == {"a.x>b.x"}
+    assert not await store.projecting.call(projector.project)
+
+
+async def test_a_statement_too_slow_for_a_pass_is_read_after_it(store, no_time_in_a_pass):
+    await store.write_facts(model("a", "b", "select x from a"))
+    await store.projecting.call(projector.project)
+    assert await store.value("SELECT count(*) FROM lineage.dataset_edges") == 1
+    assert await columns(store) == set()
+    await store.projecting.call(projector.drain)
+    assert await columns(store) == {"a.x>b.x"}
+
+
+async def test_a_pass_reads_what_it_has_time_for_and_the_rest_follow(store, monkeypatch):
+    monkeypatch.setattr(reading, "_SECONDS_OF_A_PASS", 0)
+    await store.write_facts(*(model("a", f"t{n}", f"select x{n} from a", n) for n in range(1, 251)))
+    await store.projecting.call(projector.project)
+    assert len(await columns(store)) == 1
+    await store.projecting.call(projector.drain)
+    assert await columns(store) == {f"a.x{n}>t{n}.x{n}" for n in range(1, 251)}
+
+
+async def test_a_run_that_waited_for_one_statement_does_not_age_the_next(store, no_time_in_a_pass):
     await store.write_facts(model("a", "b", "select x from a", 1, 0))
     await store.projecting.call(projector.project)
     await store.connection.execute("UPDATE store.unread_statements SET queued_at = now() - interval '1 hour'")
@@ -135,9 +170,8 @@ async def test_a_run_that_waited_for_one_statement_does_not_age_the_next(store):
 async def test_a_statement_past_a_limit_costs_only_itself(store, monkeypatch):
     hasty = parser.Parser(seconds=0.2)
     monkeypatch.setattr(reading, "_parser", lambda: hasty)
-    slow = "select x from a where y in (" + "f(1), " * 80_000 + "1)"
     long = "select x from a" + " " * parser.MOST_CHARACTERS
-    await store.write(model("a", "b", slow), model("a", "c", long, 2), model("a", "d", "select x from a", 3))
+    await store.write(model("a", "b", SLOW), model("a", "c", long, 2), model("a", "d", "select x from a", 3))
     assert await columns(store) == {"a.x>d.x"}
     problems = await ask(store, "SELECT problem FROM store.statements ORDER BY 1")
     assert problems == ["too long", "too slow", None]

@@ -9,6 +9,12 @@ DELETE FROM store.queue WHERE id = ANY (ARRAY(
     WHERE before < $2))
 RETURNING *
 
+-- name: take_few_runs
+-- What a pass has just queued, with the time $1, in rows of at most $2 runs.
+DELETE FROM store.queue WHERE urgency = 'backlog' AND queued_at = $1 AND cardinality(run_ids) BETWEEN 1 AND $2
+  AND job_ids || name_ids || dataset_ids = '{}' AND due_at <= now()
+RETURNING run_ids
+
 -- name: take_deferred
 DELETE FROM store.deferred WHERE ctid = ANY (ARRAY(SELECT ctid FROM store.deferred WHERE due_at <= now() ORDER BY due_at LIMIT $1))
 RETURNING id, subject, due_at

@@ -25,8 +25,14 @@ ORDER BY asked.place, found.began_at, found.run_id
 SELECT id, name, left(lower(split_part(namespace, ':', 1)), 30) FROM store.datasets WHERE id = ANY ($1)
 
 -- name: outlines
-SELECT id, scheme, outline FROM unnest($1::uuid[], $2::text[]) AS asked (id, scheme) JOIN store.statements USING (id, scheme)
-WHERE catalog_version = $3
+-- One is new if it has not been read, and no run waits for it.
+SELECT asked.id, asked.scheme, outline,
+       outline IS NULL AND (SELECT true FROM store.unread_statements WHERE id = asked.id LIMIT 1) IS NULL AS is_new
+FROM unnest($1::uuid[], $2::text[]) AS asked (id, scheme)
+LEFT JOIN store.statements s ON (s.id, s.scheme, catalog_version) = (asked.id, asked.scheme, $3)
+
+-- name: payloads
+SELECT payload FROM store.stored_events($1, $2)
 
 -- name: wait
 -- None waits from before its event came, or a run that is woken again and again would hand its age on to new ones.

@@ -1,5 +1,6 @@
 """Column lineage from SQL: the I/O around `ingester.rules.sql`.
 
-A pass never parses. `plans` notes the statements that it lacks, and `reading` has a `parser` process outline
-them between passes and queues their runs again. `edges` traces each plan, again whenever a schema changes.
+`plans` asks `reading` for the statements that it lacks, and a `parser` process outlines them. A pass waits
+only briefly for that: the rest are read between passes, and their runs are queued again. `edges` traces each
+plan, again whenever a schema changes.
 """

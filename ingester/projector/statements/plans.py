@@ -5,7 +5,15 @@ from functools import cache
 
 from ingester.projector.queue import Work
 from ingester.projector.session import Session, columns
-from ingester.projector.statements.tables import SQL_OUTPUTS, SQL_SOURCES, SqlOutput, SqlSource
+from ingester.projector.statements import reading
+from ingester.projector.statements.tables import (
+    SQL_OUTPUTS,
+    SQL_SOURCES,
+    STATEMENTS,
+    SqlOutput,
+    SqlSource,
+    Statement,
+)
 from ingester.projector.tables import VersionRun
 from ingester.rules.basics import Id
 from ingester.rules.sql import outline, versions
@@ -59,9 +67,11 @@ async def with_plans(
 async def _outlines(
     session: Session, work: Work, scripts: Mapping[VersionRun, list[tuple[bool, Key, Id]]]
 ) -> dict[Key, bytes]:
-    """Notes those that have not been read, with the runs that wait for them."""
-    keys = columns({key for script in scripts.values() for _, key, _ in script}, 2)
-    found = {row[:2]: row[2] for row in await session.fetch("statements.outlines", *keys, CATALOG_VERSION)}
+    """Notes those that cannot be read at once, with the runs that wait for them."""
+    events = {key: event for script in scripts.values() for _, key, event in script}
+    known = await session.fetch("statements.outlines", *columns(events, 2), CATALOG_VERSION)
+    found = {(id, scheme): outline for id, scheme, outline, _ in known if outline}
+    found |= await _read(session, {row[:2]: events[row[:2]] for row in known if row["is_new"]})
     unread = [
         (*key, event, row.run_id, row.last_seen)
         for row, script in scripts.items()
@@ -70,6 +80,15 @@ async def _outlines(
     ]
     await session.execute("statements.wait", *columns(unread, 5), work.oldest_at)
     return found
+
+
+async def _read(session: Session, events: Mapping[Key, Id]) -> dict[Key, bytes]:
+    """Takes an event that has each statement."""
+    payloads = await session.fetch("statements.payloads", list(events.values()), reading.MOST_BYTES)
+    wanted = [reading.Wanted(*key, payload) for key, (payload,) in zip(events, payloads, strict=False)]
+    read = {each[:2]: each.outline for each in await reading.parse_quickly(wanted) if each.outline}
+    await session.sync(STATEMENTS, [], [Statement(*key, CATALOG_VERSION, each) for key, each in read.items()])
+    return read
 
 
 async def _store(session: Session, work: Work, planned: Collection[Planned]) -> None:

@@ -1,9 +1,10 @@
-"""Outlines the statements that runs wait for, outside any pass, and queues those runs again."""
+"""Outlines statements: quick ones for the pass that needs them, and the rest between passes."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -17,9 +18,11 @@ from ingester.store.schema import CATALOG_VERSION, routines_checksum
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE, _MOST_BYTES = 100, 8 * 2**20
+_AT_ONCE, MOST_BYTES = 100, 8 * 2**20
 _SECONDS = 2.0  # after which the rest of a portion is given back
+_SECONDS_OF_A_PASS = 0.5
 _parser = cache(Parser)
+_quick_parser = cache(lambda: Parser(seconds=0.25))  # so that no pass waits behind a slow statement
 
 
 class Wanted(NamedTuple):
@@ -61,17 +64,25 @@ async def read_some(connection: Connection) -> bool:
 
 async def claim(connection: Connection, insists: bool = False) -> list[Wanted]:
     """The latest first, so that today's lineage does not wait for history."""
-    rows = await connection.fetch(sql("statements.claim"), _AT_ONCE, _MOST_BYTES, insists, CATALOG_VERSION)
+    rows = await connection.fetch(sql("statements.claim"), _AT_ONCE, MOST_BYTES, insists, CATALOG_VERSION)
     return [Wanted(*row) for row in rows]
 
 
 async def parse(wanted: Iterable[Wanted]) -> list[Read]:
-    done, deadline = [], time.monotonic() + _SECONDS
-    for each in wanted:
-        done.append(await asyncio.to_thread(_read, each) if each.payload else Read(*each[:2], None, None))
-        if time.monotonic() > deadline:
-            break
+    done = await asyncio.to_thread(list, _read(_parser(), wanted, _SECONDS))
+    for each in done:
+        if each.problem:
+            log.warning("Statement %s gives no column lineage: it is %s", each.id.hex(), each.problem)
     return done
+
+
+async def parse_quickly(wanted: list[Wanted]) -> list[Read]:
+    """Those that a pass has time for. `parse` gets the others, and reports what is wrong."""
+    if wanted:
+        with suppress(OSError, RuntimeError):
+            done = await asyncio.to_thread(list, _read(_quick_parser(), wanted, _SECONDS_OF_A_PASS))
+            return [each for each in done if not each.problem]
+    return []
 
 
 async def save(connection: Connection, wanted: list[Wanted], done: list[Read]) -> None:
@@ -81,10 +92,14 @@ async def save(connection: Connection, wanted: list[Wanted], done: list[Read]) -
     )
 
 
-def _read(wanted: Wanted) -> Read:
-    sent = msgspec.json.decode(wanted.payload or b"", type=_Event).job.facets.sql
-    dialects = [each for each in (sent.dialect, wanted.scheme) if isinstance(each, str)]
-    parsed = _parser().parse(sent.query, dialects)
-    if parsed.problem:
-        log.warning("Statement %s gives no column lineage: it is %s", wanted.id.hex(), parsed.problem)
-    return Read(wanted.id, wanted.scheme, *parsed)
+def _read(parser: Parser, wanted: Iterable[Wanted], seconds: float) -> Iterator[Read]:
+    deadline = time.monotonic() + seconds
+    for id, scheme, payload in wanted:
+        if payload:
+            sent = msgspec.json.decode(payload, type=_Event).job.facets.sql
+            dialects = [each for each in (sent.dialect, scheme) if isinstance(each, str)]
+            yield Read(id, scheme, *parser.parse(sent.query, dialects))
+        else:
+            yield Read(id, scheme, None, None)
+        if time.monotonic() > deadline:
+            return

@@ -6,6 +6,14 @@ from ingester.projector.session import Table
 from ingester.rules.basics import Id
 
 
+class Statement(NamedTuple):
+    id: Id
+    scheme: str
+    catalog_version: int
+    outline: bytes
+    problem: str | None = None
+
+
 class SqlOutput(NamedTuple):
     version_id: Id
     target_id: Id
@@ -27,5 +35,6 @@ class SqlSource(NamedTuple):
     unused: list[str] | None = None
 
 
+STATEMENTS = Table("statements", Statement, key=2)
 SQL_OUTPUTS = Table("sql_outputs", SqlOutput, key=2)
 SQL_SOURCES = Table("sql_sources", SqlSource, key=3)
