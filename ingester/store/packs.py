@@ -10,6 +10,7 @@ from ingester.model.merge.quality import failed_tests
 from ingester.store.row_types import EventChange, PackChange
 
 PACK_SIZE = 131_072  # the twin of `store.pack_size`
+_PORTION_SIZE = 98_304  # a larger one compresses a little better, but a read opens half of it
 
 _encode = msgspec.json.Encoder().encode
 
@@ -50,7 +51,7 @@ def _in_portions(arrivals: Iterable[Arrival]) -> Iterable[list[Arrival]]:
     size = 0
     for arrival in arrivals:
         size += (length := len(arrival.event.payload))
-        if portion and size > PACK_SIZE:
+        if portion and size > _PORTION_SIZE:
             yield portion
             portion, size = [], length
         portion.append(arrival)

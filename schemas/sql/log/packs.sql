@@ -51,13 +51,14 @@ SELECT r.id AS run_id, f.facet, f.event_id, f.event_time, f.has_tags,
        convert_from(CASE WHEN f.start + f.length <= store.pack_size() THEN substr(f.payloads, f.start + 1, f.length)
                          ELSE store.read_bytes(f.pack_id, f.start, f.length) END, 'UTF8')::jsonb AS body
 FROM store.runs r CROSS JOIN LATERAL (
-    SELECT DISTINCT ON (1) p.facet_names[name] AS facet, pack_id, p.payloads, start + run_facets[cardinality(run_facets) / 3 + n] AS start,
+    SELECT DISTINCT ON (1) p.facet_names[run_facets[n]] AS facet, pack_id, p.payloads,
+           start + run_facets[cardinality(run_facets) / 3 + n] AS start,
            run_facets[cardinality(run_facets) / 3 * 2 + n] AS length, e.id AS event_id, event_time, has_tags
     FROM (SELECT * FROM store.events WHERE run_id = r.id AND r.facet_events IS NULL
           UNION ALL
           SELECT * FROM store.events WHERE id = ANY (r.facet_events) AND r.facet_events IS NOT NULL) e
     JOIN store.packs p ON p.id = e.pack_id
-    CROSS JOIN unnest(run_facets[:cardinality(run_facets) / 3]) WITH ORDINALITY AS each (name, n)
+    CROSS JOIN LATERAL (SELECT generate_series(1, cardinality(run_facets) / 3)) AS each (n)  -- in FROM it would store its rows
     ORDER BY 1, event_time DESC, array_position('{START, RUNNING, COMPLETE, ABORT, FAIL}', event_type) DESC NULLS LAST, e.id DESC) f;
 
 -- Spaces take the place of the other bytes, so that no event moves. They compress to almost nothing.
