@@ -100,6 +100,7 @@ _STAGES = (
 )
 _TRY_AGAIN_AFTER = HOUR // 6  # so that a subject that never changes again gains from a fixed rule
 _FROZEN_AFTER = 20  # seconds, as in `pass.begin`
+_ENOUGH_FOR_A_PASS = 5000  # subjects
 _WAIT = 0.05  # seconds, for another projector
 _SMALL_CATALOG = 16_384  # bytes, as in `pass.now`
 _planned_at: WeakKeyDictionary[Connection, int] = WeakKeyDictionary()
@@ -114,8 +115,8 @@ class Backlog(NamedTuple):
     errors: int  # subjects that a stage could not handle
 
     def is_worth_waiting_for(self, seconds: float) -> bool:
-        """Whether one pass could take more, and nothing has waited that long yet."""
-        return self.seconds < seconds and self.subjects < queue.RUNS_A_PASS
+        """Whether a pass with more would still be short, and nothing has waited that long yet."""
+        return self.seconds < seconds and self.subjects < _ENOUGH_FOR_A_PASS
 
 
 def database(settings: Settings) -> Database:
