@@ -24,7 +24,7 @@ _BAD_DATA = ("22", "54")  # SQLSTATE classes: data exception, limit exceeded
 _BUGS = ("21", "23", "3F", "42", "LI")  # no wait fixes these; LI is our own
 _NO_PRIVILEGE = "42501"  # but a GRANT fixes this
 _CANCELLED, _LOCK_TIMEOUT = "57014", "55P03"
-_LONGEST_TIMEOUT, _LOOK_TIMEOUT = 1800, 5
+_LONGEST_TIMEOUT, _LOOK_TIMEOUT, _ROLLBACK_TIMEOUT = 1800, 5, 2
 # The limits of a whole server or table share their SQLSTATEs with those of one value: transaction ids,
 # multixacts, a table's size, a sequence's end. The file that raised one tells, in any language.
 _SERVER_LIMITS = ("varsup.c", "multixact.c", "md.c", "bufmgr.c", "sequence.c")
@@ -116,8 +116,11 @@ class Database:
                 self._report_slow(time.monotonic() - began, f"it is {activity}; still waiting")
                 await asyncio.sleep(timeout)
             deadline.reschedule(0)
+            await asyncio.sleep(_ROLLBACK_TIMEOUT)  # which would wait for ever on a silent connection
+            connection.terminate()
+            last_deadline.reschedule(0)
 
-        async with asyncio.timeout(None) as deadline:
+        async with asyncio.timeout(None) as last_deadline, asyncio.timeout(None) as deadline:
             watching = asyncio.create_task(watch())
             try:
                 return await work(connection)

@@ -3,7 +3,8 @@
 import asyncio
 import socket
 import subprocess
-from contextlib import closing
+from contextlib import AsyncExitStack, closing
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -12,6 +13,7 @@ from ingester.observability import outage
 from ingester.settings import Settings
 from ingester.store.database import Database
 from tests.support.events import run_event
+from tests.support.proxy import Proxy
 from tests.support.replica import Primary
 from tests.support.servers import NOT_DURABLE, query
 from tests.support.store import open_store
@@ -49,6 +51,26 @@ async def test_a_slow_write_is_told_from_an_outage_behind_a_silent_host(
             await eventually(lambda: "still waiting" in caplog.text, "the report")
             await store.connection.execute("ROLLBACK")
             assert await reading == 0
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+async def test_a_connection_that_falls_silent_in_a_transaction_is_given_up(database_url, depth):
+    tries, address = [], urlsplit(database_url)
+
+    async def work(connection):
+        async with AsyncExitStack() as stack:
+            for _ in range(depth):
+                await stack.enter_async_context(connection.transaction())
+            if not tries:
+                proxy.hang()
+            tries.append(connection)
+            return await connection.fetchval("SELECT 1")
+
+    with closing(Proxy(address.port)) as proxy:
+        url = database_url.replace(f":{address.port}/", f":{proxy.port}/")
+        with closing(Database(Settings(database_url=url, database_timeout=0.3))) as database:
+            assert await database.call(work) == 1
+    assert len(tries) == 2
 
 
 async def test_long_work_is_not_thrown_away_between_two_of_its_statements(database_url, caplog):
