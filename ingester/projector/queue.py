@@ -64,6 +64,7 @@ class Work:
     sweeps: bool = False
     oldest_at: Time = NEVER  # the same among all changes, for the runs that wait for their SQL
     revisits: bool = False  # it has more than what workers have just stored
+    parsing_seconds: float = 0.0  # that it has waited for new SQL to be read
     runs: set[Id] = field(default_factory=set)  # whose facts have changed
     rechecked: set[Id] = field(default_factory=set)  # whose facts may not have
     jobs: set[Id] = field(default_factory=set)

@@ -63,7 +63,7 @@ class ServeSettings(BaseModel):
         return {name: each.split() if isinstance(each, str) else each for name, each in groups.items()}
 
     @model_validator(mode="after")
-    def _oidc_is_whole(self) -> Self:
+    def _oidc_is_complete(self) -> Self:
         """Half of it must not leave a server open that its operator takes for closed."""
         needed = (self.serve_oidc_issuer, self.serve_oidc_audience, self.serve_oidc_groups)
         if (any(needed) or self.serve_oidc_header) and not all(needed):

@@ -118,7 +118,7 @@ class Fleet:
         found = self.group()
         return found.members if found and found.state == ConsumerGroupState.STABLE else []
 
-    def is_whole(self):
+    def is_complete(self):
         return self.members().keys() == {worker.name for worker in self.live}
 
     def is_ready(self):

@@ -81,14 +81,14 @@ def endure(scene, chosen, events):
     # The aborted transactions come last, since no later message must be needed to bring the lag to 0.
     plan = [*scene.rng.sample(chosen, len(chosen)), kafka.abort_transactions]
     for number, fault in enumerate(plan, 1):
-        scene.wait(fleet.is_whole, "every worker to have partitions")
+        scene.wait(fleet.is_complete, "every worker to have partitions")
         while len(feeder.distinct) < events * number / len(plan):
             feeder.feed(max(200, events // len(plan) // 5))
         scene.expected.keep_up()
         scene.wait(lambda: scene.lag() < 2000, "the workers to keep up")
         print(f"{time.monotonic() - began:4.0f} s  {fault.__name__}: ", end="", flush=True)
         print(fault(scene))
-    scene.wait(fleet.is_whole, "every worker to have partitions")
+    scene.wait(fleet.is_complete, "every worker to have partitions")
     scene.wait(lambda: scene.lag() == 0, "the lag to reach 0")
     scene.wait(lambda: not scene.value(QUEUED), "the catalog to catch up")
     scene.wait(fleet.is_ready, "every worker to say that it is ready")

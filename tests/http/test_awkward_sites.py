@@ -63,9 +63,9 @@ def shaped(name, *fields):
 async def test_an_old_failure_keeps_its_marks_and_cause_behind_many_that_were_mended(store, client):
     trace = "Traceback (most recent call last):\n" + '  File "a.py", line 1\n    f()\n' * 900
     later = [
-        copy("", [f"t{n}"], 10 + 2 * n + mended, mended, "COMPLETE" if mended else "FAIL", f"j{n}")
+        copy("", [f"t{n}"], 10 + 2 * n + fixed, fixed, "COMPLETE" if fixed else "FAIL", f"j{n}")
         for n in range(60)
-        for mended in (0, 1)
+        for fixed in (0, 1)
     ]
     await store.write(
         *(copy("a", "b"), copy("b", "c", 2, 1, job="pack")),

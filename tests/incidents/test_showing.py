@@ -51,12 +51,12 @@ def broken(number, readers):
 
 async def test_the_widest_effect_comes_first_on_every_page_whatever_was_mended_since(store, client):
     sizes = [*range(24), 61]
-    mended = [
+    fixed = [
         copy("", [f"t{n}"], 100_000 + 2 * n + well, 10 + well, "COMPLETE" if well else "FAIL", f"j{n}")
         for n in range(45)
         for well in (0, 1)
     ]
-    await live(store, *(event for size in sizes for event in broken(size, size)), *mended)
+    await live(store, *(event for size in sizes for event in broken(size, size)), *fixed)
     expected = [f"load{size}" for size in reversed(sizes)]
 
     whole = listed(store)

@@ -60,7 +60,7 @@ def breaks(clock, name, *owners, ago=10, **fields):
     return [clock.event("a", outputs, ago + 60, **fields), clock.event("a", outputs, ago, "FAIL", **fields)]
 
 
-def mends(clock, name, ago=5):
+def recovers(clock, name, ago=5):
     return clock.event("a", [table(name)], ago, job=f"make_{name}")
 
 

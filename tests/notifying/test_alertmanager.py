@@ -7,7 +7,7 @@ import pytest
 from ingester.notifying import alertmanager as module
 from tests.annotations.support import annotate
 from tests.incidents.support import open_ones
-from tests.notifying.support import breaks, mends, metric, notifying, owned
+from tests.notifying.support import breaks, metric, notifying, owned, recovers
 from tests.notifying.targets import SECRET
 from tests.security.certificates import Authority
 from tests.support.waiting import eventually
@@ -47,7 +47,7 @@ async def test_each_owner_gets_an_alert_which_is_resolved_when_it_is_fixed(store
         }
         await eventually(lambda: len(alertmanager.passed_on("firing")) == 3, "its receiver")
 
-        await store.write(mends(clock, "orders"))
+        await store.write(recovers(clock, "orders"))
         await site.knows_of(0)
         await eventually(lambda: len(alertmanager.passed_on("resolved")) == 3, "its receiver")
     assert {each["annotations"]["ending"] for each in alertmanager.passed_on("resolved")} == {"fixed"}
@@ -61,7 +61,7 @@ async def test_one_that_restarts_is_told_again_and_hears_what_it_missed(store, c
     async with notifying(store, alertmanager_url=[alertmanager.url]):
         await firing(alertmanager, len(names))
         alertmanager.stop()
-        await store.write(mends(clock, "t0"), *breaks(clock, "u"), *breaks(clock, "v"))
+        await store.write(recovers(clock, "t0"), *breaks(clock, "u"), *breaks(clock, "v"))
         await eventually(lambda: "Cannot notify alertmanager" in caplog.text, "a failed attempt")
         alertmanager.start()
         alerts = await firing(alertmanager, len(names) + 1)
@@ -77,7 +77,7 @@ async def test_a_new_owner_or_name_resolves_nothing(store, clock, alertmanager):
     await annotate(store, "[[dataset]]\nname = 't'\nowners = ['team:new']")
     async with notifying(store, alertmanager_url=[f"{alertmanager.url}/api/v2/alerts"]):
         assert labelled(await firing(alertmanager, 2), "owner") == [("",), ("team:new",)]
-        await store.write(mends(clock, "t"))
+        await store.write(recovers(clock, "t"))
         await firing(alertmanager, 0)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.annotations.support import annotate, hide
 from tests.incidents.support import DAY, open_ones
-from tests.notifying.support import breaks, mends, metric, notifying, owned, told
+from tests.notifying.support import breaks, metric, notifying, owned, recovers, told
 from tests.notifying.targets import SECRET, Webhook
 from tests.operations.test_rebuild import run_rebuild
 from tests.support.events import facet
@@ -38,7 +38,7 @@ async def test_it_says_what_broke_why_and_whose_it_is_and_then_that_it_is_fixed(
             f"To stop reminders: ingester incidents ack {id}",
         ]
 
-        await store.write(mends(clock, "orders"))
+        await store.write(recovers(clock, "orders"))
         await site.knows_of(0)
     assert webhook.titles[1:] == ["Fixed: make_orders (job failed)"]
     assert [each["type"] for each in webhook.received] == ["failure", "success"]
@@ -70,7 +70,7 @@ async def test_a_failure_that_a_retry_mends_within_the_hold_is_not_told(store, c
     async with notifying(store, notify=webhook.url, notify_after=3600) as site:
         await store.write(*breaks(clock, "t"), *breaks(clock, "u"))
         await site.knows_of(2)
-        await store.write(mends(clock, "t"))
+        await store.write(recovers(clock, "t"))
         await site.knows_of(1)
     await store.connection.execute("UPDATE store.notices SET noticed_at = noticed_at - interval '1 hour'")
     async with notifying(store, notify=webhook.url, notify_after=1):
@@ -82,7 +82,7 @@ async def test_a_backfill_tells_only_what_still_stands_at_its_end(store, clock, 
         await store.write(*breaks(clock, "t", ago=3 * DAY), *breaks(clock, "u", ago=3 * DAY))
         await site.knows_of(2)
         await eventually(lambda: metric("ingester_notifications_held_seconds") > 0.3, "a few looks")
-        await store.write(mends(clock, "t", 2 * DAY))
+        await store.write(recovers(clock, "t", 2 * DAY))
         site.is_behind = False
         assert await told(webhook, 1) == ["Job failed: make_u"]
 
@@ -131,7 +131,7 @@ async def test_many_at_once_are_one_digest_with_the_widest_first(store, clock, w
     )
     async with notifying(store, notify=webhook.url) as site:
         await told(webhook, 1)
-        await store.write(*(mends(clock, name) for name in names))
+        await store.write(*(recovers(clock, name) for name in names))
         await site.knows_of(0)
     assert webhook.titles == ["120 incidents opened", "120 incidents closed, all fixed"]
     *shown, rest = webhook.received[0]["message"].split("\n\n")
@@ -147,7 +147,7 @@ async def test_reminders_go_on_until_it_is_acknowledged(store, clock, webhook):
             "INSERT INTO store.incident_acks SELECT incident_id FROM lineage.incidents WHERE name = 'make_t'"
         )
         await eventually(lambda: "Still open. Job failed: make_u" in webhook.titles, "a reminder of one")
-        await store.write(mends(clock, "t"))
+        await store.write(recovers(clock, "t"))
         await eventually(lambda: "Fixed: make_t (job failed)" in webhook.titles, "the all-clear")
 
 
@@ -161,9 +161,9 @@ async def test_a_target_that_was_away_hears_what_changed_and_holds_up_no_other(
         async with notifying(store, notify=f"{webhook.url} {other.url}"):
             await told(webhook, 1)
             webhook.mode = mode
-            await store.write(mends(clock, "t"), *breaks(clock, "u"), *breaks(clock, "v"))
+            await store.write(recovers(clock, "t"), *breaks(clock, "u"), *breaks(clock, "v"))
             await told(other, 3)
-            await store.write(mends(clock, "v"))
+            await store.write(recovers(clock, "v"))
             await told(other, 4)
             await eventually(
                 lambda: metric("ingester_notifications_waiting", target="json") == 2, "the gauge"
@@ -194,6 +194,6 @@ async def test_of_two_senders_one_sends(store, clock, webhook):
     async with notifying(store, notify=webhook.url) as site, notifying(store, notify=webhook.url):
         await store.write(*breaks(clock, "t"))
         await told(webhook, 1)
-        await store.write(mends(clock, "t"))
+        await store.write(recovers(clock, "t"))
         await site.knows_of(0)
     assert webhook.titles == ["Job failed: make_t", "Fixed: make_t (job failed)"]

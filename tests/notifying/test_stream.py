@@ -13,7 +13,7 @@ from ingester.worker.incident_stream import IncidentStream
 from tests.annotations.support import annotate, hide
 from tests.incidents.support import changes, open_ones
 from tests.kafka.avro.registry import Registry
-from tests.notifying.support import breaks, mends, metric
+from tests.notifying.support import breaks, metric, recovers
 from tests.support.rig import Rig
 
 AGE = "UPDATE store.incident_changes SET noticed_at = now() - $1::text::interval"
@@ -35,7 +35,7 @@ async def flush(rig, **settings):
 async def test_each_opening_and_closing_is_a_record_keyed_by_the_id(store, clock, rig):
     await store.write(*breaks(clock, "t", "team:a"), *breaks(clock, "u", ago=9))
     t, u = await open_ones(store, "incident_id::text")
-    await store.write(mends(clock, "t"))
+    await store.write(recovers(clock, "t"))
     await annotate(store, hide("make_u", "job"))
     assert await flush(rig)
 
@@ -56,7 +56,7 @@ async def test_each_opening_and_closing_is_a_record_keyed_by_the_id(store, clock
 
 @pytest.mark.parametrize("framing", ["single-object", "confluent"])
 async def test_avro_has_the_same_as_json(store, clock, rig, framing):
-    await store.write(*breaks(clock, "t", "team:a"), mends(clock, "t"))
+    await store.write(*breaks(clock, "t", "team:a"), recovers(clock, "t"))
     await store.connection.execute("CREATE TEMP TABLE again AS TABLE store.incident_changes")
     await flush(rig)
     await store.connection.execute("INSERT INTO store.incident_changes OVERRIDING SYSTEM VALUE TABLE again")

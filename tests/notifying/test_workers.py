@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.notifying.support import breaks, mends
+from tests.notifying.support import breaks, recovers
 from tests.notifying.targets import SECRET
 from tests.store.test_access import give, role  # noqa: F401
 from tests.support.waiting import wait_until
@@ -32,7 +32,7 @@ def test_a_worker_publishes_counts_and_notifies(store, rig, clock, webhook, aler
     assert worker.metric("ingester_open_incidents") == 1
 
     webhook.mode = "deaf"
-    rig.produce(mends(clock, "t"))
+    rig.produce(recovers(clock, "t"))
     wait_until(lambda: webhook.attempts == 2 and not alertmanager.alerts(), "the closing")
     rig.produce(clock.event("a", "b", 1))
     wait_until(lambda: rig.count("events") == 4, "ingestion, while a target hangs")
@@ -99,7 +99,7 @@ def test_a_kill_at_any_step_loses_no_message(store, rig, clock, webhook):
     worker.kill()
     assert webhook.titles == [OPENED] * 2
 
-    rig.produce(mends(clock, "t"))
+    rig.produce(recovers(clock, "t"))
     kill_at_each_step()
     start()
     wait_until(lambda: not rows(rig, "notices"), "the end")
@@ -114,7 +114,7 @@ def test_an_alert_that_may_have_arrived_is_resolved_by_the_next_worker(store, ri
     wait_until(alertmanager.alerts, "the alert")
     worker.kill()
     rig.query("UPDATE store.deliveries SET told_at = NULL")  # as if the kill came before the answer
-    rig.produce(mends(clock, "t"))
+    rig.produce(recovers(clock, "t"))
     rig.start(**settings)
     wait_until(lambda: not alertmanager.alerts() and not rows(rig, "notices"), "its end")
 
@@ -146,6 +146,6 @@ def test_another_worker_takes_over_from_a_frozen_one_which_then_repeats_nothing(
     wait_until(lambda: webhook.titles, "the second sender")
     frozen.popen.send_signal(signal.SIGCONT)
     wait_until(lambda: rig.lag(f"{rig.prefix}-frozen") == 0, "the first to be at work again")
-    rig.produce(mends(clock, "t"))
+    rig.produce(recovers(clock, "t"))
     wait_until(lambda: not rows(rig, "notices"), "the end")
     assert webhook.titles == [OPENED, FIXED]

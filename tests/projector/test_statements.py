@@ -1,6 +1,7 @@
 """Column lineage from SQL, through the catalog."""
 
 import json
+from functools import partial
 from random import Random
 
 import pytest
@@ -152,6 +153,24 @@ async def test_a_pass_reads_what_it_has_time_for_and_the_rest_follow(store, monk
     assert len(await columns(store)) == 1
     await store.projecting.call(projector.drain)
     assert await columns(store) == {f"a.x{n}>t{n}.x{n}" for n in range(1, 251)}
+
+
+@pytest.mark.parametrize("dialect", ["9" * 400 + ".5", "9" * 5000, "null", '["mysql"]', '"my\\u0073ql"'])
+async def test_a_dialect_may_be_anything(store, dialect):
+    event = copy("a", "b", job_facets={"sql": facet(query="select x from a", dialect="?")})
+    await store.write(json.dumps(event).replace('"?"', dialect).encode())
+    assert await columns(store) == {"a.x>b.x"}
+
+
+async def test_a_statement_whose_event_goes_while_it_is_read_is_not_kept(store, no_time_in_a_pass):
+    await store.write_facts(model("a", "b", "select x from a"))
+    await store.projecting.call(projector.project)
+    wanted = await store.projecting.call(reading.claim)
+    (read,) = await reading.parse(wanted)
+    await store.connection.execute("SELECT store.delete_events(ARRAY(SELECT id FROM store.runs), '{}')")
+    await store.projecting.call(partial(reading.save, wanted=wanted, done=[read]))
+    assert read.outline
+    assert await store.value("SELECT count(*) FROM store.statements") == 0
 
 
 async def test_a_run_that_waited_for_one_statement_does_not_age_the_next(store, no_time_in_a_pass):

@@ -121,7 +121,7 @@ def test_edges(dialect, known, text, expected):
 )
 def test_what_is_in_doubt_gives_no_edge_and_is_reported(known, text, expected, doubted):
     found = traced(text, known=known, dialect="duckdb")
-    assert (pairs(found), found.is_whole) == (set(expected.split()), False)
+    assert (pairs(found), found.is_complete) == (set(expected.split()), False)
     assert found.doubted == set(doubted.encode().split())
 
 
@@ -135,7 +135,7 @@ def test_a_star_gives_no_column_that_the_target_lacks():
 
 def test_a_column_that_is_named_and_goes_nowhere_is_reported():
     found = traced("with t as (select x, y from a) select x from t", inputs="a")
-    assert (found.unused, found.doubted, found.is_whole) == ({(b"a", "y")}, set(), True)
+    assert (found.unused, found.doubted, found.is_complete) == ({(b"a", "y")}, set(), True)
 
 
 def test_subtypes_and_masking():
@@ -161,7 +161,7 @@ def test_statements_below_a_run_build_its_output_under_another_name():
         "grant select on out to analysts; drop table if exists out__backup cascade",
         below=True,
     )
-    assert (pairs(found), found.is_whole) == ({"x<a.x"}, True)
+    assert (pairs(found), found.is_complete) == ({"x<a.x"}, True)
 
 
 def test_runs_that_differ_in_literals_and_temporary_names_have_one_plan():

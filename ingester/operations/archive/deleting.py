@@ -55,7 +55,7 @@ async def delete(connection: Connection, archive: Archive, wanted: Selection, st
         )
     await connection.execute(sql("archive/unnote"), stored)
     await finish(connection, archive)
-    await editing.mend(connection, archive)
+    await editing.repair(connection, archive)
     spans: set[Span] = set()
     if wanted.events or wanted.runs:
         spans.update(tuple(row) for row in await connection.fetch(sql("archive/spans"), stored))

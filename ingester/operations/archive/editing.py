@@ -29,7 +29,7 @@ async def edit_events(
     await rederive(connection, archive)
 
 
-async def mend(connection: Connection, archive: Archive) -> None:
+async def repair(connection: Connection, archive: Archive) -> None:
     """A killed copy may have left rows for events that the archive lacks, where no edit would look."""
     runs = archive["runs"]
     if not (days := [runs.days_of(each)[1] for each in runs.every_file()]):

@@ -23,7 +23,7 @@ async def mask(connection: Connection, archive: Archive, masking: ParsingSetting
     """Returns how many events had a secret."""
     await connection.execute("DELETE FROM store.archived")  # any run may change, on either side
     await deleting.finish(connection, archive)
-    await editing.mend(connection, archive)
+    await editing.repair(connection, archive)
     stored, count = StoredEvents(connection, masking), 0
     for file in archive["events"].every_file():
         count += await _mask_events(connection, archive, file, stored)

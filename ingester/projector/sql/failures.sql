@@ -105,11 +105,11 @@ FROM unnest($1::uuid[], $2::uuid[], $3::uuid[], $4::integer[], $5::timestamptz[]
 CROSS JOIN LATERAL (
     SELECT first_seen, id, at FROM store.successes s
     WHERE (job_node, map_index) = (f.job_node, f.map_index) AND first_seen >= since AND first_seen < until
-      AND store.makes_up_for(f.job_id, (SELECT store.outputs_to_mend(f.run_id, f.job_id)), s.id, s.job_id)
+      AND store.makes_up_for(f.job_id, (SELECT store.outputs_to_redo(f.run_id, f.job_id)), s.id, s.job_id)
     UNION ALL
     (SELECT first_seen, id, at FROM store.successes s
      WHERE (job_node, map_index) = (f.job_node, f.map_index) AND first_seen >= until
-       AND store.makes_up_for(f.job_id, (SELECT store.outputs_to_mend(f.run_id, f.job_id)), s.id, s.job_id)
+       AND store.makes_up_for(f.job_id, (SELECT store.outputs_to_redo(f.run_id, f.job_id)), s.id, s.job_id)
      ORDER BY first_seen FETCH FIRST 2 ROWS WITH TIES)) r
 
 -- name: takeovers
@@ -119,7 +119,7 @@ CROSS JOIN LATERAL (
     SELECT first_seen, id, greatest(running_since, f.failed_at) FROM store.judged_runs r
     WHERE (job_id, map_index) = (f.job_id, f.map_index) AND first_seen > f.began_at AND first_seen < f.failed_at
       AND running_at > f.failed_at AND (SELECT true FROM store.run_parts WHERE id = r.id LIMIT 1) IS NULL
-      AND store.is_same_work((SELECT store.outputs_to_mend(f.run_id, f.job_id)), r.id, r.job_id)
+      AND store.is_same_work((SELECT store.outputs_to_redo(f.run_id, f.job_id)), r.id, r.job_id)
     ORDER BY first_seen, id LIMIT 1) r
 
 -- name: next_writes

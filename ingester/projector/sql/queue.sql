@@ -10,9 +10,11 @@ DELETE FROM store.queue WHERE id = ANY (ARRAY(
 RETURNING *
 
 -- name: take_few_runs
--- What a pass has just queued, with the time $1, in rows of at most $2 runs.
-DELETE FROM store.queue WHERE urgency = 'backlog' AND queued_at = $1 AND cardinality(run_ids) BETWEEN 1 AND $2
-  AND job_ids || name_ids || dataset_ids = '{}' AND due_at <= now()
+-- The runs that a pass has just queued, with the time $1, if they are at most $2.
+WITH queued AS (
+    SELECT id, cardinality(run_ids) AS runs FROM store.queue
+    WHERE urgency = 'backlog' AND queued_at = $1 AND run_ids <> '{}' AND job_ids || name_ids || dataset_ids = '{}' AND due_at <= now())
+DELETE FROM store.queue WHERE id = ANY (ARRAY(SELECT id FROM queued)) AND (SELECT sum(runs) FROM queued) <= $2
 RETURNING run_ids
 
 -- name: take_deferred

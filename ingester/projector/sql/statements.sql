@@ -12,9 +12,11 @@ CROSS JOIN LATERAL (
      ORDER BY event_time DESC, id DESC LIMIT 1)
     UNION ALL
     (WITH RECURSIVE below AS (
-        SELECT id, first_event_at FROM store.runs WHERE parent_run_id = asked.run_id AND NOT has_datasets AND types < 16
+        SELECT id, first_event_at FROM store.runs
+        WHERE parent_run_id = asked.run_id AND NOT has_datasets AND store.state(types) NOT IN ('FAIL', 'ABORT')
         UNION
-        SELECT r.id, r.first_event_at FROM below JOIN store.runs r ON r.parent_run_id = below.id AND NOT has_datasets AND types < 16)
+        SELECT r.id, r.first_event_at FROM below JOIN store.runs r ON r.parent_run_id = below.id
+        WHERE NOT has_datasets AND store.state(types) NOT IN ('FAIL', 'ABORT'))
      SELECT false, e.statement_id, e.id, first_event_at, below.id FROM below CROSS JOIN LATERAL (
          SELECT statement_id, id FROM store.events WHERE run_id = below.id AND statement_id IS NOT NULL AND event_time <= $4
          ORDER BY event_time DESC, id DESC LIMIT 1) e
@@ -63,7 +65,10 @@ SELECT id, scheme, store.read_bytes(pack_id, start, length) FROM wanted ORDER BY
 WITH done AS MATERIALIZED (
     SELECT done.* FROM store.require_release($7), unnest($1::uuid[], $2::text[], $3::bytea[], $4::text[]) AS done (id, scheme, outline, problem)
 ), saved AS (
-    INSERT INTO store.statements SELECT id, scheme, $6, outline, problem FROM done WHERE outline IS NOT NULL ORDER BY id, scheme
+    INSERT INTO store.statements SELECT id, scheme, $6, outline, problem FROM done
+    WHERE outline IS NOT NULL AND (  -- or it would outlive a delete
+        SELECT true FROM store.unread_statements u JOIN store.events e ON e.id = u.event_id WHERE u.id = done.id LIMIT 1)
+    ORDER BY id, scheme
     ON CONFLICT (id, scheme) DO UPDATE SET catalog_version = $6, outline = excluded.outline, problem = excluded.problem
     WHERE statements.catalog_version <> $6
 ), given_back AS (

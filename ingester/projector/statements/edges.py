@@ -47,11 +47,11 @@ async def project(session: Session, work: Work, changed: list[Id]) -> None:
             each.source_node for out in own if states[out[:2]].is_current for each in read.get(out[:2], ())
         }
         for node, own in by_node.items()
-        if not sent[node].is_whole
+        if not sent[node].is_complete
     }
     outside = await session.rows(SqlOutput, "statements.current", list(known.keys() - by_node.keys()))
     final = sent | {
-        node: rules.with_traced(known[node], [(each.fields or [], each.is_whole) for each in own])
+        node: rules.with_traced(known[node], [(each.fields or [], each.is_complete) for each in own])
         for node, own in grouped(outside, lambda each: each.node_id).items()
     }
     tracer = _Tracer(work)
@@ -67,7 +67,9 @@ async def project(session: Session, work: Work, changed: list[Id]) -> None:
             for node in group
         }
         for node, own in traced.items():
-            final[node] = rules.with_traced(known[node], [(each.fields or [], each.is_whole) for each in own])
+            final[node] = rules.with_traced(
+                known[node], [(each.fields or [], each.is_complete) for each in own]
+            )
         await session.keep_alive()
     for each in stored:
         if each[:2] not in tracer.outputs:
@@ -108,12 +110,14 @@ class _Tracer:
             plan = outline.decode_plan(row.plan)
             found = trace(plan, given, target)
             ids = {each.source_node: each.source_id for each in sources}
-            edges = [] if row.only_checks or (yields and not found.is_whole) else rules.edges_of(found, ids)
+            edges = (
+                [] if row.only_checks or (yields and not found.is_complete) else rules.edges_of(found, ids)
+            )
             set_id = id_of(sorted(id_of(*each) for each in edges)) if edges else None
             if set_id:
                 self.sets[set_id] = [column(set_id, *each, False) for each in edges]
-            is_whole = found.is_whole and any(each.creates for each in plan.writes)
-            row = row._replace(basis=basis, column_set=set_id, fields=found.fields, is_whole=is_whole)
+            is_complete = found.is_complete and any(each.creates for each in plan.writes)
+            row = row._replace(basis=basis, column_set=set_id, fields=found.fields, is_complete=is_complete)
             named = found.unused if edges else found.unused | {each[:2] for _, each in found.edges}
             unused = grouped(sorted(named), lambda each: each[0])
             sources = [

@@ -71,7 +71,7 @@ async def _outlines(
     events = {key: event for script in scripts.values() for _, key, event in script}
     known = await session.fetch("statements.outlines", *columns(events, 2), CATALOG_VERSION)
     found = {(id, scheme): outline for id, scheme, outline, _ in known if outline}
-    found |= await _read(session, {row[:2]: events[row[:2]] for row in known if row["is_new"]})
+    found |= await _read(session, work, {row[:2]: events[row[:2]] for row in known if row["is_new"]})
     unread = [
         (*key, event, row.run_id, row.last_seen)
         for row, script in scripts.items()
@@ -82,11 +82,11 @@ async def _outlines(
     return found
 
 
-async def _read(session: Session, events: Mapping[Key, Id]) -> dict[Key, bytes]:
+async def _read(session: Session, work: Work, events: Mapping[Key, Id]) -> dict[Key, bytes]:
     """Takes an event that has each statement."""
     payloads = await session.fetch("statements.payloads", list(events.values()), reading.MOST_BYTES)
     wanted = [reading.Wanted(*key, payload) for key, (payload,) in zip(events, payloads, strict=False)]
-    read = {each[:2]: each.outline for each in await reading.parse_quickly(wanted) if each.outline}
+    read = {each[:2]: each.outline for each in await reading.parse_quickly(work, wanted) if each.outline}
     await session.sync(STATEMENTS, [], [Statement(*key, CATALOG_VERSION, each) for key, each in read.items()])
     return read
 

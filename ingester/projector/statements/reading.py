@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from ingester.projector.queue import Work
 from ingester.projector.session import columns, sql
 from ingester.projector.statements.parser import Parser
 from ingester.rules.basics import Id
@@ -20,7 +21,8 @@ log = logging.getLogger(__name__)
 
 _AT_ONCE, MOST_BYTES = 100, 8 * 2**20
 _SECONDS = 2.0  # after which the rest of a portion is given back
-_SECONDS_OF_A_PASS = 0.5
+_SECONDS_OF_A_PASS = 0.5  # after which it begins no other statement,
+_LONGEST_WAIT = 3.0  # and after which it gives up on a parser that is starved
 _parser = cache(Parser)
 _quick_parser = cache(lambda: Parser(seconds=0.25))  # so that no pass waits behind a slow statement
 
@@ -40,7 +42,7 @@ class Read(NamedTuple):
 
 class _Sql(msgspec.Struct):
     query: str
-    dialect: object = None
+    dialect: msgspec.Raw = msgspec.Raw()  # whatever was sent, and not every number can be decoded
 
 
 class _Facets(msgspec.Struct):
@@ -76,13 +78,15 @@ async def parse(wanted: Iterable[Wanted]) -> list[Read]:
     return done
 
 
-async def parse_quickly(wanted: list[Wanted]) -> list[Read]:
+async def parse_quickly(work: Work, wanted: list[Wanted]) -> list[Read]:
     """Those that a pass has time for. `parse` gets the others, and reports what is wrong."""
-    if wanted:
+    began, done = time.monotonic(), []
+    if wanted and (left := _SECONDS_OF_A_PASS - work.parsing_seconds) >= 0:
         with suppress(OSError, RuntimeError):
-            done = await asyncio.to_thread(list, _read(_quick_parser(), wanted, _SECONDS_OF_A_PASS))
-            return [each for each in done if not each.problem]
-    return []
+            async with asyncio.timeout(_LONGEST_WAIT):
+                done = await asyncio.to_thread(list, _read(_quick_parser(), wanted, left))
+        work.parsing_seconds += time.monotonic() - began
+    return [each for each in done if not each.problem]
 
 
 async def save(connection: Connection, wanted: list[Wanted], done: list[Read]) -> None:
@@ -97,8 +101,8 @@ def _read(parser: Parser, wanted: Iterable[Wanted], seconds: float) -> Iterator[
     for id, scheme, payload in wanted:
         if payload:
             sent = msgspec.json.decode(payload, type=_Event).job.facets.sql
-            dialects = [each for each in (sent.dialect, scheme) if isinstance(each, str)]
-            yield Read(id, scheme, *parser.parse(sent.query, dialects))
+            named = [msgspec.json.decode(sent.dialect)] if bytes(sent.dialect).startswith(b'"') else []
+            yield Read(id, scheme, *parser.parse(sent.query, [*named, scheme]))
         else:
             yield Read(id, scheme, None, None)
         if time.monotonic() > deadline:

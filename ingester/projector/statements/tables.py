@@ -23,7 +23,7 @@ class SqlOutput(NamedTuple):
     basis: Id | None = None
     column_set: Id | None = None
     fields: list[str] | None = None
-    is_whole: bool = False
+    is_complete: bool = False
 
 
 class SqlSource(NamedTuple):

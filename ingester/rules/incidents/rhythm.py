@@ -97,7 +97,7 @@ def _steady(history: History, starts: Sequence[Time], tolerance: float) -> Expec
     errors = sorted(error for gap in gaps if (error := abs(gap - period)) <= tolerance * period)
     if len(errors) <= len(gaps) / 2 or errors[len(gaps) // 2] > 0.4 * tolerance * period:
         return None
-    odd = [gap for gap in gaps if not _is_whole(gap, period, tolerance)]
+    odd = [gap for gap in gaps if not _is_multiple(gap, period, tolerance)]
     has_slowed = min(gaps[-2:]) > 1.6 * period
     if len(odd) > (len(gaps) - 4) // 3 or has_slowed or _is_a_burst(history.times, period):
         return None
@@ -123,7 +123,7 @@ def _steady(history: History, starts: Sequence[Time], tolerance: float) -> Expec
     return Expectation(period, usual, usual + allowed)
 
 
-def _is_whole(gap: int, period: int, tolerance: float) -> bool:
+def _is_multiple(gap: int, period: int, tolerance: float) -> bool:
     """One period, or rather more exactly several."""
     periods = max(1, round(gap / period))
     return abs(gap - periods * period) <= tolerance * period / min(periods, 2)

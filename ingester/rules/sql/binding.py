@@ -73,11 +73,11 @@ class _Script:
         for name, writes in self._writes.items():
             if name and (node := self._targets.find(name)):
                 written.setdefault(node, []).extend(writes)
-        is_whole = all(each.is_whole for each in outlines)
+        is_complete = all(each.is_complete for each in outlines)
         # A lone query with one output is how dbt sends a model.
-        if may_guess and is_whole and not written and len(queries) == len(self._outputs) == 1:
+        if may_guess and is_complete and not written and len(queries) == len(self._outputs) == 1:
             written = dict.fromkeys(self._outputs, queries)
-        return {node: self._plan(writes, is_whole) for node, writes in written.items()}
+        return {node: self._plan(writes, is_complete) for node, writes in written.items()}
 
     def _run(self, outline: o.Outline) -> None:
         places: list[int] = []
@@ -123,7 +123,7 @@ class _Script:
         branches = tuple(each.relation for each in writes)
         return branches[0] if len(branches) == 1 else self._add(o.Union(branches, by_name=True))
 
-    def _plan(self, writes: list[o.Write], is_whole: bool) -> o.Plan:
+    def _plan(self, writes: list[o.Write], is_complete: bool) -> o.Plan:
         """It has only the relations that these writes need, and no name of a table."""
         needed, waiting = set(), [each.relation for each in writes]
         while waiting:
@@ -141,7 +141,7 @@ class _Script:
         if max(depths.values()) > _DEEPEST:
             return o.Plan((), (), False)
         nameless = (replace(_moved(each, places), target=each.target and ()) for each in writes)
-        return o.Plan(tuple(relations), tuple(nameless), is_whole)
+        return o.Plan(tuple(relations), tuple(nameless), is_complete)
 
 
 class _Noted(list[int]):

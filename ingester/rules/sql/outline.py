@@ -152,7 +152,7 @@ class Rename(_Part, frozen=True):
 class Outline(_Part, frozen=True):
     relations: tuple[Relation, ...] = ()
     actions: tuple[Write | Declare | Rename, ...] = ()
-    is_whole: bool = True  # nothing that may move data was left out
+    is_complete: bool = True  # nothing that may move data was left out
 
 
 class Plan(_Part, frozen=True):
@@ -160,10 +160,10 @@ class Plan(_Part, frozen=True):
 
     relations: tuple[Relation, ...]
     writes: tuple[Write, ...]
-    is_whole: bool
+    is_complete: bool
 
 
-UNREAD = Outline(is_whole=False)
+UNREAD = Outline(is_complete=False)
 
 encode = msgspec.msgpack.Encoder().encode
 decode_outline = msgspec.msgpack.Decoder(Outline).decode

@@ -50,7 +50,7 @@ def outline_of(text: str, dialects: Sequence[str] = ()) -> o.Outline:
     except TokenError:
         return o.UNREAD
     actions: list[Action] = []
-    is_whole = True
+    is_complete = True
     for is_end, some in groupby(tokens, lambda token: token.token_type == TokenType.SEMICOLON):
         if is_end or _is_harmless(statement := list(some)):
             continue
@@ -62,8 +62,8 @@ def outline_of(text: str, dialects: Sequence[str] = ()) -> o.Outline:
                 for action in _actions(node, queries)
             ]
         except Exception:  # also a tree of a shape that is not expected here
-            is_whole = False
-    return o.Outline(tuple(queries.relations), tuple(actions), is_whole)
+            is_complete = False
+    return o.Outline(tuple(queries.relations), tuple(actions), is_complete)
 
 
 def _is_harmless(statement: list[Token]) -> bool:

@@ -26,10 +26,10 @@ def sent_schema(known: Known) -> Schema:
 def with_traced(known: Known, written: Collection[tuple[Sequence[str], bool]]) -> Schema:
     """`written` has the fields of each of its current plans, and whether that creates it with just those."""
     sent = sent_schema(known)
-    if sent.is_whole:
+    if sent.is_complete:
         return sent
     lists = {tuple(fields) for fields, _ in written}
-    if len(lists) == 1 and len(written) == known.writers and all(is_whole for _, is_whole in written):
+    if len(lists) == 1 and len(written) == known.writers and all(is_complete for _, is_complete in written):
         return Schema(lists.pop(), True)
     traced = {each.lower(): each for fields in sorted(lists) for each in fields}
     return Schema(tuple(sorted((traced | {each.lower(): each for each in sent.fields}).values())))

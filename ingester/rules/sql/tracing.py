@@ -14,7 +14,7 @@ _MOST_STEPS = 1_000_000  # about a second
 
 class Schema(NamedTuple):
     fields: tuple[str, ...] = ()  # without the members of structs
-    is_whole: bool = False  # it lists them all, in order
+    is_complete: bool = False  # it lists them all, in order
 
 
 class Origin(NamedTuple):
@@ -31,7 +31,7 @@ class Traced(NamedTuple):
     fields: list[str]  # that it writes, with or without an edge
     unused: set[tuple[Id, str]]  # columns that it names, and that give no edge
     doubted: set[Id]  # inputs of which it may read more
-    is_whole: bool
+    is_complete: bool
 
 
 def trace(plan: o.Plan, sources: Mapping[Id, Schema], target: Schema) -> Traced:
@@ -54,7 +54,7 @@ class _Rows:
     columns: list[_Column] = field(default_factory=list)
     nodes: frozenset[Id] = frozenset()  # that it reads
     conditions: Origins = frozenset()
-    is_whole: bool = True  # it has no other column
+    is_complete: bool = True  # it has no other column
     is_ordered: bool = True
     other: Callable[[str], Origins | None] | None = None  # of a column that is not listed
 
@@ -88,7 +88,7 @@ class _Scope:
     is_at_items: bool = False
 
     def may_have(self, name: str) -> bool:
-        own = any(each.has(name) or not each.is_whole for each in self.shown)
+        own = any(each.has(name) or not each.is_complete for each in self.shown)
         return own or bool(self.outer and self.outer.may_have(name))
 
 
@@ -98,7 +98,7 @@ class _Tracer:
         self._known: dict[int, _Rows] = {}
         self._named: set[Origin] = set()
         self._doubted: set[Id] = set()
-        self._is_whole = plan.is_whole
+        self._is_complete = plan.is_complete
         self._steps = 0
 
     def trace(self, target: Schema) -> Traced:
@@ -111,41 +111,48 @@ class _Tracer:
             for name, origins, is_spelled in self._written(write, rows, target):
                 known = name and (spelled.get(name) or spelled.get(name.lower()))
                 # A star may have grown since, and a lone query may not be all that made the dataset.
-                if name and (known or not target.is_whole or (is_spelled and write.target is not None)):
+                if name and (known or not target.is_complete or (is_spelled and write.target is not None)):
                     fields[known or name] = None
                     edges.update((known or name, each) for each in origins)
         read = {node for rows in self._known.values() for node in rows.nodes}
-        doubted = self._doubted | (self._schemas.keys() - read if self._plan.is_whole else set(self._schemas))
+        doubted = self._doubted | (
+            self._schemas.keys() - read if self._plan.is_complete else set(self._schemas)
+        )
         unused = {each[:2] for each in self._named} - {each[:2] for _, each in edges}
-        return Traced(edges, list(fields), unused, doubted, self._is_whole)
+        return Traced(edges, list(fields), unused, doubted, self._is_complete)
 
     def _written(self, write: o.Write, rows: _Rows, target: Schema) -> list[_Column]:
         if write.by_place:
             partitions = {each.lower() for each in (*write.fixed, *write.dynamic)}
             names = [*(each for each in target.fields if each.lower() not in partitions), *write.dynamic]
             if not (
-                target.is_whole and rows.is_whole and rows.is_ordered and len(names) == len(rows.columns)
+                target.is_complete
+                and rows.is_complete
+                and rows.is_ordered
+                and len(names) == len(rows.columns)
             ):
                 self._doubt(rows.nodes)
                 return []
             return [_Column(name, each.origins) for name, each in zip(names, rows.columns, strict=True)]
         is_named = all(each.name for each in rows.columns)
-        if not (target.is_whole and write.creates and is_named):
-            if not (rows.is_whole and is_named):
+        if not (target.is_complete and write.creates and is_named):
+            if not (rows.is_complete and is_named):
                 self._doubt(rows.nodes)
             return rows.columns
         # It wrote every field, so a star has given the rest.
         rest = [
-            (name, None if rows.is_whole else rows.get(name)) for name in target.fields if not rows.has(name)
+            (name, None if rows.is_complete else rows.get(name))
+            for name in target.fields
+            if not rows.has(name)
         ]
-        has_star = not (rows.is_whole and all(each.is_spelled for each in rows.columns))
+        has_star = not (rows.is_complete and all(each.is_spelled for each in rows.columns))
         if has_star and any(origins is None for _, origins in rest):
             self._doubt(rows.nodes)
         return rows.columns + [_Column(name, origins) for name, origins in rest if origins]
 
     def _doubt(self, nodes: Iterable[Id]) -> Origins:
         self._doubted.update(nodes)
-        self._is_whole = False
+        self._is_complete = False
         return frozenset()
 
     def _spend(self, steps: int) -> None:
@@ -171,8 +178,8 @@ class _Tracer:
                 return _Rows(
                     [_Column(name, frozenset([Origin(node, name)]), False) for name in schema.fields],
                     frozenset([node]),
-                    is_whole=schema.is_whole,
-                    is_ordered=schema.is_whole,
+                    is_complete=schema.is_complete,
+                    is_ordered=schema.is_complete,
                     other=lambda name: frozenset([Origin(node, name)]),
                 )
             case o.Select():
@@ -181,7 +188,7 @@ class _Tracer:
                 return self._union(relation, [self._rows(each, outer) for each in relation.branches])
             case o.Renamed(inner, names):
                 rows = self._rows(inner, outer)
-                if rows.is_whole and rows.is_ordered and len(names) <= len(rows.columns):
+                if rows.is_complete and rows.is_ordered and len(names) <= len(rows.columns):
                     renamed = [
                         _Column(name, each.origins) for name, each in zip(names, rows.columns, strict=False)
                     ]
@@ -192,11 +199,11 @@ class _Tracer:
             case o.Expanded(uses, names) if outer:
                 origins = self._uses(uses, outer)
                 columns = [_Column(name, origins) for name in names]
-                return _Rows(columns, is_whole=bool(names), other=None if names else lambda _: origins)
+                return _Rows(columns, is_complete=bool(names), other=None if names else lambda _: origins)
             case o.Unknown(is_output=True):
-                return _Rows(is_whole=False, is_ordered=False, other=lambda _: frozenset())
+                return _Rows(is_complete=False, is_ordered=False, other=lambda _: frozenset())
         self._doubt(())
-        return _Rows(is_whole=False, is_ordered=False)
+        return _Rows(is_complete=False, is_ordered=False)
 
     def _union(self, union: o.Union, branches: list[_Rows]) -> _Rows:
         first = branches[0]
@@ -206,8 +213,10 @@ class _Tracer:
         origins = [set(each.origins) for each in first.columns]
         places = {(name or "").lower(): place for place, name in enumerate(names)}
         for rows in branches[1:]:
-            is_aligned = all(each.is_whole and each.is_ordered for each in (first, rows))
-            if not rows.is_whole or not (union.by_name or (is_aligned and len(rows.columns) == len(names))):
+            is_aligned = all(each.is_complete and each.is_ordered for each in (first, rows))
+            if not rows.is_complete or not (
+                union.by_name or (is_aligned and len(rows.columns) == len(names))
+            ):
                 self._doubt(rows.nodes)
                 if not union.by_name:
                     continue
@@ -226,9 +235,9 @@ class _Tracer:
         columns = [
             _Column(name, frozenset(own), name in spelled) for name, own in zip(names, origins, strict=True)
         ]
-        is_whole = all(each.is_whole for each in (branches if union.by_name else [first]))
+        is_complete = all(each.is_complete for each in (branches if union.by_name else [first]))
         other = None if union.by_name else first.other
-        return _Rows(columns, nodes, frozenset(conditions), is_whole, first.is_ordered, other)
+        return _Rows(columns, nodes, frozenset(conditions), is_complete, first.is_ordered, other)
 
     def _select(self, select: o.Select, scope: _Scope) -> _Rows:
         for source in select.sources:
@@ -245,7 +254,7 @@ class _Tracer:
             else:
                 starred += [(rows, item) for rows in self._star(item, scope, result)]
         scope.is_at_items = False
-        holders = [each for each in starred if not each[0].is_whole] or starred
+        holders = [each for each in starred if not each[0].is_complete] or starred
         if len(holders) == 1 and (other := holders[0][0].other):
             gone = {name.lower() for name in (*holders[0][1].without, *dict(holders[0][1].renamed))}
             result.other = lambda name: None if name.lower() in gone else other(name)
@@ -263,7 +272,7 @@ class _Tracer:
                 each for each in rows.columns if all(n.way.step != Step.AGGREGATION for n in each.origins)
             ]
             return [origin for each in plain for origin in each.origins]
-        if rows.is_whole and rows.is_ordered and 0 < ordinal.place <= len(rows.columns):
+        if rows.is_complete and rows.is_ordered and 0 < ordinal.place <= len(rows.columns):
             return rows.columns[ordinal.place - 1].origins
         return self._doubt(scope.nodes)
 
@@ -274,7 +283,7 @@ class _Tracer:
         if using is None:
             names = [each.name for each in rows.columns if each.name]
             using = tuple(name for name in names if any(each.has(name) for each in scope.shown))
-            if not all(each.is_whole for each in (*scope.shown, rows)):
+            if not all(each.is_complete for each in (*scope.shown, rows)):
                 self._doubt(scope.nodes)
         for name in using:
             left, right = self._bare(o.Column((name,), Way()), scope), self._from(rows, name)
@@ -293,7 +302,7 @@ class _Tracer:
             sources, merged = [scope.sources[star.source]], {}
         else:
             self._doubt(scope.nodes)
-            sources, merged = [_Rows(is_whole=False, is_ordered=False)], {}
+            sources, merged = [_Rows(is_complete=False, is_ordered=False)], {}
         columns = [
             each for rows in sources for each in rows.columns if (each.name or "").lower() not in merged
         ]
@@ -319,7 +328,7 @@ class _Tracer:
             if (key := (each.name or "").lower()) not in without:
                 each = replaced.get(key, each)
                 result.columns.append(_Column(renamed[key], each.origins) if key in renamed else each)
-        result.is_whole &= all(each.is_whole for each in sources)
+        result.is_complete &= all(each.is_complete for each in sources)
         result.is_ordered &= all(each.is_ordered for each in sources) and not merged
         return sources
 
@@ -332,7 +341,7 @@ class _Tracer:
             else:
                 rows = self._rows(use.relation, scope)
                 scope.nodes |= rows.nodes
-                if use.has_value and not rows.is_whole:
+                if use.has_value and not rows.is_complete:
                     self._doubt(rows.nodes)
                 values = (each.origins for each in rows.columns if use.has_value)
                 origins = rows.conditions.union(*values)
@@ -372,7 +381,7 @@ class _Tracer:
             return self._from(holders[0], name) if len(holders) == 1 else self._doubt(scope.nodes)
         if column.item is not None and column.item in scope.items:
             return scope.items[column.item]
-        holders = [each for each in scope.shown if not each.is_whole]
+        holders = [each for each in scope.shown if not each.is_complete]
         if scope.outer and not holders:
             return self._bare(o.Column(column.path, column.way, may_be_row=column.may_be_row), scope.outer)
         holders = holders or scope.shown

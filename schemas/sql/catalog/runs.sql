@@ -58,7 +58,7 @@ BEGIN
 END $$;
 
 -- A stream's later run replaces it, whatever that writes.
-CREATE FUNCTION store.outputs_to_mend(run uuid, job uuid) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION store.outputs_to_redo(run uuid, job uuid) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN CASE WHEN (SELECT is_stream FROM store.job_versions WHERE job_id = job AND id = (
                           SELECT version_id FROM store.job_version_runs WHERE (run_id, job_id) = (run, job)))

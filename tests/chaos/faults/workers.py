@@ -42,7 +42,7 @@ def kill_between_publish_and_offset(scene):
 def a_worker_joins_and_another_leaves(scene):
     revoked = scene.logged("partitions revoked")
     scene.fleet.add()
-    scene.feed_until(scene.fleet.is_whole, "the new worker to get partitions")
+    scene.feed_until(scene.fleet.is_complete, "the new worker to get partitions")
     assert scene.logged("partitions revoked") > revoked
     leaver = _freeze_a_busy_worker(scene)
     unfinished = leaver.in_flight
