@@ -6,6 +6,7 @@ from ingester.projector import names, tables
 from ingester.projector.queue import Work
 from ingester.projector.session import Session, columns, sql
 from ingester.projector.tables import FailedDescendants
+from ingester.projector.trees import load, with_ancestors
 from ingester.rules import failures as rules
 from ingester.rules.basics import ALWAYS, Id, grouped
 from ingester.rules.failures import Failure, Report, Trees, Tries
@@ -27,42 +28,36 @@ async def find_waiting(session: Session, work: Work) -> None:
         work.failures.add(id, since)
 
 
-async def project(session: Session, work: Work, ids: list[Id]) -> None:
+async def project(session: Session, work: Work, ids: list[Id], in_full: Collection[Id] = ()) -> None:
     failing = dict(map(tuple, await session.fetch("failures.failing", ids, session.horizon)))
-    runs = {each.id: each for each in await session.rows(Run, "failures.with_ancestors", list(failing))}
-    parents = filter(None, (each.parent_id for each in runs.values()))
-    stored = {
-        each[:2]: each for each in await session.rows(Failure, "failures.of_trees", [*ids, *runs, *parents])
-    }
-    if not failing and not stored:
-        await session.sync(
-            tables.FAILED_DESCENDANTS, await session.stored(tables.FAILED_DESCENDANTS, "root_id", ids), []
-        )
-        return
-    in_hand = set(ids)
+    runs = await with_ancestors(session, failing)
+    loaded = await load(session, work, ids, runs, in_full)
+    stored, in_hand = loaded.failures, set(ids)
     others = [each for each in stored.values() if each.run_id not in in_hand]
-    runs |= {
-        each.id: each
-        for each in await session.rows(Run, "failures.with_ancestors", [f.run_id for f in others])
-    }
     found = [each for each in others if each.run_id in runs] + await _described(session, work, failing, runs)
 
     trees = Trees(runs, await _tries(session, runs.values()))
     found.sort(key=lambda each: (each.run_id, each.has_failed, each.job_id))  # a run's last speaks for it
     causes, origins = trees.causes(found), trees.origins(found)
     tops = {each.run_id: trees.top(each.run_id) for each in found}
+    vouching = {(tops[id], id) for id in causes & origins}
+    if doubted := {root for root, _ in loaded.witnesses.items() - vouching}:  # by facts that are still queued
+        await project(session, work, ids, {*in_full, *doubted})
+        return
     labels = {id: rest for id, *rest in await session.fetch("failures.labels", *_labelled(trees, tops, runs))}
     failed = [(id, runs[id].until) for id in tops if runs[id].has_failed and runs[id].parent_id]
     retries = dict(map(tuple, await session.fetch("failures.retries", *columns(failed, 2))))
     rows = [
         each._replace(
             root_id=tops[each.run_id],
+            branch_id=trees.branch(each.run_id),
             root_namespace=labels[each.run_id][0],
             root_name=labels[each.run_id][1],
             is_cause=each.run_id in causes or rules.stands_alone(each, runs[each.run_id]),
             was_cause=each.run_id in causes
             or each.run_id in origins
             or rules.stands_alone(each, runs[each.run_id]),
+            is_counted=each.has_failed and tops[each.run_id] in trees.counting(each.run_id),
             retried_by=retries.get(each.run_id),
             succeeded_at=stored.get(each[:2], each).succeeded_at,
             succeeded_by=stored.get(each[:2], each).succeeded_by,
@@ -78,10 +73,12 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
         work.failures.add(each.run_id, ALWAYS)
     work.note_failures(changed)
 
-    roots = {*ids, *tops.values(), *(each.root_id for each in stored.values())}
-    counts = [FailedDescendants(id, trees.top(id), n) for id, n in trees.failed_descendants(rows).items()]
+    counts = dict(trees.failed_descendants(rows))
+    counts |= dict(map(tuple, await session.fetch("trees.counted", list(loaded.witnesses))))
     await session.sync(
-        tables.FAILED_DESCENDANTS, await session.stored(tables.FAILED_DESCENDANTS, "root_id", roots), counts
+        tables.FAILED_DESCENDANTS,
+        loaded.counts,
+        [FailedDescendants(id, trees.top(id), trees.branch(id), n) for id, n in counts.items() if n],
     )
 
 

@@ -216,6 +216,7 @@ class FieldChange(NamedTuple):
 class FailedDescendants(NamedTuple):
     run_id: Id
     root_id: Id
+    branch_id: Id
     count: int  # type: ignore[assignment]
 
 

@@ -34,10 +34,12 @@ class Failure(NamedTuple):
     job_node: Id
     # The rest depends on other runs.
     root_id: Id = b""
+    branch_id: Id = b""
     root_namespace: str = ""
     root_name: str = ""
     is_cause: bool = False
     was_cause: bool = False  # it is one, or would be but for a retry
+    is_counted: bool = False  # among the root's failed descendants
     retried_by: Id | None = None
     succeeded_at: Time | None = None
     succeeded_by: Id | None = None
@@ -127,6 +129,12 @@ class Trees:
         last = self._runs.get(chain[-1])
         return min(chain[chain.index(last.parent_id) :]) if last and last.parent_id else chain[-1]
 
+    def branch(self, run_id: Id) -> Id:
+        """The child of the top that it is, or is below. For the top, and in a ring, the top."""
+        chain, top = [run_id, *self.above(run_id)], self.top(run_id)
+        is_ring = top in self._runs and self._runs[top].parent_id is not None
+        return top if is_ring or len(chain) == 1 else chain[-2]
+
     def causes(self, failures: Iterable[Failure]) -> set[Id]:
         """Those that were not retried, and are no echo of another."""
         return self.origins(each for each in failures if not self._is_retried(each))
@@ -151,14 +159,18 @@ class Trees:
         return own - {ancestor for id in own for ancestor in self.above(id)}
 
     def failed_descendants(self, failures: Iterable[Failure]) -> Counter[Id]:
-        """A failed run whose work later ended well under the same parent is left out, with all below it."""
-        counts: Counter[Id] = Counter()
-        for id in {each.run_id for each in failures if each.has_failed}:
-            for run, parent in self._links(id):
-                if _is_after(self._tries_of(run).completed, run):
-                    break
-                counts[parent] += 1
-        return counts
+        failed = {each.run_id for each in failures if each.has_failed}
+        return Counter(ancestor for id in failed for ancestor in self.counting(id))
+
+    def counting(self, run_id: Id) -> Iterator[Id]:
+        """The runs above a failed one that count it.
+
+        A failed run whose work later ended well under the same parent is left out, with all below it.
+        """
+        for run, parent in self._links(run_id):
+            if _is_after(self._tries_of(run).completed, run):
+                return
+            yield parent
 
     def _is_retried(self, failure: Failure) -> bool:
         for run, parent_id in self._links(failure.run_id):

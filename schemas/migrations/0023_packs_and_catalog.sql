@@ -707,16 +707,18 @@ CREATE TABLE store.failed_runs (
     subject_id       uuid NOT NULL,
     job_node         uuid NOT NULL,
     root_id          uuid NOT NULL,
+    branch_id        uuid NOT NULL,  -- the child of the top that it is or is below; else the top
     root_namespace   text NOT NULL,
     root_name        text NOT NULL,
     is_cause         boolean NOT NULL,
     was_cause        boolean NOT NULL,
+    is_counted       boolean NOT NULL,  -- among the top's failed descendants
     retried_by       uuid,
     succeeded_at     timestamptz,
     succeeded_by     uuid,
     PRIMARY KEY (run_id, job_id)
 );
-CREATE INDEX failed_runs_by_root ON store.failed_runs (root_id);
+CREATE INDEX failed_runs_by_root ON store.failed_runs (root_id, branch_id);
 CREATE INDEX failed_runs_by_job ON store.failed_runs (job_node, (coalesce(succeeded_at, 'infinity')));
 CREATE INDEX failed_runs_by_subject ON store.failed_runs (subject_id, (coalesce(succeeded_at, 'infinity')));
 CREATE INDEX failed_runs_by_success ON store.failed_runs (succeeded_by) WHERE succeeded_by IS NOT NULL;
@@ -724,11 +726,12 @@ CREATE INDEX failed_runs_by_time ON store.failed_runs (failed_at) WHERE is_cause
 CREATE INDEX failed_runs_by_test ON store.failed_runs (run_id) WHERE has_failing_test;
 
 CREATE TABLE store.failed_descendants (
-    run_id  uuid PRIMARY KEY,
-    root_id uuid NOT NULL,
-    count   bigint NOT NULL
+    run_id    uuid PRIMARY KEY,
+    root_id   uuid NOT NULL,
+    branch_id uuid NOT NULL,
+    count     bigint NOT NULL
 );
-CREATE INDEX failed_descendants_by_root ON store.failed_descendants (root_id);
+CREATE INDEX failed_descendants_by_root ON store.failed_descendants (root_id, branch_id);
 
 CREATE TABLE store.missed_writes (
     run_id      uuid NOT NULL,

@@ -46,11 +46,6 @@ WITH RECURSIVE chain AS (
 )
 TABLE chain
 
--- name: of_trees
--- Those of these runs, and all that are in a tree with one of them.
-SELECT * FROM store.failed_runs
-WHERE root_id = ANY ($1::uuid[] || ARRAY(SELECT root_id FROM store.failed_runs WHERE run_id = ANY ($1)))
-
 -- name: reports
 -- Of each run, or of only one job's part of it.
 SELECT asked.id, asked.job_id, store.error_message(asked.id, asked.job_id),
