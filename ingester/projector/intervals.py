@@ -163,7 +163,9 @@ async def _store_drops(
     by_node = grouped(stored, lambda each: each.node_id)
     rows = []
     for node in nodes:
-        old, own = [each[2:] for each in by_node.get(node, ())], attempts.get(node, ())
+        old = [each[2:] for each in by_node.get(node, ())]
+        # An earlier drop may be loaded for its edges, without the writes that undid it.
+        own = [each for each in attempts.get(node, ()) if each.at >= since[node]]
         if old or any(each.output.is_drop for each in own):
             was_dropped = any(began < since[node] for began, _ in old)
             new = currency.dropped(own, since[node] if was_dropped else None)

@@ -15,7 +15,7 @@ from tests.store.relations import respell
 from tests.store.relations.build import copy, moment, table
 from tests.store.relations.compare import assert_as_modelled
 from tests.store.relations.model import History
-from tests.support.events import facet
+from tests.support.events import at, facet, job_event
 
 
 async def write_and_compare(store, dice, events, rules, *, prunes=False):
@@ -36,13 +36,13 @@ async def test_late_events_and_changing_rules(store, seed):
     await write_and_compare(store, Random(seed), site(seed), RULES)
 
 
-@pytest.mark.parametrize("seed", seeds(0))
+@pytest.mark.parametrize("seed", seeds(0, 28))
 async def test_names_that_join_and_split(store, seed):
     events = [respell.spelled_event(100 * seed + n) for n in range(30)]
     await write_and_compare(store, Random(seed), events, ["", respell.RULES, respell.OTHER_RULES])
 
 
-@pytest.mark.parametrize("seed", seeds(3))
+@pytest.mark.parametrize("seed", seeds(3, 7, 33))
 async def test_events_dated_in_the_future(store, seed):
     dice = Random(seed)
     events = [
@@ -89,6 +89,21 @@ async def test_batches_and_new_rules_that_overtake_a_backlog(store, small_passes
     await store.catch_up()
     await assert_as_from_scratch(store)
     await assert_as_modelled(store, History(site(seed), rules), ["dataset_edges", "datasets", "runs"])
+
+
+async def test_a_failure_has_an_incident_only_while_what_it_missed_is_not_temporary(store):
+    await store.write(copy("a", "f", 1, 0, "FAIL"))
+    for rules, incidents in ((RULES[1], 0), ("", 1)):
+        await respell.apply(store, rules)
+        assert await store.value("SELECT count(*) FROM lineage.incidents") == incidents
+
+
+async def test_a_drop_that_a_job_event_declared_stays_undone(store):
+    gone = table("t", lifecycleStateChange={"lifecycleStateChange": "DROP"})
+    await store.write(job_event("tidy", at(0), inputs=[table("a")], outputs=[gone]), copy("b", "t", 1, 5))
+    await store.write(copy("b", "t", 2, 10, "FAIL"))
+    assert await store.value("SELECT dropped_at FROM lineage.datasets WHERE name = 't'") is None
+    await assert_as_from_scratch(store)
 
 
 @pytest.mark.parametrize("jobs", ["xy", "yx"])

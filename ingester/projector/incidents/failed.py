@@ -18,6 +18,7 @@ async def find_more(session: Session, work: Work) -> None:
             work.episodes.setdefault(subject, set()).add(until)
     rows = await session.fetch("incidents.beside_failures", *_spans(work, work.episodes))
     moved = [(node, *sorted(times)) for node, times in work.restated.items()]
+    moved += [(node, ALWAYS, NEVER) for node in work.reflagged]  # no one waits for a temporary one
     for (subject,) in rows + await session.fetch("incidents.made_up_for", *columns(moved, 3)):
         work.episodes.setdefault(subject, set()).add(NEVER)
 
