@@ -208,7 +208,7 @@ def first_success(
     """Takes the job's next run that did the same work well, the next write of each of the run's outputs, and
     for each test that it failed, the next run that passed it."""
     if not failure.has_failed:
-        of_job = None
+        of_job, of_tables = None, ()
     if passes and all(passes):
         return min(filter(None, [of_job, max(filter(None, passes), key=_end)]), key=_end)
     return of_job or min(of_tables, key=_end, default=None)

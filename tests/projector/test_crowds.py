@@ -95,6 +95,15 @@ async def test_a_crash_that_was_fixed_hides_no_failed_test_of_the_same_job(store
     assert await ask(store, standing) == [["unique"]]
 
 
+async def test_a_models_next_write_does_not_pass_a_test_that_it_failed(store):
+    results = facet(assertions=[{"assertion": "unique", "success": False}])
+    tested = table("a") | {"inputFacets": {"dataQualityAssertions": results}}
+    model = {"job_facets": {"jobType": facet(integration="DBT", jobType="MODEL")}}
+    await store.write(copy([tested], "t", 1, 0, **model), copy("a", "t", 2, 1, **model))
+    standing = "SELECT failed_tests FROM lineage.failures('-infinity') WHERE succeeded_at IS NULL"
+    assert await ask(store, standing) == [["unique"]]
+
+
 async def test_a_prune_keeps_the_view_declared_once_the_yearly_job_and_the_streams_start(store):
     stream = {"job": "stream", "job_facets": {"jobType": facet(processingType="STREAMING")}}
     await store.write(

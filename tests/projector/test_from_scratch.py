@@ -12,7 +12,7 @@ from tests.operations.test_prune import run_prune
 from tests.projector.generate import MINUTES, RULES, seeds, shuffled_batches, site
 from tests.projector.scratch import assert_as_from_scratch
 from tests.store.relations import respell
-from tests.store.relations.build import copy, moment, table
+from tests.store.relations.build import copy, mention, moment, table
 from tests.store.relations.compare import assert_as_modelled
 from tests.store.relations.model import History
 from tests.support.events import at, facet, job_event
@@ -36,7 +36,7 @@ async def test_late_events_and_changing_rules(store, seed):
     await write_and_compare(store, Random(seed), site(seed), RULES)
 
 
-@pytest.mark.parametrize("seed", seeds(0, 28))
+@pytest.mark.parametrize("seed", seeds(0, 28, 81))
 async def test_names_that_join_and_split(store, seed):
     events = [respell.spelled_event(100 * seed + n) for n in range(30)]
     await write_and_compare(store, Random(seed), events, ["", respell.RULES, respell.OTHER_RULES])
@@ -99,8 +99,10 @@ async def test_a_failure_has_an_incident_only_while_what_it_missed_is_not_tempor
 
 
 async def test_a_drop_that_a_job_event_declared_stays_undone(store):
-    gone = table("t", lifecycleStateChange={"lifecycleStateChange": "DROP"})
-    await store.write(job_event("tidy", at(0), inputs=[table("a")], outputs=[gone]), copy("b", "t", 1, 5))
+    gone = table(
+        "t", lifecycleStateChange={"lifecycleStateChange": "DROP"}, lineage={"inputs": [mention("a")]}
+    )
+    await store.write(job_event("tidy", at(0), outputs=[gone]), copy("", "t", 1, 5))
     await store.write(copy("b", "t", 2, 10, "FAIL"))
     assert await store.value("SELECT dropped_at FROM lineage.datasets WHERE name = 't'") is None
     await assert_as_from_scratch(store)

@@ -16,12 +16,14 @@ async def find_more(session: Session, work: Work) -> None:
         for each in work.shared["tests"].values()
         if NIL not in (each.dataset_id, each.test_id)
     ]
-    sent += [(id, ALWAYS) for id in work.renamed]  # their results may have come with no run
+    renamed = [(id, ALWAYS) for id in work.names | work.renamed]  # their results may have come with no run
     # NIL has the statement sent even if there is no run.
-    rows = await session.fetch("incidents.tested", [NIL, *(work.runs & work.testing)], *columns(sent, 2))
+    rows = await session.fetch(
+        "incidents.tested", [NIL, *(work.runs & work.testing)], *columns(sent + renamed, 2)
+    )
     if work.revisits:
         rows += await session.fetch("incidents.tested_by", list(work.runs))
-    for node, since in [*rows, *((id, ALWAYS) for id in work.renamed)]:
+    for node, since in [*map(tuple, rows), *renamed]:
         work.tested.add(node, since)
     for node, since in work.nodes.items():
         if work.revisits or since == ALWAYS:

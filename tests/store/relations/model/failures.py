@@ -152,7 +152,7 @@ class Failures:
         if self.kind(part) == "TEST" or not part.has_failed or only_tested:
             passes = [self.next_pass(part, *each) for each in self.tests(part, False)]
             times += [max(passes)] if passes and all(passes) else []
-        if not times and self.kind(part) == "MODEL":
+        if not times and part.has_failed and self.kind(part) == "MODEL":
             times = [
                 write["at"]
                 for node in nodes_of(history, part.run, "output", part.job)
