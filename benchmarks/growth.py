@@ -2,10 +2,14 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import suppress
+
+import psutil
 
 from benchmarks import report
+from benchmarks.database import Database
 from benchmarks.events import Event
-from benchmarks.meter import Turn, noise
+from benchmarks.meter import Turn, cpu_seconds, noise
 from benchmarks.product import start_product
 from benchmarks.report import MB, Failed
 from benchmarks.rig import Rig
@@ -13,9 +17,35 @@ from benchmarks.topic import Topic
 
 _FLAT = 1.1  # the most that a cost may grow
 _HEADER = (
-    *("Stored before", "Events/s", "Worker µs", "Postgres µs", "Broker µs"),
+    *(
+        "Stored before",
+        "Events/s",
+        "Worker µs",
+        "Postgres µs",
+        "Of that, batches",
+        "Passes and reads",
+        "Broker µs",
+    ),
     *("Memory MB", "Peak so far MB", "Database MB", "Of that, indexes", "WAL bytes"),
 )
+
+
+class _Backends:
+    """The rest of Postgres's time is vacuum's, the checkpointer's and the like."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._seconds: dict[int, float] = {}
+
+    def since_last_time(self) -> list[float]:
+        """Seconds of CPU for batches, and on the worker's other connections."""
+        spent = {True: 0.0, False: 0.0}
+        for pid, writes in self._database.rows("backends"):
+            with suppress(psutil.NoSuchProcess):
+                now = cpu_seconds(pid)
+                spent[writes] += now - self._seconds.get(pid, 0)
+                self._seconds[pid] = now
+        return list(spent.values())
 
 
 def growth(rig: Rig, events: Iterator[Event], *, step: int) -> None:
@@ -30,10 +60,10 @@ def growth(rig: Rig, events: Iterator[Event], *, step: int) -> None:
     turns, rows = [], []
     with start_product(rig, topic) as product:
         meter, before = product.consumers.meter, product.consumers.began
-        logged = product.database.value("wal_bytes")
+        logged, backends = product.database.value("wal_bytes"), _Backends(product.database)
         for number, (marker, size) in enumerate(zip(topic.markers, sizes, strict=True)):
             product.wait_for([marker], size, is_last=marker == topic.markers[-1])
-            now = meter.read()
+            now, parts = meter.read(), [each * 1e6 / size for each in backends.since_last_time()]
             if size < step:  # the end of a file, too short to time
                 break
             stored = product.database.value("stored_bytes")
@@ -42,7 +72,7 @@ def growth(rig: Rig, events: Iterator[Event], *, step: int) -> None:
             turn = Turn.of(now - before, size, peak_bytes=meter.memory())
             before = now
             turns.append(turn)
-            figures = (number * step, turn.rate, turn.worker, turn.postgres, turn.broker)
+            figures = (number * step, turn.rate, turn.worker, turn.postgres, *parts, turn.broker)
             megabytes = (each / MB for each in (meter.memory("VmRSS"), turn.peak_bytes, stored, indexes))
             rows.append([f"{figure:,.0f}" for figure in (*figures, *megabytes, wal / size)])
             report.progress(f"After {number * step:,} stored events: {turn}")
