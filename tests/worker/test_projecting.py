@@ -4,6 +4,7 @@ import signal
 
 import psutil
 
+from ingester.worker.projector_process import ProjectorProcess
 from tests.projector.scratch import assert_as_from_scratch
 from tests.store.relations.build import copy
 from tests.support.events import dataset, facet, run_event
@@ -60,6 +61,17 @@ async def test_a_busy_workers_passes_get_a_process_that_dies_with_it_in_the_midd
         await eventually(lambda: has_ended(process), "the process to end")
     await store.catch_up()
     await assert_as_from_scratch(store)
+
+
+async def test_that_process_reaps_its_parser_when_it_is_closed(store):
+    await store.write_facts(copy("a", "b", job_facets={"sql": facet(query="select x from a")}))
+    before = set(psutil.Process().children(recursive=True))
+    process = await ProjectorProcess.start(store.settings)
+    assert await process.project()
+    started = [each for each in psutil.Process().children(recursive=True) if each not in before]
+    (parser,) = [each for each in started if each.ppid() in {other.pid for other in started}]
+    await process.close()
+    assert not parser.is_running()
 
 
 async def test_a_worker_goes_on_without_that_process(store, rig):
