@@ -34,7 +34,7 @@ from ingester.projector.annotations import edges as site_edges
 from ingester.projector.annotations import subjects
 from ingester.projector.incidents import clock, columns, failed, late, ledger, stuck, tests, writes
 from ingester.projector.queue import Subject, Work
-from ingester.projector.session import Session, raw_values, sql, use_raw_values
+from ingester.projector.session import Session, prepare_for_passes, raw_values, sql
 from ingester.projector.statements import edges as sql_edges
 from ingester.projector.statements import reading
 from ingester.rules.basics import HOUR, Id, grouped
@@ -121,7 +121,7 @@ class Backlog(NamedTuple):
 
 def database(settings: Settings) -> Database:
     """A connection for `project` and `drain`."""
-    return Database(settings, keeps_plans=True, prepare=use_raw_values)
+    return Database(settings, keeps_plans=True, prepare=prepare_for_passes)
 
 
 async def project(connection: Connection) -> bool:

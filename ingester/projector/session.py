@@ -33,6 +33,10 @@ async def use_raw_values(connection: Connection) -> None:
     """Ids as bytes and times as integers: quick, and the years 1 and 9999 do not become infinities."""
     for name, codec in _RAW.items():
         await connection.set_builtin_type_codec(name, schema="pg_catalog", codec_name=codec, format="binary")
+
+
+async def prepare_for_passes(connection: Connection) -> None:
+    await use_raw_values(connection)
     # The driver takes 10 ms to learn one type of row, and little more for all.
     # Behind a pooler, the settings that it changes for that must stay in one transaction.
     async with connection.transaction():
