@@ -66,7 +66,7 @@ async def project(session: Session, work: Work, ids: list[Id], in_full: Collecti
     ]
     changed = await session.sync(tables.FAILED_RUNS, stored.values(), rows)
     sent = work.runs | work.rechecked
-    for each in found:
+    for each in rows:
         if each.run_id in in_hand or each.job_type == TEST or not sent.isdisjoint(trees.above(each.run_id)):
             changed.append(each)
     for each in changed:

@@ -104,6 +104,9 @@ class Work:
     left_sets: set[Id] = field(default_factory=set)  # that may no longer be used
     # By subject, the successes that end or ended its changed failures; NEVER for those that stand.
     episodes: dict[Id, set[Time]] = field(default_factory=dict)
+    echoing: set[tuple[Id, Id]] = field(
+        default_factory=set
+    )  # the roots and branches of those that are no cause
     # Nodes with another state, and their last write as it was and as it is.
     restated: dict[Id, tuple[Time, Time]] = field(default_factory=dict)
     rewritten: set[Id] = field(default_factory=set)  # nodes with other writes,
@@ -116,6 +119,8 @@ class Work:
         for each in failures:
             until = NEVER if each.succeeded_at is None else each.succeeded_at
             self.episodes.setdefault(each.subject_id, set()).add(until)
+            if not each.is_cause:
+                self.echoing.add((each.root_id, each.branch_id))
 
     def touch(self, node: Id, since: Time, writer: Id | None, until: Time = NEVER) -> None:
         """A canonical job's runs into a node have changed; with no job, any may have."""

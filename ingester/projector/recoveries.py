@@ -56,7 +56,7 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
         ]
         waits_until = until if key in tests else None
         missed += [
-            MissedWrite(*key, node, True, each.failed_at, waits_until, each.is_cause)
+            MissedWrite(*key, node, True, each.failed_at, waits_until, each.is_cause, own["tests"])
             for node in own["tested"]
         ]
     await session.sync(tables.FAILED_RUNS, stored, rows)

@@ -228,6 +228,7 @@ class MissedWrite(NamedTuple):
     since: Time
     waits_until: Time | None
     is_cause: bool
+    failed_tests: list[int] | None = None
 
 
 DEFERRED = Table("deferred", Deferred, key=2)

@@ -42,7 +42,7 @@ _KEEP_UNWANTED = 3600  # where this worker has the stream off, and another may h
 class IncidentStream:
     def __init__(self, settings: Settings, admin: Admin) -> None:
         self._settings, self._admin, self._topic = settings, admin, settings.incidents_topic
-        self._database = Database(settings)
+        self._database = Database(settings, keeps_plans=True)
         self._lease = Lease(settings, self._database, "incident stream")
         self._formats = Formats(settings, registry_for(settings, patient=False))
         self._publisher: Publisher | None = None

@@ -741,6 +741,7 @@ CREATE TABLE store.missed_writes (
     since       timestamptz NOT NULL,
     waits_until timestamptz,
     is_cause    boolean NOT NULL,
+    failed_tests bigint[],  -- where it is tested, all that the run failed
     PRIMARY KEY (run_id, job_id, node_id, is_tested)
 );
 CREATE INDEX missed_writes_by_node ON store.missed_writes (node_id, is_tested, since, run_id, job_id);

@@ -16,7 +16,7 @@ async def find_more(session: Session, work: Work) -> None:
     if work.revisits:  # the job may have been hidden or shown
         for subject, until in await session.fetch("incidents.episodes_of", list(work.runs)):
             work.episodes.setdefault(subject, set()).add(until)
-    rows = await session.fetch("incidents.beside_failures", *_spans(work, work.episodes))
+    rows = await session.fetch("incidents.beside_failures", *columns(work.echoing, 2))
     moved = [(node, *sorted(times)) for node, times in work.restated.items()]
     moved += [(node, ALWAYS, NEVER) for node in work.reflagged]  # no one waits for a temporary one
     for (subject,) in rows + await session.fetch("incidents.made_up_for", *columns(moved, 3)):

@@ -18,8 +18,7 @@ FROM (SELECT false, *, NULL::bigint[] FROM unnest($4::uuid[], $5::timestamptz[],
       FROM unnest($7::uuid[], $8::timestamptz[], $9::timestamptz[], $10::text[]) AS tested (id, since, until, passed)
       OFFSET 0) AS node (is_tested, id, since, until, passed)
 JOIN store.missed_writes m ON m.node_id = node.id AND m.waits_until >= node.since AND m.is_tested = node.is_tested AND m.since <= node.until
-WHERE NOT m.is_tested OR m.waits_until < 'infinity'
-   OR (SELECT true FROM store.run_datasets u WHERE u.run_id = m.run_id AND u.failed_tests && node.passed LIMIT 1)
+WHERE NOT m.is_tested OR m.waits_until < 'infinity' OR m.failed_tests && node.passed
 UNION
 SELECT run_id, '-infinity' FROM store.failed_runs WHERE succeeded_by = ANY ($11)
 
@@ -196,5 +195,6 @@ SELECT f.run_id, f.job_id, store.outputs_of(f.run_id, f.job_id) AS outputs,
                AND ARRAY(SELECT node_id FROM store.run_nodes WHERE run_id = skipped.run_id AND NOT is_output)
                 && ARRAY(SELECT node_id FROM store.run_nodes WHERE run_id = f.run_id AND NOT is_output)) AS skipped,
        ARRAY(SELECT DISTINCT coalesce(n.node_id, u.dataset_id) FROM store.run_datasets u LEFT JOIN store.nodes n USING (dataset_id)
-             WHERE (u.run_id, u.job_id) = (f.run_id, f.job_id) AND u.failed_tests IS NOT NULL) AS tested
+             WHERE (u.run_id, u.job_id) = (f.run_id, f.job_id) AND u.failed_tests IS NOT NULL) AS tested,
+       ARRAY(SELECT DISTINCT unnest(u.failed_tests) FROM store.run_datasets u WHERE (u.run_id, u.job_id) = (f.run_id, f.job_id) ORDER BY 1) AS tests
 FROM store.failed_runs f WHERE f.run_id = ANY ($1)

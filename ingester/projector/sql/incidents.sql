@@ -32,12 +32,8 @@ WHERE (SELECT true FROM store.incidents WHERE kind = 'late' AND closed_at IS NUL
   AND (SELECT kind = 'late' FROM store.incidents WHERE id = incident_id)
 
 -- name: beside_failures
--- The causes that stand in a branch with these failures, or below one at the top, since one above them may have begun or ceased to stand.
-SELECT DISTINCT cause.subject_id FROM (
-    SELECT DISTINCT root_id, branch_id FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS subject (id, since, until)
-    CROSS JOIN LATERAL (SELECT * FROM store.failed_runs
-                        WHERE subject_id = subject.id AND coalesce(succeeded_at, 'infinity') BETWEEN since AND until OFFSET 0) f
-    WHERE NOT is_cause) AS tree
+-- The causes that stand in these branches, or below these tops, since a failure above them may have begun or ceased to stand.
+SELECT DISTINCT cause.subject_id FROM unnest($1::uuid[], $2::uuid[]) AS tree (root_id, branch_id)
 CROSS JOIN LATERAL (SELECT * FROM store.failed_runs WHERE (root_id, branch_id) = (tree.root_id, tree.branch_id)
                     UNION ALL
                     SELECT * FROM store.failed_runs WHERE root_id = tree.root_id AND tree.branch_id = tree.root_id) AS cause

@@ -447,6 +447,7 @@ CREATE TABLE store.missed_writes (
     since       timestamptz NOT NULL,
     waits_until timestamptz,  -- where a write or passed test of the node counts as the run's success: its time, or infinity
     is_cause    boolean NOT NULL,  -- the run's
+    failed_tests bigint[],  -- where it is tested, all that the run failed
     PRIMARY KEY (run_id, job_id, node_id, is_tested)
 );
 CREATE INDEX missed_writes_by_node ON store.missed_writes (node_id, is_tested, since, run_id, job_id);
