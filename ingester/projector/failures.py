@@ -18,6 +18,7 @@ async def find_waiting(session: Session, work: Work) -> None:
     """Adds the failures that other runs bear on: by a later test result, a success, or a write."""
     for (id,) in await session.connection.fetch(sql("failures.retested")):
         work.trees.add(id)
+        work.rechecked.add(id)  # the statements below it may echo it
     asked = [
         column
         for since in (work.successes, work.edges, work.passes)

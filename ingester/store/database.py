@@ -124,6 +124,10 @@ class Database:
             watching = asyncio.create_task(watch())
             try:
                 return await work(connection)
+            except asyncpg.InterfaceError:  # from the rollback of an outer transaction
+                if last_deadline.expired():
+                    raise TimeoutError from None
+                raise
             finally:
                 watching.cancel()
 

@@ -79,6 +79,21 @@ async def test_a_run_that_has_not_failed_names_another_parent(store, any_size, f
     await assert_as_from_scratch(store)
 
 
+async def test_a_statement_is_a_cause_once_the_top_that_it_echoed_has_its_test_passed(store, any_size):
+    def tested(run, minute, type, success):
+        results = facet(assertions=[{"assertion": "unique", "name": "unique", "success": success}])
+        return copy([table("a") | {"inputFacets": {"dataQualityAssertions": results}}], "", run, minute, type)
+
+    statement = below(1, 2, 1, "FAIL", "query")
+    statement["job"]["facets"] = {"jobType": facet(integration="DBT", jobType="SQL")}
+    top = tested(1, 0, "START", True), tested(1, 2, "COMPLETE", False)
+    await store.write(*top, statement, below(1, 3, 1, "FAIL", "other"))
+    assert await store.value("SELECT count(*) FROM store.failed_runs WHERE is_cause") == 1
+    await store.write(tested(4, 5, "COMPLETE", True))
+    assert await store.value("SELECT count(*) FROM store.failed_runs WHERE is_cause") == 2
+    await assert_as_from_scratch(store)
+
+
 async def test_a_failure_under_a_long_lived_parent_does_not_look_at_all_the_others(store, monkeypatch):
     def query(run, type):
         return below(1, run, run // 10, type, f"query {run % 300}")

@@ -54,7 +54,7 @@ async def test_a_slow_write_is_told_from_an_outage_behind_a_silent_host(
 
 
 @pytest.mark.parametrize("depth", [1, 2])
-async def test_a_connection_that_falls_silent_in_a_transaction_is_given_up(database_url, depth):
+async def test_a_connection_that_falls_silent_in_a_transaction_is_given_up(database_url, caplog, depth):
     tries, address = [], urlsplit(database_url)
 
     async def work(connection):
@@ -71,6 +71,7 @@ async def test_a_connection_that_falls_silent_in_a_transaction_is_given_up(datab
         with closing(Database(Settings(database_url=url, database_timeout=0.3))) as database:
             assert await database.call(work) == 1
     assert len(tries) == 2
+    assert "no answer in time" in caplog.text
 
 
 async def test_long_work_is_not_thrown_away_between_two_of_its_statements(database_url, caplog):

@@ -34,7 +34,7 @@ CREATE TABLE store.sql_outputs (
     basis       uuid,             -- a hash of the schemas with which it gave the rest
     column_set  uuid,
     fields      text[],           -- that it writes
-    is_complete    boolean NOT NULL, -- it creates the dataset, with just those
+    is_complete boolean NOT NULL, -- it creates the dataset, with just those
     PRIMARY KEY (version_id, target_id)
 );
 CREATE INDEX sql_outputs_by_node ON store.sql_outputs (node_id);
