@@ -104,9 +104,8 @@ class Work:
     left_sets: set[Id] = field(default_factory=set)  # that may no longer be used
     # By subject, the successes that end or ended its changed failures; NEVER for those that stand.
     episodes: dict[Id, set[Time]] = field(default_factory=dict)
-    echoing: set[tuple[Id, Id]] = field(
-        default_factory=set
-    )  # the roots and branches of those that are no cause
+    # The roots and branches of the changed failures that are no cause.
+    echoing: set[tuple[Id, Id]] = field(default_factory=set)
     # Nodes with another state, and their last write as it was and as it is.
     restated: dict[Id, tuple[Time, Time]] = field(default_factory=dict)
     rewritten: set[Id] = field(default_factory=set)  # nodes with other writes,

@@ -33,9 +33,6 @@ SELECT asked.id, asked.scheme, outline,
 FROM unnest($1::uuid[], $2::text[]) AS asked (id, scheme)
 LEFT JOIN store.statements s ON (s.id, s.scheme, catalog_version) = (asked.id, asked.scheme, $3)
 
--- name: payloads
-SELECT payload FROM store.stored_events($1, $2)
-
 -- name: wait
 -- None waits from before its event came, or a run that is woken again and again would hand its age on to new ones.
 INSERT INTO store.unread_statements (id, scheme, event_id, run_id, seen_at, queued_at)

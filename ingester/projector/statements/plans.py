@@ -84,8 +84,8 @@ async def _outlines(
 
 async def _read(session: Session, work: Work, events: Mapping[Key, Id]) -> dict[Key, bytes]:
     """Takes an event that has each statement."""
-    payloads = await session.fetch("statements.payloads", list(events.values()), reading.MOST_BYTES)
-    wanted = [reading.Wanted(*key, payload) for key, (payload,) in zip(events, payloads, strict=False)]
+    payloads = await session.fetch("shared.events", list(events.values()), reading.MOST_BYTES)
+    wanted = [reading.Wanted(*key, payload) for key, (_, payload) in zip(events, payloads, strict=False)]
     read = {each[:2]: each.outline for each in await reading.parse_quickly(work, wanted) if each.outline}
     await session.sync(STATEMENTS, [], [Statement(*key, CATALOG_VERSION, each) for key, each in read.items()])
     return read
