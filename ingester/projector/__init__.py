@@ -90,6 +90,7 @@ _STAGES = (
     Stage("renames", "node", renames.project, lambda work: work.reshaped),
     Stage("failures", "run", failures.project, lambda work: work.trees, find_more=failures.find_waiting),
     Stage("recoveries", "run", recoveries.project, lambda work: work.failures),
+    Stage("failing jobs", "job", recoveries.note_jobs, lambda work: work.failing_jobs),
     Stage("failed", "episodes", failed.project, lambda work: work.episodes, find_more=failed.find_more),
     Stage("failed tests", "node", tests.project, lambda work: work.tested, find_more=tests.find_more),
     Stage("lost columns", "node", columns.project, lambda work: work.refielded, find_more=columns.find_more),

@@ -58,6 +58,7 @@ async def keep(session: Session, work: Work, nodes: list[Id], typed: Mapping[Id,
     old_sets = await session.stored(tables.OUTPUT_COLUMNS, "set_id", new_sets)
     await session.sync(tables.OUTPUT_COLUMNS, old_sets, [each for own in new_sets.values() for each in own])
     changed = await session.sync(tables.OUTPUTS, stored, rows)
-    for each in changed:
-        work.recolumned.add(each.node_id, each.first_seen)
     work.left_sets.update(each.column_set for each in changed if each.column_set)
+    for was, now in zip(stored, rows, strict=True):
+        for set_id in filter(None, {was.column_set} ^ {now.column_set}):
+            work.column_sets.add(set_id, now.first_seen)

@@ -11,7 +11,10 @@ from ingester.rules.basics import ALWAYS, NEVER, Id, Interval, grouped, spliced
 async def project(session: Session, work: Work, nodes: list[Id]) -> None:
     since, temporary = await _affected(session, work, nodes)
     onward = await session.fetch("intervals.onward", list(since), list(since.values()))
-    around = await session.stored(tables.NODE_INTERVALS, "node_id", {*since, *(row[1] for row in onward)})
+    reach = Since(since)
+    for source, target, _, _ in onward:
+        reach.add(target, since[source])
+    around = await session.rows(NodeInterval, "intervals.drops_and_dead_ends", *columns(reach.items(), 2))
     by_kind = grouped(around, lambda each: each[:2])
 
     def stored(node: Id, *, is_dead_end: bool) -> list[Interval]:

@@ -16,6 +16,7 @@ from ingester.rules.outcomes import Run
 
 async def find_waiting(session: Session, work: Work) -> None:
     """Adds the failures that other runs bear on: by a later test result, a success, or a write."""
+    await session.execute("failures.forget_jobs", list(work.successes))
     for (id,) in await session.connection.fetch(sql("failures.retested")):
         work.trees.add(id)
         work.rechecked.add(id)  # the statements below it may echo it
@@ -24,8 +25,9 @@ async def find_waiting(session: Session, work: Work) -> None:
         for since in (work.successes, work.edges, work.passes)
         for column in (list(since), list(since.values()), list(map(since.until, since)))
     ]
-    passed = [f"{{{','.join(map(str, work.passed_tests[node]))}}}" for node in work.passes]
-    for id, since in await session.connection.fetch(sql("failures.waiting"), *asked, passed, list(work.runs)):
+    passed = [(node, test, since) for node, since in work.passes.items() for test in work.passed_tests[node]]
+    waiting = await session.connection.fetch(sql("failures.waiting"), *asked, list(work.runs))
+    for id, since in waiting + await session.fetch("failures.waiting_for_tests", *columns(passed, 3)):
         work.failures.add(id, since)
 
 

@@ -97,6 +97,7 @@ class Work:
     passes: Since = field(default_factory=Since)  # nodes that have passed a test,
     passed_tests: dict[Id, set[int]] = field(default_factory=dict)  # and which
     failures: Since = field(default_factory=Since)  # whose recovery or missed writes may have changed
+    failing_jobs: set[Id] = field(default_factory=set)  # canonical ones with other failures
     missed: set[Id] = field(default_factory=set)  # nodes that some failure should or should not have written
     reflagged: set[Id] = field(default_factory=set)  # nodes that became or ceased to be views or temporary
     # By node and source set, the outputs that became or ceased to be current.
@@ -111,13 +112,15 @@ class Work:
     rewritten: set[Id] = field(default_factory=set)  # nodes with other writes,
     recounted: Since = field(default_factory=Since)  # and those of which some have a row count
     refielded: Since = field(default_factory=Since)  # nodes with other changes of fields, or readers of those
-    recolumned: Since = field(default_factory=Since)  # nodes with other column edges, or other dead ends
+    recolumned: Since = field(default_factory=Since)  # nodes with other carried columns, or other dead ends
+    column_sets: Since = field(default_factory=Since)  # that an output has gained or lost
     tested: Since = field(default_factory=Since)  # nodes with other results of tests
 
     def note_failures(self, failures: Iterable[Failure]) -> None:
         for each in failures:
             until = NEVER if each.succeeded_at is None else each.succeeded_at
             self.episodes.setdefault(each.subject_id, set()).add(until)
+            self.failing_jobs.add(each.job_node)
             if not each.is_cause:
                 self.echoing.add((each.root_id, each.branch_id))
 

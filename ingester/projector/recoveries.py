@@ -18,13 +18,14 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     stored = await session.stored(tables.FAILED_RUNS, "run_id", ids)
     named = {row[:2]: row for row in await session.fetch("failures.missed", ids)}
     of_jobs = await _next_successes(
-        session, work, stored, {key: row["outputs"] for key, row in named.items()}
+        session,
+        work,
+        [each for each in stored if each.has_failed],
+        {key: row["outputs"] for key, row in named.items()},
     )
-    of_tables = await _each_ones(
-        session, "failures.next_writes", filter(rules.is_judged_by_its_tables, stored)
-    )
+    of_tables = await _next_writes(session, filter(rules.is_judged_by_its_tables, stored))
     tests = {e[:2]: e for e in stored if rules.is_judged_by_its_tests(e, named[e[:2]]["outputs"])}
-    passes = await _each_ones(session, "failures.next_passes", tests.values())
+    passes = await _next_passes(session, tests)
     jobs = {each.job_id for each in stored if not named[each[:2]]["unfinished"]}
     usual = dict(map(tuple, await session.fetch("failures.usual_outputs", list(jobs))))
     silent = [e for e in stored if e.is_cause and not (named[e[:2]]["unfinished"] or usual[e.job_id])]
@@ -37,8 +38,7 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     rows, missed = [], []
     for each in stored:
         key, own = each[:2], named[each[:2]]
-        writes = list(filter(None, of_tables.get(key, ())))
-        success = rules.first_success(each, of_jobs.get(key), writes, passes.get(key, ()))
+        success = rules.first_success(each, of_jobs.get(key), of_tables.get(key, ()), passes.get(key, ()))
         row = each._replace(
             succeeded_at=success.ended_at if success else None,
             succeeded_by=success.run_id if success else None,
@@ -64,6 +64,10 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
     old = await session.stored(tables.MISSED_WRITES, "run_id", ids)
     await session.sync(tables.MISSED_WRITES, old, missed)
     work.missed.update(each.node_id for each in [*old, *missed])
+
+
+async def note_jobs(session: Session, work: Work, jobs: list[Id]) -> None:
+    await session.execute("failures.note_jobs", jobs)
 
 
 async def _usually_written_below(session: Session, failures: list[Failure]) -> dict[_Key, set[Id]]:
@@ -109,11 +113,26 @@ async def _next_successes(
     }
 
 
-async def _each_ones(
-    session: Session, statement: str, failures: Iterable[Failure]
+async def _next_writes(session: Session, failures: Iterable[Failure]) -> dict[_Key, list[Success]]:
+    asked = columns(((*each[:2], each.failed_at) for each in failures), 3)
+    rows = grouped(await session.fetch("failures.next_writes", *asked), lambda row: row[:2])
+    return {key: [Success(*row[2:]) for row in own] for key, own in rows.items()}
+
+
+async def _next_passes(
+    session: Session, failures: Mapping[_Key, Failure]
 ) -> dict[_Key, list[Success | None]]:
-    rows = await session.fetch(statement, *columns(((*each[:2], each.failed_at) for each in failures), 3))
-    return {
-        key: [Success(*row[2:]) if row[3] else None for row in own]
-        for key, own in grouped(rows, lambda row: row[:2]).items()
-    }
+    """For each test of a dataset that a run failed, the next run that passed it, from one search."""
+    rows = await session.fetch("failures.tests", *columns(failures, 2))
+    by_test = grouped(rows, lambda row: row[2:])
+    times = {test: [failures[row[:2]].failed_at for row in own] for test, own in by_test.items()}
+    spans = columns(((*test, min(own), max(own)) for test, own in times.items()), 4)
+    passes = grouped(await session.fetch("failures.passes", *spans), lambda row: row[:2])
+    found: dict[_Key, list[Success | None]] = {}
+    for test, own in by_test.items():
+        later = sorted(row[2:] for row in passes.get(test, ()))
+        for row, at in zip(own, times[test], strict=True):
+            ahead = (later[place] for place in range(bisect_left(later, (at,)), len(later)))
+            first = next((Success(began, run, end) for _, run, end, began in ahead if began >= at), None)
+            found.setdefault(row[:2], []).append(first)
+    return found

@@ -6,6 +6,7 @@ import pytest
 
 from ingester.rules.incidents import volume
 from tests.incidents.support import affected, changes, closed_ones, open_ones
+from tests.operations.test_prune import run_prune
 from tests.projector.generate import seeds
 from tests.projector.scratch import assert_as_from_scratch
 from tests.projector.sent import tell
@@ -96,6 +97,33 @@ async def test_tests_that_fail_together_are_one_incident_until_each_passes(store
 async def test_a_test_that_only_warns_is_none(store):
     await tell(store, checked(1, 0, "warn", unique=False))
     assert await ask(store, "TABLE lineage.incidents") == []
+
+
+async def test_a_late_pass_splits_a_tests_failures_where_it_ran(store):
+    await store.write(*(checked(n, n, unique=False) for n in (1, 2, 3, 5, 6)))
+    await store.write(checked(4, 4, unique=True))
+    told = "SELECT opened_at, closed_at, run_id::text FROM lineage.incidents ORDER BY 1"
+    assert await ask(store, told) == [(moment(1), moment(4), run_id(3)), (moment(5), None, run_id(6))]
+
+
+@pytest.mark.parametrize("seed", seeds(1, 2))
+async def test_tests_that_fail_and_pass_in_runs_that_overlap(store, seed):
+    dice, events = Random(seed), []
+    for n in range(1, 41):
+        odds = {"unique": 0.5, "filled": 0.1, "fresh": 0.8}
+        results = {name: dice.random() < odds[name] for name in dice.sample(sorted(odds), dice.randint(1, 3))}
+        events.append(
+            checked(n, 5 + n + dice.choice([0, 0, 3]), dice.choice(["error"] * 9 + ["warn"]), **results)
+        )
+        if dice.random() < 0.5:
+            events.append(copy("t", "", n, 5 + n - dice.choice([0, 1, 4]), "START", job="check"))
+    order = sorted(range(len(events)), key=lambda n: n + dice.choice([0, 0, 0, 3, 20]))
+    for start in range(0, len(order), 2):
+        await store.write(*(events[n] for n in order[start : start + 2]))
+        await assert_as_from_scratch(store)
+    assert await closed_ones(store)
+    await run_prune(store, moment(25))
+    await assert_as_from_scratch(store)
 
 
 async def lose_phone(store, *more):

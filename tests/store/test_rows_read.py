@@ -1,17 +1,18 @@
 """A pass reads what its change touches. Each test has a new database, since plans follow its statistics."""
 
 from ingester import projector
-from tests.incidents.support import closed_ones
-from tests.incidents.test_from_events import flapping
+from tests.incidents.support import closed_ones, open_ones
+from tests.incidents.test_from_events import checked, flapping
 from tests.store.relations.build import ask, copy, moment
 from tests.store.relations.respell import apply
 from tests.support.events import facet
 
 
 async def rows_read(store, *events):
-    """By the passes that they cause, in the tables that have a row for each run."""
+    """By the passes that they cause, in the tables that have a row for each run or change."""
     counted = """SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
-                 WHERE relname IN ('runs', 'job_version_runs', 'ruled_successes', 'failed_runs')"""
+                 WHERE relname = ANY ('{runs, job_version_runs, ruled_successes, failed_runs, run_datasets,
+                                        field_changes, column_gaps, test_streaks, incidents}')"""
 
     async def count(connection):
         async with connection.transaction(isolation="repeatable_read"):
@@ -52,3 +53,26 @@ async def test_a_column_that_comes_and_goes_does_not_cost_its_history(store):
     await store.write(*(event for day in range(1, 200) for event in flapping(day)))
     assert 0 < await rows_read(store, *flapping(200)) < 100
     assert len(await closed_ones(store)) == 100
+
+
+async def test_a_test_that_never_passes_does_not_cost_its_history(store):
+    await store.write(*(checked(n, n, unique=False, fresh=n % 2 > 0) for n in range(1, 600)))
+    assert 0 < await rows_read(store, checked(600, 600, unique=False, fresh=True)) < 200
+    assert await open_ones(store, "message, opened_at") == [("A test failed: unique", moment(1))]
+    assert len(await closed_ones(store)) == 299
+
+    assert await rows_read(store, checked(601, 601, unique=True)) < 600 * 50  # each failure, not each pair
+    assert await ask(store, "SELECT DISTINCT succeeded_at FROM store.failed_runs") == [moment(601)]
+
+
+async def test_a_job_that_keeps_failing_does_not_cost_its_history(store):
+    await store.write(copy("", "", 1, 0), *(copy("", "", n, n, "FAIL") for n in range(2, 600)))
+    assert 0 < await rows_read(store, copy("", "", 600, 600, "FAIL")) < 200
+    assert await open_ones(store, "kind, opened_at") == [("failed", moment(2))]
+
+
+async def test_a_late_success_is_found_among_the_failures_of_a_job_that_had_none(store):
+    await store.write(*(copy("", "", n, n, "FAIL") for n in (1, 2, 4, 5)))
+    assert await open_ones(store) == []
+    await store.write(copy("", "", 3, 3))
+    assert await open_ones(store, "opened_at") == [moment(4)]

@@ -5,9 +5,10 @@ from ingester.projector.incidents import ledger, tables
 from ingester.projector.incidents.tables import ColumnWatcher
 from ingester.projector.queue import Since, Work
 from ingester.projector.session import Session, columns
-from ingester.rules.basics import ALWAYS, Id, grouped
+from ingester.rules.basics import ALWAYS, NEVER, Id, grouped
 from ingester.rules.incidents import columns as rules
-from ingester.rules.incidents.columns import Change, Gone, Reader
+from ingester.rules.incidents.columns import Change, Gap, Reader
+from ingester.rules.schemas import Store
 
 
 async def find_more(session: Session, work: Work) -> None:
@@ -17,46 +18,66 @@ async def find_more(session: Session, work: Work) -> None:
     changed = [(node, at, node in work.reshaped or node in work.recolumned) for node, at in since.items()]
     turned = [(source_set, since.get(node, ALWAYS)) for node, source_set in work.rewired]
     sources = await session.fetch("incidents.watched_sources", *columns(changed, 3))
-    for node, at in sources + await session.fetch("incidents.rewired_sources", *columns(turned, 2)):
+    sources += await session.fetch("incidents.rewired_sources", *columns(turned, 2))
+    sources += await session.fetch("incidents.read_sources", *columns(work.column_sets.items(), 2))
+    for node, at in sources:
         work.refielded.add(node, at)
     work.refielded.update((node, at) for node, at in since.items() if at == ALWAYS)
 
 
 async def project(session: Session, work: Work, nodes: list[Id]) -> None:
-    """Leaves alone the writes whose columns were all back before the change, so that a column which comes and
-    goes every day costs no more after a year."""
-    changes = grouped(await session.fetch("incidents.changes", nodes), lambda row: row[0])
-    stores = await names.stores(session, changes)
-    gone: list[tuple[Id, Gone]] = []
-    watched: set[tuple[Id, Gone]] = set()
-    for node, store in stores.items():
-        own = list(rules.gone((Change(*row[1:]) for row in changes[node]), store.key))
-        last = {store.key(each.change.field): each for each in own}.values()
-        doubted = [*last, *(each for each in own if each.until >= work.refielded[node])]
-        times = {each.change.changed_at for each in doubted}
-        gone += [(node, each) for each in own if each.change.changed_at in times]
-        watched.update((node, each) for each in last)
+    """Skips the gaps that ended before the change, or a column that comes and goes would cost ever more."""
+    since = work.refielded
+    old, new, stores = await _store_gaps(session, nodes, since)
+    doubted = {each.incident_id for each in [*old, *new] if each.until >= since[each.node_id]}
+    gaps = await session.stored(tables.COLUMN_GAPS, "incident_id", doubted)
+    afresh = {node: ALWAYS for node in nodes if since[node] == ALWAYS}
+    changed = afresh.keys() | {each.node_id for each in [*old, *new] if each.incident_id in doubted}
+    gaps = list({*gaps, *(each for each in new if each.next_at == NEVER and each.node_id in changed)})
 
-    asked = [(n, c.change.field, stores[n].ignores_case, c.change.changed_at, c.until) for n, c in gone]
-    readers: dict[Id, dict[Gone, list[Reader]]] = {}
-    watchers = []
-    for place, *row in await session.fetch("incidents.readers", *columns(asked, 5)):
-        (node, column), reader = gone[place - 1], Reader(*row)
-        readers.setdefault(node, {}).setdefault(column, []).append(reader)
-        if (node, column) in watched:  # which covers the times before it
-            until = rules.matters_until(column, reader)
-            watchers += [ColumnWatcher(id, node, until) for id in (reader.node_id, reader.moved_to) if id]
-    old = await session.stored(tables.COLUMN_WATCHERS, "source_id", nodes)
-    await session.sync(tables.COLUMN_WATCHERS, old, sorted(watchers))  # of several, the latest is kept
+    readers = await _readers(session, gaps, stores)
+    watchers = sorted(  # of several, the latest is kept
+        ColumnWatcher(id, gap.node_id, rules.matters_until(gap, reader))
+        for gap, reader in readers
+        if gap.next_at == NEVER  # which covers the column's earlier gaps
+        for id in (reader.node_id, reader.moved_to)
+        if id
+    )
+    watched = await session.stored(tables.COLUMN_WATCHERS, "source_id", changed)
+    await session.sync(tables.COLUMN_WATCHERS, watched, watchers)
 
-    writes = {(node, each.change.changed_at) for node, each in gone}
-    since = Since({node: work.refielded[node] for node in nodes})
-    for node, at in writes:
-        since.add(node, at)
-    stored = [
-        each
-        for each in await ledger.stored(session, "column_removed", since)
-        if each.began_at >= work.refielded[each.subject_id] or (each.subject_id, each.began_at) in writes
-    ]
-    found = [each for node, own in readers.items() for each in rules.incidents(node, own)]
+    stored = await session.stored(tables.INCIDENTS, "id", doubted)
+    stored += await ledger.stored(session, "column_removed", afresh)
+    found = rules.incidents(each for each in readers if each[0].incident_id in doubted)
     await ledger.replace(session, stored, found, is_repair=work.repairs)
+
+
+async def _readers(session: Session, gaps: list[Gap], stores: dict[Id, Store]) -> list[tuple[Gap, Reader]]:
+    """A job with dated targets is a reader for each, and those all moved on at once."""
+    asked = [(e.node_id, e.field, stores[e.node_id].ignores_case, e.changed_at, e.until) for e in gaps]
+    found = [
+        (gaps[row[0] - 1], row[1:6], (*asked[row[0] - 1][3:], *row[6:]))
+        for row in await session.fetch("incidents.readers", *columns(asked, 5))
+    ]
+    alike = list({search for _, _, search in found})
+    moves = {alike[row[0] - 1]: row[1:] for row in await session.fetch("incidents.moves", *columns(alike, 7))}
+    return [(gap, Reader(*own, *moves.get(search, ()))) for gap, own, search in found]
+
+
+async def _store_gaps(
+    session: Session, nodes: list[Id], since: Since
+) -> tuple[list[Gap], list[Gap], dict[Id, Store]]:
+    """Returns those from each column's last before the change on, as they were and as they are."""
+    window = nodes, [since[node] for node in nodes]
+    old = await session.rows(Gap, "incidents.gaps", *window)
+    changes = grouped(await session.fetch("incidents.changes", *window), lambda row: row[0])
+    by_node = grouped(old, lambda each: each.node_id)
+    stores = await names.stores(session, by_node.keys() | changes)
+    new = [
+        each
+        for node, store in stores.items()
+        for own in [[Change(*row[1:]) for row in changes.get(node, ())]]
+        for each in rules.gaps(node, by_node.get(node, ()), since[node], own, store.key)
+    ]
+    await session.sync(tables.COLUMN_GAPS, old, new)
+    return old, new, stores

@@ -1,13 +1,16 @@
 """Works out the incidents of each node whose tests have new results."""
 
+from collections.abc import Mapping
+from itertools import chain
+from operator import itemgetter
+
 from ingester.model.shared import time_of
-from ingester.projector.incidents import ledger
+from ingester.projector.incidents import ledger, tables
 from ingester.projector.queue import Work
 from ingester.projector.session import Session, columns
-from ingester.rules.basics import ALWAYS, NIL, Id, grouped
-from ingester.rules.incidents import Incident
+from ingester.rules.basics import ALWAYS, NIL, Id, Time, grouped
 from ingester.rules.incidents import tests as rules
-from ingester.rules.incidents.tests import Result
+from ingester.rules.incidents.tests import Result, Streak
 
 
 async def find_more(session: Session, work: Work) -> None:
@@ -31,22 +34,45 @@ async def find_more(session: Session, work: Work) -> None:
 
 
 async def project(session: Session, work: Work, nodes: list[Id]) -> None:
-    stored = await ledger.stored(session, "test_failed", dict.fromkeys(nodes, ALWAYS))
-    by_node = grouped(stored, lambda each: each.subject_id)
-    since = {node: rules.window(by_node.get(node, ()), work.tested[node]) for node in nodes}
-    stored = [each for each in stored if each.began_at >= since[each.subject_id]]
+    """Goes on from the streaks as they were at each change, or a failing test would cost ever more."""
+    since = {node: work.tested[node] for node in nodes}
+    stored = await ledger.stored(session, "test_failed", since)
+    old = await session.rows(Streak, "incidents.streaks", nodes, list(since.values()))
     failing = await session.fetch("incidents.with_failed_tests", nodes, list(since.values()))
-    troubled = [id for (id,) in failing]
+    troubled = {*(id for (id,) in failing), *(e.node_id for e in old), *(e.subject_id for e in stored)}
+    rows = await session.fetch("incidents.latest_tests", list(troubled))
+    latest = {node: [Result(*row[2:]) for row in own] for node, own in grouped(rows, itemgetter(0)).items()}
+    names = {node: {row[-1]: row[1] for row in own} for node, own in grouped(rows, itemgetter(0)).items()}
 
-    rows = await session.fetch(
-        "incidents.test_history", troubled, [since[n] for n in troubled], session.horizon
-    )
-    history = grouped(rows, lambda row: row[0])
-    found: list[Incident] = []
-    for node, latest in grouped(
-        await session.fetch("incidents.latest_tests", troubled), lambda r: r[0]
-    ).items():
-        names = {row[-1]: row[1] for row in latest}
-        earlier = [Result(*row[1:]) for row in history.get(node, ())]
-        found += rules.incidents(node, earlier, [Result(*row[2:]) for row in latest], names)
-    await ledger.replace(session, stored, found, is_repair=work.repairs)
+    history = await _history(session, old, {node: since[node] for node in troubled})
+    new = {node: list(rules.streaks(node, history.get(node, ()), own)) for node, own in latest.items()}
+    found = [each for node, own in new.items() for each in rules.settled(node, own, latest[node])]
+    await session.sync(tables.TEST_STREAKS, old, chain(*new.values()))
+
+    ids = {each.id for each in stored} | {each.incident_id for each in [*old, *found]}
+    found += [
+        each
+        for each in await session.stored(tables.TEST_STREAKS, "incident_id", ids)
+        if each.until < since[each.node_id]
+    ]
+    known = (each for each in found if each.test in names.get(each.node_id, ()))
+    incidents = [
+        rules.incident(own, names[own[0].node_id]) for own in grouped(known, lambda e: e.incident_id).values()
+    ]
+    await ledger.replace(session, stored, incidents, is_repair=work.repairs)
+
+
+async def _history(session: Session, old: list[Streak], since: Mapping[Id, Time]) -> dict[Id, list[Result]]:
+    """Each node's results from its change on, and the ends of the streaks that were then under way."""
+    rows = await session.fetch("incidents.test_history", list(since), list(since.values()), session.horizon)
+    cut = [
+        (each.node_id, each.test, each.began_at, since[each.node_id])
+        for each in old
+        if each.began_at < since[each.node_id] <= each.last_began_at
+    ]
+    rows += await session.fetch("incidents.failed_before", *columns(cut, 4))
+    history = {node: [Result(*row[1:]) for row in own] for node, own in grouped(rows, itemgetter(0)).items()}
+    for each in old:
+        earlier = (one for one in each.failures() if one.began_at < since[each.node_id])
+        history.setdefault(each.node_id, []).extend(earlier)
+    return history

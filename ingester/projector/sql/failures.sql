@@ -6,21 +6,39 @@ WITH was AS (SELECT run_id FROM store.failed_runs WHERE has_failing_test),
 
 -- name: waiting
 -- Takes canonical jobs with other successes, nodes with other writes and nodes with other passed tests, each with the span of the change.
--- $10 has those tests. A test that fails every night leaves many failures standing, and the passes of others end none.
 SELECT f.run_id, job.since FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS job (id, since, until)
-JOIN store.failed_runs f ON f.job_node = job.id AND coalesce(f.succeeded_at, 'infinity') >= job.since
+JOIN store.failed_runs f ON f.job_node = job.id AND f.has_failed AND coalesce(f.succeeded_at, 'infinity') >= job.since
 WHERE f.failed_at <= job.until OR f.succeeded_at IS NULL
 UNION
-SELECT m.run_id, node.since
-FROM (SELECT false, *, NULL::bigint[] FROM unnest($4::uuid[], $5::timestamptz[], $6::timestamptz[])
-      UNION ALL
-      SELECT true, id, since, until, passed::bigint[]
-      FROM unnest($7::uuid[], $8::timestamptz[], $9::timestamptz[], $10::text[]) AS tested (id, since, until, passed)
-      OFFSET 0) AS node (is_tested, id, since, until, passed)
-JOIN store.missed_writes m ON m.node_id = node.id AND m.waits_until >= node.since AND m.is_tested = node.is_tested AND m.since <= node.until
-WHERE NOT m.is_tested OR m.waits_until < 'infinity' OR m.failed_tests && node.passed
+SELECT m.run_id, node.since FROM unnest($4::uuid[], $5::timestamptz[], $6::timestamptz[]) AS node (id, since, until)
+JOIN store.missed_writes m ON m.node_id = node.id AND NOT m.is_tested AND m.waits_until >= node.since AND m.since <= node.until
 UNION
-SELECT run_id, '-infinity' FROM store.failed_runs WHERE succeeded_by = ANY ($11)
+SELECT m.run_id, node.since FROM unnest($7::uuid[], $8::timestamptz[], $9::timestamptz[]) AS node (id, since, until)
+JOIN store.missed_writes m ON m.node_id = node.id AND m.is_tested AND m.waits_until >= node.since AND m.waits_until < 'infinity' AND m.since <= node.until
+UNION
+SELECT run_id, '-infinity' FROM store.failed_runs WHERE succeeded_by = ANY ($10)
+
+-- name: waiting_for_tests
+-- Takes nodes, tests that they have passed, and since when. Gives the standing failures for which that may be the test's first pass.
+SELECT m.run_id, passed.since FROM (
+    SELECT * FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[]) AS passed (node, test, since)
+    WHERE (SELECT true FROM store.missed_writes WHERE node_id = node AND is_tested AND waits_until = 'infinity' LIMIT 1) OFFSET 0) AS passed
+CROSS JOIN LATERAL (
+    SELECT coalesce(max(last.first_seen), '-infinity') FROM store.members(node) m CROSS JOIN LATERAL (
+        SELECT first_seen FROM store.passed_tests(m.id, test) WHERE read_at < since ORDER BY read_at DESC LIMIT 1) AS last) AS earlier (at)
+CROSS JOIN LATERAL (SELECT * FROM store.missed_writes m WHERE node_id = node AND is_tested AND m.since > earlier.at OFFSET 0) m
+WHERE m.waits_until = 'infinity' AND test = ANY (m.failed_tests)
+
+-- name: forget_jobs
+DELETE FROM store.failing_jobs WHERE job_node = ANY ($1)
+
+-- name: note_jobs
+WITH job AS MATERIALIZED (
+    SELECT node, (SELECT job_id FROM store.failed_runs WHERE job_node = node AND has_failed AND coalesce(succeeded_at, 'infinity') = 'infinity' LIMIT 1) AS id
+    FROM unnest($1::uuid[]) AS node
+), recovered AS (DELETE FROM store.failing_jobs WHERE job_node = ANY (ARRAY(SELECT node FROM job WHERE id IS NULL)))
+INSERT INTO store.failing_jobs SELECT known.node, coalesce((SELECT max(first_seen) FROM store.last_successes(id, 1)), '-infinity')
+FROM job CROSS JOIN store.successes_until(id) AS known WHERE id IS NOT NULL AND known.node = job.node AND until = 'infinity'
 
 -- name: failing
 -- A run may itself pass a test that it failed before. Then the latest result tells.
@@ -127,21 +145,18 @@ CROSS JOIN LATERAL (
           AND run_id <> f.run_id ORDER BY at, run_id LIMIT 1) r
     WHERE o.node_id = node.id AND o.completed_at >= f.failed_at AND o.is_listed AND o.is_write ORDER BY r.at, r.run_id LIMIT 1) w
 
--- name: next_passes
--- For each test of a dataset that a run failed, the next run that passed it, or nulls.
-SELECT f.run_id, f.job_id, pass.*
-FROM unnest($1::uuid[], $2::uuid[], $3::timestamptz[]) AS f (run_id, job_id, failed_at)
-JOIN store.run_datasets u ON (u.run_id, u.job_id) = (f.run_id, f.job_id) AND u.failed_tests IS NOT NULL
-CROSS JOIN unnest(u.failed_tests) AS test
-LEFT JOIN store.nodes n ON n.dataset_id = u.dataset_id
+-- name: tests
+SELECT run_id, job_id, coalesce(n.node_id, u.dataset_id), unnest(u.failed_tests)
+FROM unnest($1::uuid[], $2::uuid[]) AS f (run_id, job_id) JOIN store.run_datasets u USING (run_id, job_id)
+LEFT JOIN store.nodes n ON n.dataset_id = u.dataset_id WHERE u.failed_tests IS NOT NULL
+
+-- name: passes
+-- The runs that passed a test of a node from one time on, up to the first that began after another.
+SELECT node, test, pass.* FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[]) AS asked (node, test, since, until)
+CROSS JOIN store.members(node) m
 LEFT JOIN LATERAL (
-    SELECT next.first_seen, next.run_id, next.at
-    FROM store.members(coalesce(n.node_id, u.dataset_id)) m CROSS JOIN unnest('{false, true}'::boolean[]) AS side CROSS JOIN LATERAL (
-        SELECT later.first_seen AS read_at, r.* FROM store.run_datasets later JOIN store.job_version_runs r USING (run_id, job_id)
-        WHERE later.dataset_id = m.id AND later.is_output = side AND later.first_seen >= f.failed_at AND r.first_seen >= f.failed_at
-          AND test = ANY (later.passed_tests) AND (test = ANY (later.failed_tests)) IS NOT TRUE
-        ORDER BY later.first_seen FETCH FIRST ROW WITH TIES) AS next
-    ORDER BY next.read_at, next.run_id, next.at, next.first_seen LIMIT 1) AS pass ON true
+    SELECT read_at FROM store.passed_tests(m.id, test) WHERE read_at >= until AND first_seen >= until ORDER BY read_at LIMIT 1) AS last ON true
+CROSS JOIN LATERAL (SELECT * FROM store.passed_tests(m.id, test) WHERE read_at BETWEEN since AND coalesce(last.read_at, 'infinity') OFFSET 0) AS pass
 
 -- name: usual_outputs
 -- What each job's last success wrote.

@@ -9,6 +9,10 @@ SELECT * FROM store.incidents WHERE kind = ANY ($1) AND closed_at IS NULL
 
 -- name: subjects
 SELECT DISTINCT kind, subject_id, job_id IS NULL FROM store.incidents
+UNION
+SELECT 'test_failed', node_id, true FROM store.test_streaks
+UNION
+SELECT 'column_removed', node_id, true FROM store.column_gaps
 
 -- name: hidden
 -- Takes incidents, and the job or node that each is about.
@@ -50,10 +54,25 @@ JOIN store.failed_runs f USING (run_id, job_id)
 WHERE f.succeeded_at IS NULL AND EXISTS (SELECT FROM store.missed_writes)
 
 -- name: failures
-SELECT failed_at, run_id, job_id, subject_id, succeeded_at, succeeded_by, work_id, is_cause, message_id IS NOT NULL
-FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS subject (id, since, until)
-JOIN store.failed_runs f ON f.subject_id = subject.id AND coalesce(f.succeeded_at, 'infinity') BETWEEN since AND until
-WHERE was_cause
+-- Takes subjects, each with a span in which its failures were fixed. Of those that differ only in time, gives the first and the last.
+WITH RECURSIVE failure AS NOT MATERIALIZED (
+    SELECT *, coalesce(succeeded_at, 'infinity') AS ends_at, message_id IS NOT NULL AS has_message FROM store.failed_runs WHERE was_cause
+), firsts AS (
+    SELECT first.*, until FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS subject (id, since, until) CROSS JOIN LATERAL (
+        SELECT * FROM failure WHERE subject_id = subject.id AND ends_at BETWEEN since AND until
+        ORDER BY ends_at, work_id, is_cause, has_message, failed_at, run_id, job_id LIMIT 1) AS first
+    UNION ALL
+    SELECT next.*, until FROM firsts f CROSS JOIN LATERAL (
+        SELECT * FROM failure
+        WHERE subject_id = f.subject_id AND (ends_at, work_id, is_cause, has_message) > (f.ends_at, f.work_id, f.is_cause, f.has_message)
+        ORDER BY ends_at, work_id, is_cause, has_message, failed_at, run_id, job_id LIMIT 1) AS next
+    WHERE next.ends_at <= until)
+SELECT DISTINCT one.*, work_id, is_cause, has_message FROM firsts f CROSS JOIN LATERAL (
+    SELECT failed_at, run_id, job_id, subject_id, succeeded_at, succeeded_by
+    UNION ALL
+    (SELECT failed_at, run_id, job_id, subject_id, succeeded_at, succeeded_by FROM failure
+     WHERE (subject_id, ends_at, work_id, is_cause, has_message) = (f.subject_id, f.ends_at, f.work_id, f.is_cause, f.has_message)
+     ORDER BY failed_at DESC, run_id DESC, job_id DESC LIMIT 1)) AS one
 
 -- name: outputs
 SELECT work, store.outputs_of(run, job) FROM unnest($1::uuid[], $2::uuid[], $3::uuid[]) AS asked (work, run, job)
@@ -75,7 +94,7 @@ LEFT JOIN LATERAL (
         SELECT (SELECT parent_run_id FROM store.runs WHERE id = above.id) FROM above WHERE id IS NOT NULL)
     SELECT last.id FROM above CROSS JOIN LATERAL (SELECT * FROM store.failed_runs WHERE run_id = above.id OFFSET 0) AS standing
     CROSS JOIN store.last_successes(standing.job_id, 1) AS last
-    WHERE f.succeeded_at IS NULL AND standing.succeeded_at IS NULL AND (standing.run_id <> f.run_id OR standing.job_id = f.job_id)
+    WHERE f.succeeded_at IS NULL AND standing.succeeded_at IS NULL AND standing.has_failed AND (standing.run_id <> f.run_id OR standing.job_id = f.job_id)
     ORDER BY last.first_seen DESC, last.id LIMIT 1) AS success ON true
 
 -- name: tested
@@ -87,8 +106,12 @@ SELECT node.id, min(since) FROM (
 CROSS JOIN store.node_of(dataset_id) AS node GROUP BY 1
 
 -- name: tested_by
-SELECT subject_id, began_at FROM store.incidents
-WHERE kind = 'test_failed' AND node_id IS NOT NULL AND EXISTS (SELECT FROM unnest(rests_on) AS id WHERE id IN (SELECT unnest($1::uuid[])))
+SELECT node_id, began_at FROM store.test_streaks
+WHERE EXISTS (SELECT FROM unnest(ARRAY[first_run, last_run, passed_by]) AS id WHERE id IN (SELECT unnest($1::uuid[])))
+
+-- name: streaks
+SELECT s.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+JOIN store.test_streaks s ON s.node_id = node.id AND s.until >= node.since
 
 -- name: with_failed_tests
 SELECT node.id FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
@@ -105,6 +128,15 @@ CROSS JOIN LATERAL (
     SELECT true, unnest(failed_tests)
     UNION ALL
     SELECT false, test FROM unnest(passed_tests) AS test WHERE (test = ANY (failed_tests)) IS NOT TRUE) AS result
+
+-- name: failed_before
+-- Takes nodes, tests and spans. Gives the last runs to begin in each that failed the test.
+SELECT node.id, u.*, true, test
+FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[]) AS node (id, test, since, until) CROSS JOIN store.members(node.id) m
+CROSS JOIN LATERAL (
+    SELECT first_seen, last_seen, run_id FROM store.run_datasets
+    WHERE dataset_id = m.id AND first_seen >= since AND first_seen < until AND failed_tests IS NOT NULL AND test = ANY (failed_tests)
+    ORDER BY first_seen DESC FETCH FIRST ROW WITH TIES) u
 
 -- name: latest_tests
 -- A run's row knows a test by the start of its id.
@@ -124,33 +156,48 @@ WHERE EXISTS (SELECT FROM store.column_watchers)
 UNION ALL
 SELECT * FROM (
     SELECT source_node, min(since) FROM (
-        SELECT source_set, min(node.since) AS since FROM node
+        SELECT source_set, min(greatest(node.since, o.first_seen)) AS since FROM node
         JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= node.since AND (is_reshaped OR o.first_seen >= node.since)
-        WHERE EXISTS (SELECT FROM store.field_changes WHERE change <> 'added') GROUP BY 1) AS sets
+        WHERE EXISTS (SELECT FROM store.column_gaps) GROUP BY 1) AS sets
     JOIN store.output_sources ON set_id = source_set GROUP BY 1 OFFSET 0) AS sources
-WHERE (SELECT true FROM store.field_changes WHERE node_id = source_node AND change <> 'added' LIMIT 1)
+WHERE (SELECT true FROM store.column_gaps WHERE node_id = source_node LIMIT 1)
 
 -- name: rewired_sources
 -- Takes the source sets of outputs that came, went, or became or ceased to be current, each with the time of that.
 SELECT source_node, since FROM unnest($1::uuid[], $2::timestamptz[]) AS turned (set_id, since) JOIN store.output_sources USING (set_id)
-WHERE EXISTS (SELECT FROM store.field_changes WHERE change <> 'added')
-  AND (SELECT true FROM store.field_changes WHERE node_id = source_node AND change <> 'added' LIMIT 1)
+WHERE EXISTS (SELECT FROM store.column_gaps)
+  AND (SELECT true FROM store.column_gaps WHERE node_id = source_node LIMIT 1)
+
+-- name: read_sources
+-- Takes column sets, each with a time. Gives the nodes that have lost a column of theirs.
+SELECT DISTINCT source_node, since FROM unnest($1::uuid[], $2::timestamptz[]) AS turned (set_id, since) JOIN store.output_columns USING (set_id)
+WHERE EXISTS (SELECT FROM store.column_gaps) AND (
+    SELECT true FROM store.column_gaps
+    WHERE node_id = source_node AND next_at = 'infinity' AND store.field_key(field) = store.field_key(source_field) LIMIT 1)
+
+-- name: gaps
+SELECT g.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
+JOIN store.column_gaps g ON g.node_id = node.id AND g.next_at >= node.since
 
 -- name: changes
-SELECT node_id, changed_at, by_id, run_id, field, change, old_type, new_type FROM store.field_changes c
-WHERE node_id = ANY (ARRAY(SELECT node_id FROM store.field_changes WHERE node_id = ANY ($1) AND change <> 'added'))
-  AND (SELECT true FROM store.temporary_nodes WHERE node_id = c.node_id) IS NULL
+SELECT node_id, changed_at, by_id, content_id, position, run_id, field, change, old_type, new_type
+FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since) JOIN store.field_changes c ON c.node_id = node.id AND c.changed_at >= node.since
+WHERE (SELECT true FROM store.temporary_nodes WHERE node_id = node.id) IS NULL ORDER BY c.at
 
 -- name: readers
 -- Takes nodes, fields, whether letter case is ignored, and the span in which each field was gone. Readers are as they were at its
--- end, so no later run reopens the question. A reader has moved if its job went on to a new dataset. A job that ran only once
--- may be named after its target, so another under the same parent counts for it.
+-- end, so no later run reopens the question. The last five columns are for `moves`. A job that ran only once may be named after
+-- its target, so its parent stands for it.
 SELECT place, o.node_id, span.lasts AND (
     SELECT until >= back_at FROM store.node_intervals WHERE node_id = o.node_id AND is_dead_end AND since < back_at ORDER BY since DESC LIMIT 1
 ) IS NOT TRUE, span.since, span.until, (
     SELECT at FROM store.job_version_runs
-    WHERE version_id = o.version_id AND status = 'completed' AND at > gone.at AND (first_seen >= gone.at OR o.is_stream) ORDER BY at LIMIT 1),
-    moved.*
+    WHERE o.last_seen > gone.at AND version_id = o.version_id AND status = 'completed' AND at > gone.at AND (first_seen >= gone.at OR o.is_stream)
+    ORDER BY at LIMIT 1),
+    CASE WHEN span.since IS NOT NULL THEN o.source_set END,
+    greatest(gone.at, (SELECT max(r.at) FROM unnest('{open, completed, failed, declared}'::store.run_status[]) AS kind
+                       CROSS JOIN store.latest_run(o.version_id, kind, back_at) r WHERE o.last_seen > gone.at)),
+    CASE WHEN o.first_seen > gone.at THEN o.node_id END, CASE WHEN once.parent IS NULL THEN o.job_id END, once.parent
 FROM unnest($1::uuid[], $2::text[], $3::boolean[], $4::timestamptz[], $5::timestamptz[]) WITH ORDINALITY
     AS gone (node, field, ignores_case, at, back_at, place)
 CROSS JOIN LATERAL (
@@ -163,13 +210,17 @@ CROSS JOIN LATERAL (
     WHERE (version_id, target_id) = (o.version_id, o.target_id) AND status <> 'failed' AND until > gone.at AND since < back_at
 ) AS span (since, until, lasts)
 LEFT JOIN LATERAL (
+    SELECT parent[2:]::text FROM store.jobs WHERE span.since IS NOT NULL AND id = o.job_id
+      AND (SELECT true FROM store.runs WHERE job_id = o.job_id AND first_event_at < back_at OFFSET 1 LIMIT 1) IS NULL OFFSET 0) AS once (parent) ON true
+
+-- name: moves
+-- For a reader of a gap: the first new dataset, but for its own, that its job went on to write from the same sources.
+SELECT place, moved.*
+FROM unnest($1::timestamptz[], $2::timestamptz[], $3::uuid[], $4::timestamptz[], $5::uuid[], $6::uuid[], $7::text[]) WITH ORDINALITY
+    AS reader (gone_at, back_at, sources, last_ran_at, node, job, parent, place)
+CROSS JOIN LATERAL (
     SELECT first_seen, node_id FROM store.outputs other
-    WHERE span.since IS NOT NULL AND source_set = o.source_set AND node_id <> o.node_id AND first_seen < back_at
-      AND first_seen > greatest(gone.at, (
-          SELECT max(r.at) FROM unnest('{open, completed, failed, declared}'::store.run_status[]) AS kind
-          CROSS JOIN store.latest_run(o.version_id, kind, back_at) r))
-      AND (SELECT true FROM store.outputs WHERE node_id = other.node_id AND first_seen <= gone.at LIMIT 1) IS NULL
-      AND (job_id = o.job_id
-           OR (SELECT parent[2:] FROM store.jobs WHERE id = other.job_id) = (SELECT parent[2:] FROM store.jobs WHERE id = o.job_id)
-              AND (SELECT true FROM store.runs WHERE job_id = o.job_id AND first_event_at < back_at OFFSET 1 LIMIT 1) IS NULL)
-    ORDER BY 1, 2 LIMIT 1) AS moved ON true
+    WHERE source_set = sources AND first_seen > last_ran_at AND first_seen < back_at AND node_id IS DISTINCT FROM node
+      AND (job_id = job OR (SELECT parent[2:]::text FROM store.jobs WHERE id = other.job_id) = reader.parent)
+      AND (SELECT true FROM store.outputs WHERE node_id = other.node_id AND first_seen <= gone_at LIMIT 1) IS NULL
+    ORDER BY 1, 2 LIMIT 1) AS moved

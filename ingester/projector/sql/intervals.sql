@@ -77,6 +77,9 @@ GROUP BY 1, 2
 SELECT i.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
 JOIN store.node_intervals i ON i.node_id = node.id AND NOT i.is_dead_end AND i.until >= node.since
 
+-- name: drops_and_dead_ends
+SELECT i.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since) JOIN store.node_intervals i ON i.node_id = node.id AND i.until >= node.since
+
 -- name: passing
 -- Among these nodes, and the members of these source sets, those that were dropped, temporary or dead ends since.
 SELECT * FROM (

@@ -9,7 +9,7 @@ WITH RECURSIVE later (node) AS (
 )
 SELECT o.column_set, s.source_id, s.source_node, o.node_id
 FROM later
-JOIN store.outputs o ON o.node_id = later.node AND o.has_source_facets AND o.column_set IS NOT NULL
+JOIN store.outputs o ON o.node_id = later.node AND o.is_rename AND o.column_set IS NOT NULL
 JOIN store.output_sources s ON s.set_id = o.source_set AND s.evidence = 'rename'
 WHERE EXISTS (SELECT FROM store.output_sources WHERE evidence = 'rename')
 

@@ -72,7 +72,8 @@ DELETE FROM store.fields WHERE content_id = ANY (ARRAY(
 SELECT t.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
 LEFT JOIN LATERAL (SELECT * FROM store.schema_turns WHERE node_id = node.id AND at < node.since AND has_changes
                    ORDER BY at DESC, by_id DESC, content_id DESC LIMIT 1) AS change ON true
-JOIN store.schema_turns t ON t.node_id = node.id AND t.at < node.since AND t.at >= coalesce(change.at, '-infinity')
+CROSS JOIN LATERAL (
+    SELECT * FROM store.schema_turns WHERE node_id = node.id AND at < node.since AND at >= coalesce(change.at, '-infinity') OFFSET 0) t
 WHERE ((t.at, t.by_id, t.content_id) < (change.at, change.by_id, change.content_id)) IS NOT TRUE
 ORDER BY t.at DESC, t.by_id DESC, t.content_id DESC
 

@@ -16,7 +16,7 @@ WITH changed AS MATERIALIZED (
     SELECT sibling.id
     FROM (SELECT DISTINCT unnest(CASE WHEN job_conflict THEN ARRAY(SELECT job_id FROM store.events WHERE run_id = r.id) ELSE ARRAY[job_id] END)
           FROM store.runs r WHERE id = ANY ($1) AND (parent_run_id = $2) IS TRUE) AS child (job_id)
-    JOIN store.runs sibling ON (sibling.parent_run_id, sibling.job_id) = ($2, child.job_id)
+    CROSS JOIN LATERAL (SELECT id FROM store.runs WHERE (parent_run_id, job_id) = ($2, child.job_id) OFFSET 0) AS sibling
     WHERE (SELECT true FROM store.failed_runs WHERE (root_id, branch_id) = ($2, sibling.id) LIMIT 1)
     UNION
     SELECT id FROM store.runs WHERE id = ANY ($1) AND (parent_run_id = $2) IS TRUE

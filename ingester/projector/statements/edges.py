@@ -140,8 +140,9 @@ async def _store_sets(
     moved = [each for key, each in tracer.outputs.items() if each.column_set != states[key].column_set]
     left = await session.fetch("statements.set_columns", *columns(((*n[:2], n.column_set) for n in moved), 3))
     work.left_sets.update(id for (id,) in left if id)
+    for id in filter(None, {*(id for (id,) in left), *(each.column_set for each in moved)}):
+        work.column_sets.add(id, ALWAYS)
     for each in moved:
         work.nodes.add(each.node_id, NEVER)
         work.traced.add(each.node_id)
-        work.recolumned.add(each.node_id, ALWAYS)
         work.reshaped.add(each.node_id)

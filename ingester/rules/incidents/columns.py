@@ -1,6 +1,6 @@
 """`column_removed`: a column goes, or is retyped, while something reads it. One write opens one incident."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ingester.rules.basics import NEVER, Id, Time, grouped, id_of
@@ -10,6 +10,8 @@ from ingester.rules.incidents import Incident, distinct, spoken_list
 class Change(NamedTuple):
     changed_at: Time
     by_id: Id  # the run, or other event, that wrote the schema
+    content_id: Id
+    position: int
     run_id: Id | None
     field: str
     change: str
@@ -17,11 +19,22 @@ class Change(NamedTuple):
     new_type: str | None
 
 
-class Gone(NamedTuple):
-    """A column that is not as its readers knew it."""
+class Gap(NamedTuple):
+    """A time in which a column is not as its readers knew it, with the change that began it."""
 
-    change: Change
-    until: Time  # when it was back, or changed again
+    incident_id: Id
+    changed_at: Time
+    by_id: Id
+    content_id: Id
+    position: int
+    run_id: Id | None
+    field: str
+    change: str
+    old_type: str | None
+    new_type: str | None
+    node_id: Id
+    until: Time = NEVER  # when it was back, or changed again
+    next_at: Time = NEVER  # when the column's next gap began
 
 
 class Reader(NamedTuple):
@@ -33,67 +46,77 @@ class Reader(NamedTuple):
     until: Time | None
     ran_at: Time | None  # the end of its first success that began after the change
     # When its job then began to write another dataset from the same sources, as one with dated names does.
-    moved_at: Time | None
-    moved_to: Id | None
+    moved_at: Time | None = None
+    moved_to: Id | None = None
 
 
-def gone(changes: Iterable[Change], key: Callable[[str], str]) -> Iterator[Gone]:
-    """Takes one node's changes, and how its store compares names."""
-    for own in grouped(sorted(changes, key=lambda each: each[:2]), lambda each: key(each.field)).values():
-        back_from = None
-        for each, after in zip(own, [*own[1:], None], strict=True):
-            is_back = each.change == "added" or (each.change == "retyped" and each.new_type == back_from)
-            back_from = None if is_back else each.old_type
-            if not is_back:
-                yield Gone(each, after.changed_at if after else NEVER)
+def gaps(
+    node: Id, stored: Iterable[Gap], since: Time, changes: Iterable[Change], key: Callable[[str], str]
+) -> Iterator[Gap]:
+    """Takes each column's last gap before a time, the changes from then on, and how names are compared."""
+    last = {
+        key(each.field): each._replace(until=each.until if each.until < since else NEVER, next_at=NEVER)
+        for each in stored
+        if each.changed_at < since
+    }
+    for each in sorted(changes, key=lambda each: each[:4]):
+        is_back = each.change == "added"
+        if (gap := last.get(column := key(each.field))) and gap.until == NEVER:
+            last[column] = gap = gap._replace(until=each.changed_at)
+            is_back |= each.change == "retyped" and each.new_type == gap.old_type
+        if not is_back:
+            if gap:
+                yield gap._replace(next_at=each.changed_at)
+            id = id_of("column_removed", node, each.by_id, None if each.run_id else each.changed_at)
+            last[column] = Gap(id, *each, node)
+    yield from last.values()
 
 
-def harmed_until(column: Gone, reader: Reader) -> Time | None:
+def harmed_until(gap: Gap, reader: Reader) -> Time | None:
     """None if it never was. A reader that has run well since a change of type has got over it."""
-    at = column.change.changed_at
+    at = gap.changed_at
     until = NEVER if reader.is_current else reader.until
-    if until is None or until <= at or (reader.since or at) >= column.until:
+    if until is None or until <= at or (reader.since or at) >= gap.until:
         return None
-    if column.change.change == "retyped":
+    if gap.change == "retyped":
         if (reader.since or at) > at:
             return None
         until = min(until, reader.ran_at or NEVER)
-    return min(until, column.until, reader.moved_at or NEVER)
+    return min(until, gap.until, reader.moved_at or NEVER)
 
 
-def matters_until(column: Gone, reader: Reader) -> Time:
+def matters_until(gap: Gap, reader: Reader) -> Time:
     """The reader's runs from then on change nothing."""
-    return min(column.until, reader.ran_at or NEVER) if column.change.change == "retyped" else column.until
+    return min(gap.until, reader.ran_at or NEVER) if gap.change == "retyped" else gap.until
 
 
-def incidents(node: Id, readers: Mapping[Gone, Collection[Reader]]) -> Iterator[Incident]:
+def incidents(readers: Iterable[tuple[Gap, Reader]]) -> Iterator[Incident]:
     harms = [
-        (column.change, reader.node_id, until)
-        for column, own in readers.items()
-        for reader in own
-        if (until := harmed_until(column, reader)) is not None
+        (gap, reader.node_id, until)
+        for gap, reader in readers
+        if (until := harmed_until(gap, reader)) is not None
     ]
-    for (at, by_id), own in grouped(harms, lambda each: each[0][:2]).items():
+    for id, own in grouped(harms, lambda each: each[0].incident_id).items():
         lasting = [each for each in own if each[2] == NEVER]
-        changes = sorted({change for change, _, _ in lasting or own}, key=lambda each: each.field)
+        first = min(gap for gap, _, _ in own)
         yield Incident(
-            id=id_of("column_removed", node, by_id, None if changes[0].run_id else at),
+            id=id,
             kind="column_removed",
-            subject_id=node,
+            subject_id=first.node_id,
             job_id=None,
-            node_id=node,
-            run_id=changes[0].run_id,
-            began_at=at,
-            opened_at=at,
+            node_id=first.node_id,
+            run_id=first.run_id,
+            began_at=first.changed_at,
+            opened_at=first.changed_at,
             closed_at=None if lasting else max(until for _, _, until in own),
-            summary=_summary(changes),
+            summary=_summary(sorted({gap for gap, _, _ in lasting or own}, key=lambda e: (e.field, e))),
             detail=None,
             origins=distinct(reader for _, reader, _ in lasting),
-            rests_on=[by_id] if lasting else [],
+            rests_on=[first.by_id] if lasting else [],
         )
 
 
-def _summary(changes: Sequence[Change]) -> str:
+def _summary(changes: Sequence[Gap]) -> str:
     removed = [each.field for each in changes if each.change == "removed"]
     retyped = [f"{c.field} ({c.old_type} to {c.new_type})" for c in changes if c.change == "retyped"]
     said = [

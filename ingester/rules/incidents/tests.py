@@ -10,75 +10,90 @@ from ingester.rules.incidents import Incident, distinct, spoken_list
 class Result(NamedTuple):
     began_at: Time
     at: Time
-    run_id: Id  # NIL if no run's row has it
+    run_id: Id  # NIL if it came with no run
     has_failed: bool  # a test that only warns has not
     test: int
 
 
-class _Spell(NamedTuple):
-    first: Result
-    last: Result
-    passed: Result | None
+class Streak(NamedTuple):
+    """The runs that failed one test of a node in a row: the first, the last, and the one that passed next."""
+
+    incident_id: Id
+    test: int
+    began_at: Time
+    first_at: Time
+    first_run: Id
+    last_began_at: Time
+    last_at: Time
+    last_run: Id
+    node_id: Id
+    until: Time = NEVER  # when the run that passed it began
+    passed_at: Time | None = None
+    passed_by: Id | None = None
+
+    def failures(self) -> list[Result]:
+        """Those in between change nothing."""
+        return [
+            Result(self.began_at, self.first_at, self.first_run, True, self.test),
+            Result(self.last_began_at, self.last_at, self.last_run, True, self.test),
+        ]
 
 
-def incidents(
-    node: Id, history: Iterable[Result], latest: Collection[Result], names: Mapping[int, str]
-) -> Iterator[Incident]:
-    """Takes what runs reported, and each test's latest result, which alone decides whether it fails now."""
-    by_test = grouped(history, lambda each: each.test)
-    spells = [spell for last in latest for spell in _spells(by_test.get(last.test, ()), last)]
-    for key, own in grouped(spells, _beginning).items():
-        failing = [each for each in own if not each.passed]
-        shown = failing or own
-        last = max(each.last for each in shown)
-        passed = None if failing else max(filter(None, (each.passed for each in own)), key=lambda e: e.at)
-        opened_at = min(each.first.at for each in own)
-        yield Incident(
-            id=id_of("test_failed", node, key),
-            kind="test_failed",
-            subject_id=node,
-            job_id=None,
-            node_id=node,
-            run_id=None if last.run_id == NIL else last.run_id,
-            began_at=min(each.first.began_at for each in own),
-            opened_at=opened_at,
-            closed_at=max(opened_at, passed.at) if passed else None,
-            summary="A test failed" if len(shown) == 1 else f"{len(shown)} tests failed",
-            detail=spoken_list(sorted(names[each.last.test] for each in shown)),
-            origins=[node] if failing else [],
-            rests_on=distinct(one.run_id for each in own for one in each if one),
-        )
+def streaks(node: Id, history: Iterable[Result], latest: Iterable[Result]) -> Iterator[Streak]:
+    """Takes what runs reported. One that began after a test's latest result waits for a later pass."""
+    by_test = grouped(sorted(history), lambda each: each.test)
+    for last in latest:
+        failures: list[Result] = []
+        for each in by_test.get(last.test, ()):
+            if each.began_at > last.at:
+                break
+            if each.has_failed:
+                failures.append(each)
+            elif failures:
+                ended = _streak(node, failures[0], failures[-1])
+                yield ended._replace(until=each.began_at, passed_at=each.at, passed_by=each.run_id)
+                failures = []
+        if failures:
+            yield _streak(node, failures[0], failures[-1])
 
 
-def window(stored: Iterable[Incident], since: Time) -> Time:
-    """The time from which results must be read again, if those from `since` on have changed."""
-    for each in sorted(stored, key=_end, reverse=True):
-        if _end(each) >= since:
-            since = min(since, each.began_at)
-    return since
+def settled(node: Id, own: Collection[Streak], latest: Iterable[Result]) -> Iterator[Streak]:
+    """A test's latest result alone decides whether it fails now. It may be a warning, or have no run."""
+    yield from (each for each in own if each.until != NEVER)
+    lasting = {each.test: each for each in own if each.until == NEVER}
+    for last in latest:
+        if not (streak := lasting.get(last.test)):
+            if last.has_failed:
+                yield _streak(node, last, last)
+        elif not last.has_failed:
+            yield streak._replace(passed_at=last.at)
+        else:
+            yield streak if streak.last_run == last.run_id else _streak(node, streak.failures()[0], last)
 
 
-def _end(incident: Incident) -> Time:
-    return NEVER if incident.closed_at is None or NIL in incident.rests_on else incident.closed_at
+def incident(own: Collection[Streak], names: Mapping[int, str]) -> Incident:
+    """Takes all the streaks of one."""
+    failing = [each for each in own if each.passed_at is None]
+    shown = failing or own
+    last = max(shown, key=lambda each: each.failures()[-1])
+    opened_at = min(each.first_at for each in own)
+    return Incident(
+        id=last.incident_id,
+        kind="test_failed",
+        subject_id=last.node_id,
+        job_id=None,
+        node_id=last.node_id,
+        run_id=None if last.last_run == NIL else last.last_run,
+        began_at=min(each.began_at for each in own),
+        opened_at=opened_at,
+        closed_at=None if failing else max(opened_at, *(e.passed_at for e in own if e.passed_at is not None)),
+        summary="A test failed" if len(shown) == 1 else f"{len(shown)} tests failed",
+        detail=spoken_list(sorted(names[each.test] for each in shown)),
+        origins=[last.node_id] if failing else [],
+        rests_on=distinct(run for e in own for run in (e.first_run, e.last_run, e.passed_by)),
+    )
 
 
-def _beginning(spell: _Spell) -> Id | Time:
-    return spell.first.at if spell.first.run_id == NIL else spell.first.run_id
-
-
-def _spells(history: Collection[Result], last: Result) -> Iterator[_Spell]:
-    own = min((each for each in history if each.run_id == last.run_id), default=None)
-    if own and own.has_failed == last.has_failed:
-        last = own
-    elif not last.has_failed:  # such as a warning, which the next result leaves no trace of
-        last = last._replace(run_id=NIL)
-    earlier = sorted(each for each in history if each is not last and each.began_at <= last.at)
-    failures: list[Result] = []
-    for each in [*earlier, last]:
-        if each.has_failed:
-            failures.append(each)
-        elif failures:
-            yield _Spell(failures[0], failures[-1], each)
-            failures = []
-    if failures:
-        yield _Spell(failures[0], failures[-1], None)
+def _streak(node: Id, first: Result, last: Result) -> Streak:
+    id = id_of("test_failed", node, first.at if first.run_id == NIL else first.run_id)
+    return Streak(id, first.test, *first[:3], *last[:3], node)

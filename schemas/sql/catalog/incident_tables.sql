@@ -33,6 +33,43 @@ CREATE TABLE store.job_alarms (
 );
 CREATE INDEX job_alarms_by_time ON store.job_alarms (check_at);
 
+-- The runs that failed a test in a row. `ingester.rules.incidents.tests.Streak` explains the columns.
+CREATE TABLE store.test_streaks (
+    incident_id   uuid NOT NULL,
+    test          bigint NOT NULL,
+    began_at      timestamptz NOT NULL,
+    first_at      timestamptz NOT NULL,
+    first_run     uuid NOT NULL,
+    last_began_at timestamptz NOT NULL,
+    last_at       timestamptz NOT NULL,
+    last_run      uuid NOT NULL,
+    node_id       uuid NOT NULL,
+    until         timestamptz NOT NULL,
+    passed_at     timestamptz,
+    passed_by     uuid,
+    PRIMARY KEY (incident_id, test, began_at, first_at)
+);
+CREATE INDEX test_streaks_by_node ON store.test_streaks (node_id, until);
+
+-- When a column was gone, or had another type. `ingester.rules.incidents.columns.Gap` explains the columns.
+CREATE TABLE store.column_gaps (
+    incident_id uuid NOT NULL,
+    changed_at  timestamptz NOT NULL,
+    by_id       uuid NOT NULL,
+    content_id  uuid NOT NULL,
+    position    integer NOT NULL,
+    run_id      uuid,
+    field       text NOT NULL,
+    change      text NOT NULL,
+    old_type    text,
+    new_type    text,
+    node_id     uuid NOT NULL,
+    until       timestamptz NOT NULL,
+    next_at     timestamptz NOT NULL,
+    PRIMARY KEY (incident_id, changed_at, by_id, content_id, position)
+);
+CREATE INDEX column_gaps_by_node ON store.column_gaps (node_id, next_at);
+
 -- Nodes whose runs decide whether a column that has left another node is still read.
 CREATE TABLE store.column_watchers (
     node_id   uuid NOT NULL,
@@ -88,4 +125,4 @@ CREATE TABLE store.watermarks (
 ) WITH (fillfactor = 20);
 
 CREATE INDEX run_datasets_tested ON store.run_datasets (dataset_id, first_seen) WHERE passed_tests IS NOT NULL OR failed_tests IS NOT NULL;
-CREATE INDEX columns_that_left ON store.field_changes (node_id) WHERE change <> 'added';
+CREATE INDEX field_changes_by_node ON store.field_changes (node_id, changed_at);

@@ -20,6 +20,7 @@ CREATE FUNCTION store.queue_everything() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM store.queue WHERE urgency IN ('repair', 'sweep');
     DELETE FROM store.statements WHERE problem IS NOT NULL;
+    DELETE FROM store.failing_jobs;
     PERFORM store.add_site_names();
     PERFORM store.enqueue('repair', name_ids => ARRAY(SELECT id FROM store.datasets));
     PERFORM store.enqueue('repair', job_ids => ARRAY(SELECT id FROM store.jobs UNION SELECT job_id FROM store.job_kinds));

@@ -20,19 +20,26 @@ WHERE (outcome = 'COMPLETE' OR running_at IS NOT NULL) AND (SELECT true FROM sto
 -- The runs of each canonical job that ended well, and those of a stream that got as far as RUNNING.
 CREATE VIEW store.successes AS TABLE store.successful_runs UNION ALL TABLE store.successful_parts UNION ALL TABLE store.ruled_successes;
 
+-- A job's canonical one, and a time after which none of its successes began.
+CREATE FUNCTION store.successes_until(job uuid) RETURNS TABLE (node uuid, until timestamptz) STABLE
+BEGIN ATOMIC
+    SELECT node, coalesce((SELECT last_success FROM store.failing_jobs WHERE job_node = node), 'infinity')
+    FROM (SELECT coalesce((SELECT node_id FROM store.job_nodes n WHERE n.job_id = job), job) OFFSET 0) AS canonical (node) OFFSET 0;
+END;
+
 -- The last few of a job's to begin, with ties. Asked for that, the view would sort all of a job's history.
 CREATE FUNCTION store.last_successes(job uuid, most integer, only_timed boolean DEFAULT false)
 RETURNS TABLE (id uuid, first_seen timestamptz, at timestamptz) STABLE
 BEGIN ATOMIC
     SELECT s.id, s.first_seen, s.at
-    FROM (SELECT coalesce((SELECT node_id FROM store.job_nodes n WHERE n.job_id = job), job) OFFSET 0) AS canonical (node) CROSS JOIN LATERAL (
-        (SELECT * FROM store.successful_runs WHERE job_node = node AND (at > first_seen OR NOT only_timed)
+    FROM store.successes_until(job) CROSS JOIN LATERAL (
+        (SELECT * FROM store.successful_runs WHERE job_node = node AND first_seen <= until AND (at > first_seen OR NOT only_timed)
          ORDER BY first_seen DESC FETCH FIRST (most) ROWS WITH TIES)
         UNION ALL
-        (SELECT * FROM store.successful_parts WHERE job_node = node AND (at > first_seen OR NOT only_timed)
+        (SELECT * FROM store.successful_parts WHERE job_node = node AND first_seen <= until AND (at > first_seen OR NOT only_timed)
          ORDER BY first_seen DESC FETCH FIRST (most) ROWS WITH TIES)
         UNION ALL
-        (SELECT * FROM store.ruled_successes WHERE job_node = node AND (at > first_seen OR NOT only_timed)
+        (SELECT * FROM store.ruled_successes WHERE job_node = node AND first_seen <= until AND (at > first_seen OR NOT only_timed)
          ORDER BY first_seen DESC FETCH FIRST (most) ROWS WITH TIES)) s
     ORDER BY s.first_seen DESC FETCH FIRST (most) ROWS WITH TIES;
 END;
@@ -44,9 +51,19 @@ WHERE outcome IN ('START', 'RUNNING') AND (SELECT true FROM store.run_parts WHER
 UNION ALL
 SELECT id, job_id, parent_id, first_seen, last_seen, running_at FROM store.run_parts WHERE outcome IN ('START', 'RUNNING');
 
+-- A run that jobs share may be complete, and no success of this one.
 CREATE FUNCTION store.last_completed(job uuid) RETURNS uuid STABLE
-RETURN (SELECT id FROM (SELECT id FROM store.judged_runs WHERE job_id = job AND outcome = 'COMPLETE'
-                        ORDER BY first_seen DESC FETCH FIRST ROW WITH TIES) AS tied ORDER BY id DESC LIMIT 1);
+RETURN (SELECT id FROM (
+    SELECT id FROM store.judged_runs WHERE job_id = job AND outcome = 'COMPLETE' AND first_seen <= coalesce(
+        (SELECT 'infinity'::timestamptz FROM store.run_parts WHERE job_id = job LIMIT 1), (SELECT until FROM store.successes_until(job)))
+    ORDER BY first_seen DESC FETCH FIRST ROW WITH TIES) AS tied ORDER BY id DESC LIMIT 1);
+
+-- The runs that passed a test of a dataset, and never failed it.
+CREATE FUNCTION store.passed_tests(dataset uuid, test bigint) RETURNS TABLE (read_at timestamptz, run_id uuid, at timestamptz, first_seen timestamptz) STABLE
+BEGIN ATOMIC
+    SELECT u.first_seen, u.run_id, r.at, r.first_seen FROM store.run_datasets u JOIN store.job_version_runs r USING (run_id, job_id)
+    WHERE u.dataset_id = dataset AND u.passed_tests IS NOT NULL AND test = ANY (u.passed_tests) AND (test = ANY (u.failed_tests)) IS NOT TRUE;
+END;
 
 CREATE VIEW store.run_nodes AS
 SELECT r.run_id, d.is_output, d.node_id, r.job_id FROM store.job_version_runs r JOIN store.job_version_datasets d USING (version_id);

@@ -259,6 +259,7 @@ CREATE TABLE store.node_intervals (
     until       timestamptz NOT NULL,
     PRIMARY KEY (node_id, is_dead_end, since)
 );
+CREATE INDEX node_intervals_by_end ON store.node_intervals (node_id, until);
 
 -- The CREATEs with no source that did create their dataset, and so are writes.
 CREATE TABLE store.creations (
@@ -424,11 +425,20 @@ CREATE TABLE store.failed_runs (
     PRIMARY KEY (run_id, job_id)
 );
 CREATE INDEX failed_runs_by_root ON store.failed_runs (root_id, branch_id);
-CREATE INDEX failed_runs_by_job ON store.failed_runs (job_node, (coalesce(succeeded_at, 'infinity')));
-CREATE INDEX failed_runs_by_subject ON store.failed_runs (subject_id, (coalesce(succeeded_at, 'infinity')));
+CREATE INDEX failed_runs_that_test ON store.failed_runs (root_id) WHERE job_type = 'TEST' AND run_id = branch_id;
+CREATE INDEX failed_runs_by_job ON store.failed_runs (job_node, (coalesce(succeeded_at, 'infinity'))) WHERE has_failed;
+CREATE INDEX failed_runs_by_subject ON store.failed_runs
+    (subject_id, (coalesce(succeeded_at, 'infinity')), work_id, is_cause, (message_id IS NOT NULL), failed_at, run_id, job_id) WHERE was_cause;
 CREATE INDEX failed_runs_by_success ON store.failed_runs (succeeded_by) WHERE succeeded_by IS NOT NULL;
 CREATE INDEX failed_runs_by_time ON store.failed_runs (failed_at) WHERE is_cause;
 CREATE INDEX failed_runs_by_test ON store.failed_runs (run_id) WHERE has_failing_test;
+
+-- Canonical jobs with a failure that stands, and a time after which none of their successes began. No answer depends on a row:
+-- it spares a search back through all the failures.
+CREATE TABLE store.failing_jobs (
+    job_node     uuid PRIMARY KEY,
+    last_success timestamptz NOT NULL
+);
 
 CREATE TABLE store.failed_descendants (
     run_id    uuid PRIMARY KEY,
@@ -452,7 +462,7 @@ CREATE TABLE store.missed_writes (
 );
 CREATE INDEX missed_writes_by_node ON store.missed_writes (node_id, is_tested, since, run_id, job_id);
 CREATE INDEX missed_writes_of_causes ON store.missed_writes (node_id, is_tested, since, run_id, job_id) WHERE is_cause;
-CREATE INDEX missed_writes_waiting ON store.missed_writes (node_id, waits_until) WHERE waits_until IS NOT NULL;
+CREATE INDEX missed_writes_waiting ON store.missed_writes (node_id, is_tested, waits_until) WHERE waits_until IS NOT NULL;
 
 -- For each of those nodes, the latest cause. `ingester.rules.staleness` explains this table and the next two.
 CREATE TABLE store.stale_roots (
