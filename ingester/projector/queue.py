@@ -97,7 +97,7 @@ class Work:
     passes: Since = field(default_factory=Since)  # nodes that have passed a test,
     passed_tests: dict[Id, set[int]] = field(default_factory=dict)  # and which
     failures: Since = field(default_factory=Since)  # whose recovery or missed writes may have changed
-    failing_jobs: set[Id] = field(default_factory=set)  # canonical ones with other failures
+    failing_jobs: set[Id] = field(default_factory=set)  # canonical jobs whose failures have changed
     missed: set[Id] = field(default_factory=set)  # nodes that some failure should or should not have written
     reflagged: set[Id] = field(default_factory=set)  # nodes that became or ceased to be views or temporary
     # By node and source set, the outputs that became or ceased to be current.

@@ -24,7 +24,9 @@ async def project(session: Session, work: Work, ids: list[Id]) -> None:
         {key: row["outputs"] for key, row in named.items()},
     )
     of_tables = await _next_writes(session, filter(rules.is_judged_by_its_tables, stored))
-    tests = {e[:2]: e for e in stored if rules.is_judged_by_its_tests(e, named[e[:2]]["outputs"])}
+    tests: dict[_Key, Failure] = {
+        e[:2]: e for e in stored if rules.is_judged_by_its_tests(e, named[e[:2]]["outputs"])
+    }
     passes = await _next_passes(session, tests)
     jobs = {each.job_id for each in stored if not named[each[:2]]["unfinished"]}
     usual = dict(map(tuple, await session.fetch("failures.usual_outputs", list(jobs))))

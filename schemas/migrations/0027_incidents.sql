@@ -47,7 +47,7 @@ CREATE TABLE store.test_streaks (
 );
 CREATE INDEX test_streaks_by_node ON store.test_streaks (node_id, until);
 
-CREATE TABLE store.column_gaps (
+CREATE TABLE store.column_absences (
     incident_id uuid NOT NULL,
     changed_at  timestamptz NOT NULL,
     by_id       uuid NOT NULL,
@@ -63,7 +63,7 @@ CREATE TABLE store.column_gaps (
     next_at     timestamptz NOT NULL,
     PRIMARY KEY (incident_id, changed_at, by_id, content_id, position)
 );
-CREATE INDEX column_gaps_by_node ON store.column_gaps (node_id, next_at);
+CREATE INDEX column_absences_by_node ON store.column_absences (node_id, next_at);
 
 CREATE TABLE store.column_watchers (
     node_id   uuid NOT NULL,

@@ -106,6 +106,15 @@ async def test_a_late_pass_splits_a_tests_failures_where_it_ran(store):
     assert await ask(store, told) == [(moment(1), moment(4), run_id(3)), (moment(5), None, run_id(6))]
 
 
+async def test_runs_that_began_together_keep_their_streaks_apart(store):
+    starts = [copy("t", "", n, 1, "START", job="check") for n in (1, 2, 3)]
+    results = [checked(run, at, unique=run == 2) for run, at in ((1, 2), (2, 3), (3, 4), (5, 9))]
+    await store.write(*starts, *results)
+    await store.write(checked(4, 7, unique=False))
+    told = "SELECT opened_at, closed_at FROM lineage.incidents ORDER BY 1"
+    assert await ask(store, told) == [(moment(2), moment(3)), (moment(4), None)]
+
+
 @pytest.mark.parametrize("seed", seeds(1, 2))
 async def test_tests_that_fail_and_pass_in_runs_that_overlap(store, seed):
     dice, events = Random(seed), []
@@ -140,6 +149,14 @@ async def test_a_removed_column_is_one_until_it_is_back_or_nothing_reads_it(stor
     assert await affected(store) == [("u", 1), ("v", 2)]
     await tell(store, fix)
     assert await closed_ones(store) == [("column_removed", "t", moment(9))]
+
+
+async def test_a_job_that_begins_to_read_a_column_once_it_is_back_was_never_harmed(store):
+    await store.write(written(1, 0, id="int", phone="text"), written(3, 5, id="int"))
+    await store.write(written(4, 7, id="int", phone="text"))
+    await store.write(reading("phone", 5, 9))
+    await assert_as_from_scratch(store)
+    assert await ask(store, "TABLE lineage.incidents") == []
 
 
 async def test_a_failure_that_it_explains_links_to_it(store):

@@ -12,7 +12,7 @@ async def rows_read(store, *events):
     """By the passes that they cause, in the tables that have a row for each run or change."""
     counted = """SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
                  WHERE relname = ANY ('{runs, job_version_runs, ruled_successes, failed_runs, run_datasets,
-                                        field_changes, column_gaps, test_streaks, incidents}')"""
+                                        field_changes, column_absences, test_streaks, incidents}')"""
 
     async def count(connection):
         async with connection.transaction(isolation="repeatable_read"):

@@ -7,7 +7,7 @@ from ingester.projector.queue import Since, Work
 from ingester.projector.session import Session, columns
 from ingester.rules.basics import ALWAYS, NEVER, Id, grouped
 from ingester.rules.incidents import columns as rules
-from ingester.rules.incidents.columns import Change, Gap, Reader
+from ingester.rules.incidents.columns import Absence, Change, Reader
 from ingester.rules.schemas import Store
 
 
@@ -26,20 +26,20 @@ async def find_more(session: Session, work: Work) -> None:
 
 
 async def project(session: Session, work: Work, nodes: list[Id]) -> None:
-    """Skips the gaps that ended before the change, or a column that comes and goes would cost ever more."""
+    """Skips absences that ended before the change, or a column that comes and goes would cost ever more."""
     since = work.refielded
-    old, new, stores = await _store_gaps(session, nodes, since)
+    old, new, stores = await _store_absences(session, nodes, since)
     doubted = {each.incident_id for each in [*old, *new] if each.until >= since[each.node_id]}
-    gaps = await session.stored(tables.COLUMN_GAPS, "incident_id", doubted)
+    absences = await session.stored(tables.COLUMN_ABSENCES, "incident_id", doubted)
     afresh = {node: ALWAYS for node in nodes if since[node] == ALWAYS}
     changed = afresh.keys() | {each.node_id for each in [*old, *new] if each.incident_id in doubted}
-    gaps = list({*gaps, *(each for each in new if each.next_at == NEVER and each.node_id in changed)})
+    absences = list({*absences, *(each for each in new if each.next_at == NEVER and each.node_id in changed)})
 
-    readers = await _readers(session, gaps, stores)
+    readers = await _readers(session, absences, stores)
     watchers = sorted(  # of several, the latest is kept
-        ColumnWatcher(id, gap.node_id, rules.matters_until(gap, reader))
-        for gap, reader in readers
-        if gap.next_at == NEVER  # which covers the column's earlier gaps
+        ColumnWatcher(id, absence.node_id, rules.matters_until(absence, reader))
+        for absence, reader in readers
+        if absence.next_at == NEVER  # which covers the column's earlier absences
         for id in (reader.node_id, reader.moved_to)
         if id
     )
@@ -52,24 +52,31 @@ async def project(session: Session, work: Work, nodes: list[Id]) -> None:
     await ledger.replace(session, stored, found, is_repair=work.repairs)
 
 
-async def _readers(session: Session, gaps: list[Gap], stores: dict[Id, Store]) -> list[tuple[Gap, Reader]]:
-    """A job with dated targets is a reader for each, and those all moved on at once."""
-    asked = [(e.node_id, e.field, stores[e.node_id].ignores_case, e.changed_at, e.until) for e in gaps]
-    found = [
-        (gaps[row[0] - 1], row[1:6], (*asked[row[0] - 1][3:], *row[6:]))
-        for row in await session.fetch("incidents.readers", *columns(asked, 5))
-    ]
-    alike = list({search for _, _, search in found})
-    moves = {alike[row[0] - 1]: row[1:] for row in await session.fetch("incidents.moves", *columns(alike, 7))}
-    return [(gap, Reader(*own, *moves.get(search, ()))) for gap, own, search in found]
+async def _readers(
+    session: Session, absences: list[Absence], stores: dict[Id, Store]
+) -> list[tuple[Absence, Reader]]:
+    """A job with dated targets is a reader for each of them. Those share one search for where it moved to."""
+    asked = [(e.node_id, e.field, stores[e.node_id].ignores_case, e.changed_at, e.until) for e in absences]
+    found = []
+    for place, node, is_current, since, until, ran_at, *job in await session.fetch(
+        "incidents.readers", *columns(asked, 5)
+    ):
+        absence, reader = absences[place - 1], Reader(node, is_current, since, until, ran_at)
+        found.append((absence, reader, (absence.changed_at, absence.until, *job)))
+    searches = list({search for _, _, search in found})
+    moves = {
+        searches[place - 1]: {"moved_at": at, "moved_to": node}
+        for place, at, node in await session.fetch("incidents.moves", *columns(searches, 7))
+    }
+    return [(absence, reader._replace(**moves.get(search, {}))) for absence, reader, search in found]
 
 
-async def _store_gaps(
+async def _store_absences(
     session: Session, nodes: list[Id], since: Since
-) -> tuple[list[Gap], list[Gap], dict[Id, Store]]:
-    """Returns those from each column's last before the change on, as they were and as they are."""
+) -> tuple[list[Absence], list[Absence], dict[Id, Store]]:
+    """Returns the old and new rows that the change may bear on. Each column's last is among them."""
     window = nodes, [since[node] for node in nodes]
-    old = await session.rows(Gap, "incidents.gaps", *window)
+    old = await session.rows(Absence, "incidents.absences", *window)
     changes = grouped(await session.fetch("incidents.changes", *window), lambda row: row[0])
     by_node = grouped(old, lambda each: each.node_id)
     stores = await names.stores(session, by_node.keys() | changes)
@@ -77,7 +84,7 @@ async def _store_gaps(
         each
         for node, store in stores.items()
         for own in [[Change(*row[1:]) for row in changes.get(node, ())]]
-        for each in rules.gaps(node, by_node.get(node, ()), since[node], own, store.key)
+        for each in rules.absences(node, by_node.get(node, ()), since[node], own, store.key)
     ]
-    await session.sync(tables.COLUMN_GAPS, old, new)
+    await session.sync(tables.COLUMN_ABSENCES, old, new)
     return old, new, stores

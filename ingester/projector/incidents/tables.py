@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ingester.projector.session import Table
 from ingester.rules.basics import Id, Time
 from ingester.rules.incidents import Incident
-from ingester.rules.incidents.columns import Gap
+from ingester.rules.incidents.columns import Absence
 from ingester.rules.incidents.late import Watch
 from ingester.rules.incidents.tests import Streak
 
@@ -26,5 +26,5 @@ INCIDENTS = Table("incidents", Incident)
 WATCHES = Table("expected_writes", Watch)
 JOB_ALARMS = Table("job_alarms", JobAlarm)
 TEST_STREAKS = Table("test_streaks", Streak, key=4)
-COLUMN_GAPS = Table("column_gaps", Gap, key=5)
+COLUMN_ABSENCES = Table("column_absences", Absence, key=5)
 COLUMN_WATCHERS = Table("column_watchers", ColumnWatcher, key=2)

@@ -66,11 +66,11 @@ async def _history(session: Session, old: list[Streak], since: Mapping[Id, Time]
     """Each node's results from its change on, and the ends of the streaks that were then under way."""
     rows = await session.fetch("incidents.test_history", list(since), list(since.values()), session.horizon)
     cut = [
-        (each.node_id, each.test, each.began_at, since[each.node_id])
+        (each.node_id, each.test, each.began_at, each.first_at, each.first_run, since[each.node_id])
         for each in old
         if each.began_at < since[each.node_id] <= each.last_began_at
     ]
-    rows += await session.fetch("incidents.failed_before", *columns(cut, 4))
+    rows += await session.fetch("incidents.failed_before", *columns(cut, 6))
     history = {node: [Result(*row[1:]) for row in own] for node, own in grouped(rows, itemgetter(0)).items()}
     for each in old:
         earlier = (one for one in each.failures() if one.began_at < since[each.node_id])

@@ -12,7 +12,7 @@ SELECT DISTINCT kind, subject_id, job_id IS NULL FROM store.incidents
 UNION
 SELECT 'test_failed', node_id, true FROM store.test_streaks
 UNION
-SELECT 'column_removed', node_id, true FROM store.column_gaps
+SELECT 'column_removed', node_id, true FROM store.column_absences
 
 -- name: hidden
 -- Takes incidents, and the job or node that each is about.
@@ -130,12 +130,14 @@ CROSS JOIN LATERAL (
     SELECT false, test FROM unnest(passed_tests) AS test WHERE (test = ANY (failed_tests)) IS NOT TRUE) AS result
 
 -- name: failed_before
--- Takes nodes, tests and spans. Gives the last runs to begin in each that failed the test.
-SELECT node.id, u.*, true, test
-FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[]) AS node (id, test, since, until) CROSS JOIN store.members(node.id) m
+-- Takes streaks, each with a time. Gives their last failures before it.
+SELECT node_id, u.*, true, test FROM unnest($1::uuid[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::uuid[], $6::timestamptz[])
+    AS streak (node_id, test, began_at, first_at, first_run, until)
+CROSS JOIN store.members(node_id) m
 CROSS JOIN LATERAL (
     SELECT first_seen, last_seen, run_id FROM store.run_datasets
-    WHERE dataset_id = m.id AND first_seen >= since AND first_seen < until AND failed_tests IS NOT NULL AND test = ANY (failed_tests)
+    WHERE dataset_id = m.id AND first_seen >= began_at AND first_seen < until AND failed_tests IS NOT NULL AND test = ANY (failed_tests)
+      AND (first_seen, last_seen, run_id) >= (began_at, first_at, first_run)
     ORDER BY first_seen DESC FETCH FIRST ROW WITH TIES) u
 
 -- name: latest_tests
@@ -158,26 +160,26 @@ SELECT * FROM (
     SELECT source_node, min(since) FROM (
         SELECT source_set, min(greatest(node.since, o.first_seen)) AS since FROM node
         JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= node.since AND (is_reshaped OR o.first_seen >= node.since)
-        WHERE EXISTS (SELECT FROM store.column_gaps) GROUP BY 1) AS sets
+        WHERE EXISTS (SELECT FROM store.column_absences) GROUP BY 1) AS sets
     JOIN store.output_sources ON set_id = source_set GROUP BY 1 OFFSET 0) AS sources
-WHERE (SELECT true FROM store.column_gaps WHERE node_id = source_node LIMIT 1)
+WHERE (SELECT true FROM store.column_absences WHERE node_id = source_node LIMIT 1)
 
 -- name: rewired_sources
 -- Takes the source sets of outputs that came, went, or became or ceased to be current, each with the time of that.
 SELECT source_node, since FROM unnest($1::uuid[], $2::timestamptz[]) AS turned (set_id, since) JOIN store.output_sources USING (set_id)
-WHERE EXISTS (SELECT FROM store.column_gaps)
-  AND (SELECT true FROM store.column_gaps WHERE node_id = source_node LIMIT 1)
+WHERE EXISTS (SELECT FROM store.column_absences)
+  AND (SELECT true FROM store.column_absences WHERE node_id = source_node LIMIT 1)
 
 -- name: read_sources
 -- Takes column sets, each with a time. Gives the nodes that have lost a column of theirs.
 SELECT DISTINCT source_node, since FROM unnest($1::uuid[], $2::timestamptz[]) AS turned (set_id, since) JOIN store.output_columns USING (set_id)
-WHERE EXISTS (SELECT FROM store.column_gaps) AND (
-    SELECT true FROM store.column_gaps
+WHERE EXISTS (SELECT FROM store.column_absences) AND (
+    SELECT true FROM store.column_absences
     WHERE node_id = source_node AND next_at = 'infinity' AND store.field_key(field) = store.field_key(source_field) LIMIT 1)
 
--- name: gaps
+-- name: absences
 SELECT g.* FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
-JOIN store.column_gaps g ON g.node_id = node.id AND g.next_at >= node.since
+JOIN store.column_absences g ON g.node_id = node.id AND g.next_at >= node.since
 
 -- name: changes
 SELECT node_id, changed_at, by_id, content_id, position, run_id, field, change, old_type, new_type
@@ -204,7 +206,7 @@ CROSS JOIN LATERAL (
     SELECT DISTINCT set_id FROM store.output_columns
     WHERE source_node = node AND store.field_key(source_field) = store.field_key(field)
       AND (store.is_same_field(source_field, field, ignores_case) OR store.is_member(source_field, field, ignores_case))) AS sets
-JOIN store.outputs o ON o.column_set = set_id AND NOT o.is_test AND o.node_id <> node
+JOIN store.outputs o ON o.column_set = set_id AND NOT o.is_test AND o.node_id <> node AND o.first_seen < back_at
 CROSS JOIN LATERAL (
     SELECT min(since), max(until) FILTER (WHERE until < back_at), bool_or(until >= back_at) IS TRUE FROM store.output_intervals
     WHERE (version_id, target_id) = (o.version_id, o.target_id) AND status <> 'failed' AND until > gone.at AND since < back_at
@@ -214,7 +216,7 @@ LEFT JOIN LATERAL (
       AND (SELECT true FROM store.runs WHERE job_id = o.job_id AND first_event_at < back_at OFFSET 1 LIMIT 1) IS NULL OFFSET 0) AS once (parent) ON true
 
 -- name: moves
--- For a reader of a gap: the first new dataset, but for its own, that its job went on to write from the same sources.
+-- For a reader of an absence: the first new dataset, but for its own, that its job went on to write from the same sources.
 SELECT place, moved.*
 FROM unnest($1::timestamptz[], $2::timestamptz[], $3::uuid[], $4::timestamptz[], $5::uuid[], $6::uuid[], $7::text[]) WITH ORDINALITY
     AS reader (gone_at, back_at, sources, last_ran_at, node, job, parent, place)

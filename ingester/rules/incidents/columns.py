@@ -19,7 +19,7 @@ class Change(NamedTuple):
     new_type: str | None
 
 
-class Gap(NamedTuple):
+class Absence(NamedTuple):
     """A time in which a column is not as its readers knew it, with the change that began it."""
 
     incident_id: Id
@@ -34,7 +34,7 @@ class Gap(NamedTuple):
     new_type: str | None
     node_id: Id
     until: Time = NEVER  # when it was back, or changed again
-    next_at: Time = NEVER  # when the column's next gap began
+    next_at: Time = NEVER  # when the column's next absence began
 
 
 class Reader(NamedTuple):
@@ -50,10 +50,10 @@ class Reader(NamedTuple):
     moved_to: Id | None = None
 
 
-def gaps(
-    node: Id, stored: Iterable[Gap], since: Time, changes: Iterable[Change], key: Callable[[str], str]
-) -> Iterator[Gap]:
-    """Takes each column's last gap before a time, the changes from then on, and how names are compared."""
+def absences(
+    node: Id, stored: Iterable[Absence], since: Time, changes: Iterable[Change], key: Callable[[str], str]
+) -> Iterator[Absence]:
+    """Takes each column's last absence before a time, the changes since, and how names are compared."""
     last = {
         key(each.field): each._replace(until=each.until if each.until < since else NEVER, next_at=NEVER)
         for each in stored
@@ -61,44 +61,44 @@ def gaps(
     }
     for each in sorted(changes, key=lambda each: each[:4]):
         is_back = each.change == "added"
-        if (gap := last.get(column := key(each.field))) and gap.until == NEVER:
-            last[column] = gap = gap._replace(until=each.changed_at)
-            is_back |= each.change == "retyped" and each.new_type == gap.old_type
+        if (absence := last.get(column := key(each.field))) and absence.until == NEVER:
+            last[column] = absence = absence._replace(until=each.changed_at)
+            is_back |= each.change == "retyped" and each.new_type == absence.old_type
         if not is_back:
-            if gap:
-                yield gap._replace(next_at=each.changed_at)
+            if absence:
+                yield absence._replace(next_at=each.changed_at)
             id = id_of("column_removed", node, each.by_id, None if each.run_id else each.changed_at)
-            last[column] = Gap(id, *each, node)
+            last[column] = Absence(id, *each, node)
     yield from last.values()
 
 
-def harmed_until(gap: Gap, reader: Reader) -> Time | None:
+def harmed_until(absence: Absence, reader: Reader) -> Time | None:
     """None if it never was. A reader that has run well since a change of type has got over it."""
-    at = gap.changed_at
+    at = absence.changed_at
     until = NEVER if reader.is_current else reader.until
-    if until is None or until <= at or (reader.since or at) >= gap.until:
+    if until is None or until <= at or (reader.since or at) >= absence.until:
         return None
-    if gap.change == "retyped":
+    if absence.change == "retyped":
         if (reader.since or at) > at:
             return None
         until = min(until, reader.ran_at or NEVER)
-    return min(until, gap.until, reader.moved_at or NEVER)
+    return min(until, absence.until, reader.moved_at or NEVER)
 
 
-def matters_until(gap: Gap, reader: Reader) -> Time:
+def matters_until(absence: Absence, reader: Reader) -> Time:
     """The reader's runs from then on change nothing."""
-    return min(gap.until, reader.ran_at or NEVER) if gap.change == "retyped" else gap.until
+    return min(absence.until, reader.ran_at or NEVER) if absence.change == "retyped" else absence.until
 
 
-def incidents(readers: Iterable[tuple[Gap, Reader]]) -> Iterator[Incident]:
+def incidents(readers: Iterable[tuple[Absence, Reader]]) -> Iterator[Incident]:
     harms = [
-        (gap, reader.node_id, until)
-        for gap, reader in readers
-        if (until := harmed_until(gap, reader)) is not None
+        (absence, reader.node_id, until)
+        for absence, reader in readers
+        if (until := harmed_until(absence, reader)) is not None
     ]
     for id, own in grouped(harms, lambda each: each[0].incident_id).items():
         lasting = [each for each in own if each[2] == NEVER]
-        first = min(gap for gap, _, _ in own)
+        first = min(absence for absence, _, _ in own)
         yield Incident(
             id=id,
             kind="column_removed",
@@ -109,14 +109,16 @@ def incidents(readers: Iterable[tuple[Gap, Reader]]) -> Iterator[Incident]:
             began_at=first.changed_at,
             opened_at=first.changed_at,
             closed_at=None if lasting else max(until for _, _, until in own),
-            summary=_summary(sorted({gap for gap, _, _ in lasting or own}, key=lambda e: (e.field, e))),
+            summary=_summary(
+                sorted({absence for absence, _, _ in lasting or own}, key=lambda e: (e.field, e))
+            ),
             detail=None,
             origins=distinct(reader for _, reader, _ in lasting),
             rests_on=[first.by_id] if lasting else [],
         )
 
 
-def _summary(changes: Sequence[Gap]) -> str:
+def _summary(changes: Sequence[Absence]) -> str:
     removed = [each.field for each in changes if each.change == "removed"]
     retyped = [f"{c.field} ({c.old_type} to {c.new_type})" for c in changes if c.change == "retyped"]
     said = [

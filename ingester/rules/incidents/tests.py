@@ -20,10 +20,10 @@ class Streak(NamedTuple):
 
     incident_id: Id
     test: int
-    began_at: Time
+    began_at: Time  # as in `Result`, of the first failure
     first_at: Time
     first_run: Id
-    last_began_at: Time
+    last_began_at: Time  # the same of the last
     last_at: Time
     last_run: Id
     node_id: Id
@@ -32,7 +32,7 @@ class Streak(NamedTuple):
     passed_by: Id | None = None
 
     def failures(self) -> list[Result]:
-        """Those in between change nothing."""
+        """The first and the last, from which the same streak can be made again."""
         return [
             Result(self.began_at, self.first_at, self.first_run, True, self.test),
             Result(self.last_began_at, self.last_at, self.last_run, True, self.test),
@@ -72,7 +72,7 @@ def settled(node: Id, own: Collection[Streak], latest: Iterable[Result]) -> Iter
 
 
 def incident(own: Collection[Streak], names: Mapping[int, str]) -> Incident:
-    """Takes all the streaks of one."""
+    """Takes all the streaks that have one `incident_id`."""
     failing = [each for each in own if each.passed_at is None]
     shown = failing or own
     last = max(shown, key=lambda each: each.failures()[-1])

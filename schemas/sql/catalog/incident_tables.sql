@@ -33,7 +33,7 @@ CREATE TABLE store.job_alarms (
 );
 CREATE INDEX job_alarms_by_time ON store.job_alarms (check_at);
 
--- The runs that failed a test in a row. `ingester.rules.incidents.tests.Streak` explains the columns.
+-- The runs that failed a test in a row. The twin of `ingester.rules.incidents.tests.Streak`.
 CREATE TABLE store.test_streaks (
     incident_id   uuid NOT NULL,
     test          bigint NOT NULL,
@@ -51,8 +51,8 @@ CREATE TABLE store.test_streaks (
 );
 CREATE INDEX test_streaks_by_node ON store.test_streaks (node_id, until);
 
--- When a column was gone, or had another type. `ingester.rules.incidents.columns.Gap` explains the columns.
-CREATE TABLE store.column_gaps (
+-- When a column was gone, or had another type. The twin of `ingester.rules.incidents.columns.Absence`.
+CREATE TABLE store.column_absences (
     incident_id uuid NOT NULL,
     changed_at  timestamptz NOT NULL,
     by_id       uuid NOT NULL,
@@ -68,7 +68,7 @@ CREATE TABLE store.column_gaps (
     next_at     timestamptz NOT NULL,
     PRIMARY KEY (incident_id, changed_at, by_id, content_id, position)
 );
-CREATE INDEX column_gaps_by_node ON store.column_gaps (node_id, next_at);
+CREATE INDEX column_absences_by_node ON store.column_absences (node_id, next_at);
 
 -- Nodes whose runs decide whether a column that has left another node is still read.
 CREATE TABLE store.column_watchers (
