@@ -26,7 +26,7 @@ _HEADER = (
         "Passes and reads",
         "Broker µs",
     ),
-    *("Memory MB", "Peak so far MB", "Database MB", "Of that, indexes", "WAL bytes"),
+    *("Memory MB", "Peak so far MB", "Database MB", "Of that, indexes", "WAL bytes", "To catalog p99 ms"),
 )
 
 
@@ -74,8 +74,12 @@ def growth(rig: Rig, events: Iterator[Event], *, step: int) -> None:
             turns.append(turn)
             figures = (number * step, turn.rate, turn.worker, turn.postgres, *parts, turn.broker)
             megabytes = (each / MB for each in (meter.memory("VmRSS"), turn.peak_bytes, stored, indexes))
-            rows.append([f"{figure:,.0f}" for figure in (*figures, *megabytes, wal / size)])
-            report.progress(f"After {number * step:,} stored events: {turn}")
+            delay = 1000 * product.catalog_delays()[0]
+            product.database.execute("DELETE FROM public.catalog_delays")
+            rows.append([f"{figure:,.0f}" for figure in (*figures, *megabytes, wal / size, delay)])
+            report.progress(
+                f"After {number * step:,} stored events: {turn}; to the catalog, p99 {delay:,.0f} ms"
+            )
 
     report.paragraph(f"{topic.describe()} Each row is the next {step:,} events; CPU and WAL are per event.")
     report.table(_HEADER, rows)
