@@ -35,6 +35,7 @@ BEGIN ATOMIC
             'no_column_lineage'), '') END;
 END;
 
+-- This and the two summaries go from a list of names through indexes. Postgres cannot know how short the list is.
 CREATE OR REPLACE FUNCTION lineage.unknown_readers(
     namespaces text[], names text[], fields text[] DEFAULT NULL, current boolean DEFAULT true, as_of timestamptz DEFAULT NULL
 ) RETURNS TABLE (place integer, job_namespace text, job_name text, target_namespace text, target_name text, reason text, last_seen timestamptz)

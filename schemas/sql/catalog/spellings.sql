@@ -193,6 +193,7 @@ BEGIN ATOMIC
 END;
 
 -- Two arrays are joined by FULL JOIN here: it is never a nested loop, whatever Postgres guesses their sizes to be.
+-- It needs the hash join that a pass has turned off.
 CREATE FUNCTION store.spell(rules store.name_rules[], names store.sent_name[]) RETURNS store.spellings[]
 LANGUAGE plpgsql IMMUTABLE SET enable_hashjoin = on SET plan_cache_mode = force_generic_plan AS $$
 BEGIN

@@ -8,7 +8,7 @@ BEGIN
 END $$;
 
 -- Call it after events have been removed.
-CREATE FUNCTION store.forget_statements() RETURNS void LANGUAGE sql SET enable_seqscan = on SET enable_hashjoin = on
+CREATE FUNCTION store.forget_statements() RETURNS void LANGUAGE sql
 BEGIN ATOMIC
     DELETE FROM store.statements s WHERE NOT EXISTS (SELECT FROM store.events WHERE statement_id = s.id);
 END;

@@ -157,6 +157,7 @@ BEGIN
     RETURN named;
 END $$;
 
+-- A step goes from a few ids through indexes, though the statistics are of the tables before the prune.
 CREATE FUNCTION store.prune_step(pruner uuid, what text, cutoff timestamptz, ids uuid[]) RETURNS bigint
 LANGUAGE plpgsql SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
