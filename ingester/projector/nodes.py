@@ -71,17 +71,17 @@ async def regroup(
 
 async def regroup_all(session: Session, ids: Collection[Id], new: list[Spelling]) -> set[Id]:
     """As `regroup`, but reads every name once and works in memory: quicker where many have changed."""
-    old = await _whole(session, tables.SPELLINGS)
+    old = await _all_rows(session, tables.SPELLINGS)
     spelled = {each.dataset_id: each for each in old if each.dataset_id not in ids}
     spelled |= {each.dataset_id: each for each in new}
     changed = {each.dataset_id for each in await session.sync(tables.SPELLINGS, old, spelled.values())}
     symlinks = _meant(await session.connection.fetch(sql("names.all_aliases")), spelled)
     labels, links, resolved = rules.resolve_all(spelled.values(), symlinks)
-    await session.sync(tables.LINKS, await _whole(session, tables.LINKS), links)
-    await session.sync(tables.KEYS, await _whole(session, tables.KEYS), resolved.values())
+    await session.sync(tables.LINKS, await _all_rows(session, tables.LINKS), links)
+    await session.sync(tables.KEYS, await _all_rows(session, tables.KEYS), resolved.values())
 
     now = {id: resolved[each.key].node_id for id, each in spelled.items()}
-    stored = await _whole(session, tables.NODES)
+    stored = await _all_rows(session, tables.NODES)
     await session.sync(
         tables.NODES, stored, [Membership(*each) for each in now.items() if each[0] != each[1]]
     )
@@ -91,12 +91,12 @@ async def regroup_all(session: Session, ids: Collection[Id], new: list[Spelling]
     await _synthesise(session, {labels[resolved[each.key].owner] for each in spelled.values()}, left)
     flagged = rules.flagged((now[id], each) for id, each in spelled.items())
     for table, nodes in zip(_FLAGS, flagged, strict=True):
-        flags = await session.sync(table, await _whole(session, table), map(Flag, nodes))
+        flags = await session.sync(table, await _all_rows(session, table), map(Flag, nodes))
         changed |= {each.node_id for each in flags}
     return changed | moved | left
 
 
-async def _whole(session: Session, table: Table[R]) -> list[R]:
+async def _all_rows(session: Session, table: Table[R]) -> list[R]:
     return [
         tuple.__new__(table.row, row) for row in await session.connection.fetch(f"TABLE store.{table.name}")
     ]
@@ -135,9 +135,9 @@ async def _relink(
 ) -> set[Id]:
     """Returns the keys that may have another owner."""
     old, symlinks = await _symlinks(session, ids, respelled)
-    claimed = [each for each in old if each.rank == WAREHOUSE]
-    were_contested = await _contested(session, {each.key for each in claimed})
-    await session.sync(tables.LINKS, claimed, rules.warehouse_links(symlinks))
+    proposed = [each for each in old if each.rank == WAREHOUSE]
+    were_contested = await _contested(session, {each.key for each in proposed})
+    await session.sync(tables.LINKS, proposed, rules.warehouse_links(symlinks))
     contested = await _contested(session, were_contested | {each.alias.base for each in symlinks})
     if rivalled := await session.stored(tables.SPELLINGS, "base", were_contested | contested):
         old, symlinks = await _symlinks(session, ids, respelled | {each.dataset_id for each in rivalled})

@@ -70,14 +70,14 @@ async def job_runs(
     return await runs(snapshot, ids, [Node(namespace, name)] * len(ids))
 
 
-class WholeJob(NamedTuple):
+class JobFamily(NamedTuple):
     """No list of `details` is cut but its runs, and in place of its children there are all of these."""
 
     details: JobDetails
     children: list[Child]
 
 
-async def whole_job(snapshot: Snapshot, namespace: str, name: str) -> WholeJob | None:
+async def job_family(snapshot: Snapshot, namespace: str, name: str) -> JobFamily | None:
     """A canonical name stands for all the jobs that have it."""
     if (job := await snapshot.row(JobDetails, sql("job"), namespace, name)) is None:
         return None
@@ -91,7 +91,7 @@ async def whole_job(snapshot: Snapshot, namespace: str, name: str) -> WholeJob |
     parent = Node(job.parent_namespace or "", job.parent_name) if job.parent_name else None
     job.order = await task_order(snapshot, Node(namespace, name), parent, job.runs, under)
     job.dataset_count, job.child_count, job.order_count = len(job.datasets), len(under), len(job.order)
-    return WholeJob(job, under)
+    return JobFamily(job, under)
 
 
 async def job_details(
@@ -101,9 +101,9 @@ async def job_details(
 
     With `failed`, the runs and children are only those that failed.
     """
-    if (whole := await whole_job(snapshot, namespace, name)) is None:
+    if (family := await job_family(snapshot, namespace, name)) is None:
         return None
-    job, under = whole.details, [each for each in whole.children if each.has_failed or not failed]
+    job, under = family.details, [each for each in family.children if each.has_failed or not failed]
     if failed or most >= RECENT_RUNS:
         job.runs = await job_runs(snapshot, namespace, name, most + 1, failed=failed)
     job.runs, job.has_more_runs = job.runs[:most], len(job.runs) > most

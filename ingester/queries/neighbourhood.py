@@ -209,7 +209,7 @@ class _Known:
         self._snapshot = snapshot
         self._period = period
         self._walked = False
-        self._whole: set[Side] = set()
+        self._complete: set[Side] = set()
         self.edges: dict[Side, list[Edge]] = {}
 
     async def walk_ahead(self, depths: Mapping[Side, int]) -> None:
@@ -229,17 +229,17 @@ class _Known:
                 if edge.depth < complete:
                     sides.setdefault(Side(edge.far(upward), upward), [])
             self.edges.update(sides)
-            self._whole.update(sides)
+            self._complete.update(sides)
 
     async def step(self, frontier: Mapping[Side, int]) -> None:
         """Where the walk ends, a glance is enough to tell whether there is more."""
         batches: dict[tuple[bool, int], list[Node]] = defaultdict(list)
         for side, left in frontier.items():
-            if side not in (self._whole if left else self.edges):
+            if side not in (self._complete if left else self.edges):
                 batches[side.upward, self.limits.in_group if left else CROWD].append(side.node)
         for (upward, most), nodes in batches.items():
             stepped = await dataset_edges(self._snapshot, nodes, upward, 1, self._period, most)
             for node, edges in stepped.items():
                 self.edges[Side(node, upward)] = edges
                 if most == self.limits.in_group or len(edges) < most:
-                    self._whole.add(Side(node, upward))
+                    self._complete.add(Side(node, upward))

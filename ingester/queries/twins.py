@@ -357,11 +357,11 @@ def _twins(
         if len({twin.canonical for *_, twin in best}) == 1:
             chosen[own] = min(best, key=lambda each: (each[1][1:3] != each[2].canonical, each[1][:3]))
 
-    claims: dict[tuple[str, Name], list[tuple[_Match, Name]]] = defaultdict(list)
+    by_twin: dict[tuple[str, Name], list[tuple[_Match, Name]]] = defaultdict(list)
     for own, (match, _, twin) in chosen.items():
-        claims[own.namespace, twin.canonical].append((match, own.canonical))
+        by_twin[own.namespace, twin.canonical].append((match, own.canonical))
     for own, (match, like, twin) in chosen.items():
-        rivals = claims[own.namespace, twin.canonical]
+        rivals = by_twin[own.namespace, twin.canonical]
         is_beaten = any(fit >= match and other != own.canonical for fit, other in rivals)
         if twin not in chosen and own not in gone.values() and not is_beaten:
             yield own, match, like, twin

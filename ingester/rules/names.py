@@ -224,8 +224,8 @@ def resolve_all(
             found[key] = Candidates(key, bases[key], rank, [*owners][: None if rank == TABLE else 2])
         return found
 
-    claims = warehouse_links(symlinks)
-    by_table = grouped(claims, lambda each: each.key)
+    proposed = warehouse_links(symlinks)
+    by_table = grouped(proposed, lambda each: each.key)
     contested = {base for base, own in by_table.items() if len({each.owner for each in own}) > 1}
     links = list(links_of(symlinks, contested))
     tables = candidates(each for each in links if each.rank == TABLE)
@@ -234,7 +234,7 @@ def resolve_all(
         for each in links
     ]
     known = candidates(links)
-    return labels, [*claims, *links], {key: resolve(key, known, labels) for key in known}
+    return labels, [*proposed, *links], {key: resolve(key, known, labels) for key in known}
 
 
 def flagged(members: Iterable[tuple[Id, Spelling]]) -> tuple[set[Id], set[Id]]:

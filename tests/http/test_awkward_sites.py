@@ -60,7 +60,7 @@ def shaped(name, *fields):
     return table(name, schema={"fields": [{"name": each, "type": "int"} for each in fields]})
 
 
-async def test_an_old_failure_keeps_its_marks_and_cause_behind_many_that_were_mended(store, client):
+async def test_an_old_failure_keeps_its_marks_and_cause_behind_many_that_were_fixed(store, client):
     trace = "Traceback (most recent call last):\n" + '  File "a.py", line 1\n    f()\n' * 900
     later = [
         copy("", [f"t{n}"], 10 + 2 * n + fixed, fixed, "COMPLETE" if fixed else "FAIL", f"j{n}")

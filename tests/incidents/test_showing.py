@@ -49,7 +49,7 @@ def broken(number, readers):
     ]
 
 
-async def test_the_widest_effect_comes_first_on_every_page_whatever_was_mended_since(store, client):
+async def test_the_widest_effect_comes_first_on_every_page_whatever_was_fixed_since(store, client):
     sizes = [*range(24), 61]
     fixed = [
         copy("", [f"t{n}"], 100_000 + 2 * n + well, 10 + well, "COMPLETE" if well else "FAIL", f"j{n}")

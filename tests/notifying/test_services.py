@@ -66,7 +66,7 @@ async def test_an_owner_hears_of_its_own_and_of_what_affects_them(store, clock, 
     assert "Yours: 1 dataset: revenue" in mail["finance@example.com"].get_body(["plain"]).get_content()
 
 
-async def test_a_failure_that_a_retry_mends_within_the_hold_is_not_told(store, clock, webhook):
+async def test_a_failure_that_a_retry_fixes_within_the_hold_is_not_told(store, clock, webhook):
     async with notifying(store, notify=webhook.url, notify_after=3600) as site:
         await store.write(*breaks(clock, "t"), *breaks(clock, "u"))
         await site.knows_of(2)

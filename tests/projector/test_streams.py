@@ -86,7 +86,7 @@ async def test_a_deployment_that_began_before_the_last_one_crashed_fixes_that(st
     assert (await standing(store), await stale(store)) == ([], "")
 
 
-async def test_a_later_run_mends_a_crash_though_it_writes_another_topic(store):
+async def test_a_later_run_fixes_a_crash_though_it_writes_another_topic(store):
     await tell(
         store, *deployed("a", "t", 1, 0, RUNNING=[1], FAIL=[5]), *deployed("a", "u", 2, 6, RUNNING=[7])
     )

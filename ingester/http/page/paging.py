@@ -29,7 +29,7 @@ class Pages:
         """How many items to read for these lists: one more than shows, to tell whether they go on."""
         return size * max(map(self._number, names)) + 1
 
-    def of(self, name: str, found: Sequence[T], size: int, *, whole: bool = False) -> Paged[T]:
+    def of(self, name: str, found: Sequence[T], size: int, *, is_complete: bool = False) -> Paged[T]:
         """`found` has `reach` items, or all. A page past the end gives the last."""
         number = min(self._number(name), max(1, -(-len(found) // size)))
         start, goes_on = (number - 1) * size, len(found) > number * size
@@ -37,7 +37,7 @@ class Pages:
             name,
             found[start : start + size],
             start + 1,
-            len(found) if whole or not goes_on else None,
+            len(found) if is_complete or not goes_on else None,
             self.address(name, **{name: number - 1}) if number > 1 else None,
             self.address(name, **{name: number + 1}) if goes_on else None,
         )

@@ -29,7 +29,7 @@ async def list_datasets(request: web.Request) -> web.Response:
         await datasets.add_facets(reading, found)
         traced = [each for each in found if _NAME_SOURCES & shapes.by_name(each.facets).keys()]
         await datasets.add_column_sources(reading, traced)
-    return common.listing(request, "datasets", list(map(shapes.whole_dataset, found)), page)
+    return common.listing(request, "datasets", list(map(shapes.full_dataset, found)), page)
 
 
 async def get_dataset(request: web.Request) -> web.Response:
@@ -37,7 +37,7 @@ async def get_dataset(request: web.Request) -> web.Response:
         dataset = await common.dataset(reading, common.named(request, "dataset"))
         await datasets.add_facets(reading, [dataset])
         await datasets.add_column_sources(reading, [dataset])
-    return json_answer(shapes.whole_dataset(dataset))
+    return json_answer(shapes.full_dataset(dataset))
 
 
 async def list_versions(request: web.Request) -> web.Response:

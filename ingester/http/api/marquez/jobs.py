@@ -33,7 +33,7 @@ async def get_job(request: web.Request) -> web.Response:
         await jobs.add_facets_and_version(reading, [job])
         await jobs.add_runs(reading, [job], _LATEST_RUNS)
         await runs.add_details(reading, job.runs)
-    return json_answer(shapes.whole_job(job))
+    return json_answer(shapes.full_job(job))
 
 
 async def list_versions(request: web.Request) -> web.Response:
@@ -78,7 +78,7 @@ async def _list(request: web.Request, namespace: str | None) -> web.Response:
         await jobs.add_facets_and_version(reading, found)
         await jobs.add_runs(reading, found, _LATEST_RUNS)
         await runs.add_facets(reading, [each.runs[0] for each in found if each.runs])
-    return common.listing(request, "jobs", list(map(shapes.whole_job, found)), page)
+    return common.listing(request, "jobs", list(map(shapes.full_job, found)), page)
 
 
 async def _empty_version(reading: Snapshot, job: Job) -> Version:

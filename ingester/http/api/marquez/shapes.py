@@ -99,7 +99,7 @@ def dataset_summary(dataset: Dataset) -> Json:
     }
 
 
-def whole_dataset(dataset: Dataset) -> Json:
+def full_dataset(dataset: Dataset) -> Json:
     columns = [
         {"name": field, "inputFields": list(map(input_field, sources)), **transformation(sources[0])}
         for field, sources in dataset.column_sources.items()
@@ -150,7 +150,7 @@ def job_summary(job: Job) -> Json:
     }
 
 
-def whole_job(job: Job) -> Json:
+def full_job(job: Job) -> Json:
     runs = list(map(run, job.runs))
     return job_summary(job) | {
         "inputs": identifiers(job.inputs),

@@ -9,7 +9,7 @@ from ingester.http.page.drawing.text import told_apart, width
 from ingester.http.page.drawing.wires import HEAD, Route, route
 from ingester.http.page.wording import under
 from ingester.queries.graph import Node
-from ingester.queries.jobs import WholeJob
+from ingester.queries.jobs import JobFamily
 from ingester.queries.neighbourhood import MOST_EDGES, MOST_NODES, key
 
 _NARROWEST = 120  # that holds any note
@@ -39,21 +39,21 @@ class Tasks(NamedTuple):
     wires: list[Route]
 
 
-def ordered_jobs(whole: WholeJob) -> list[Node]:
+def ordered_jobs(family: JobFamily) -> list[Node]:
     """With the tasks of a DAG come those of its latest run that wait for nothing."""
-    jobs = dict.fromkeys(end for each in whole.details.order for end in each.ends)
-    if any(each.job in jobs for each in whole.children):
-        latest = [run.run_id for run in whole.details.runs[:1]]
-        jobs |= {each.job: None for each in whole.children if each.parent_run_id in latest}
+    jobs = dict.fromkeys(end for each in family.details.order for end in each.ends)
+    if any(each.job in jobs for each in family.children):
+        latest = [run.run_id for run in family.details.runs[:1]]
+        jobs |= {each.job: None for each in family.children if each.parent_run_id in latest}
     return list(jobs)
 
 
-def draw_tasks(job: Node, whole: WholeJob, known: Collection[Node]) -> Tasks | None:
+def draw_tasks(job: Node, family: JobFamily, known: Collection[Node]) -> Tasks | None:
     """Nothing, if no order is known or a picture cannot hold it."""
-    pairs, jobs = [each.ends for each in whole.details.order], ordered_jobs(whole)
+    pairs, jobs = [each.ends for each in family.details.order], ordered_jobs(family)
     if not pairs or len(jobs) > MOST_NODES or len(pairs) > MOST_EDGES:
         return None
-    short = {each: under(under(each.name, job.name), whole.details.parent_name) for each in jobs}
+    short = {each: under(under(each.name, job.name), family.details.parent_name) for each in jobs}
     names = told_apart(short.values(), NAME, WIDEST - 2 * PADDING)
     sizes = {
         key(each): Size(max(_NARROWEST, int(width(names[short[each]], NAME)) + 2 * PADDING + 1), HEAD)
@@ -64,7 +64,7 @@ def draw_tasks(job: Node, whole: WholeJob, known: Collection[Node]) -> Tasks | N
     after: dict[Node, list[Node]] = {each: [] for each in jobs}
     for first, then in pairs:
         after[then].append(first)
-    states = _states(job, whole, [each for each in jobs if each not in known])
+    states = _states(job, family, [each for each in jobs if each not in known])
     return Tasks(
         layout.size,
         [
@@ -82,12 +82,12 @@ def draw_tasks(job: Node, whole: WholeJob, known: Collection[Node]) -> Tasks | N
     )
 
 
-def _states(job: Node, whole: WholeJob, unknown: Collection[Node]) -> dict[Node, tuple[str, str]]:
+def _states(job: Node, family: JobFamily, unknown: Collection[Node]) -> dict[Node, tuple[str, str]]:
     """A note and a look for each, in the job's latest run."""
-    latest = next(iter(whole.details.runs), None)
+    latest = next(iter(family.details.runs), None)
     found = dict.fromkeys(unknown, ("No run is known", "aside"))
     found[job] = (_OUTCOMES.get(latest.outcome, "") if latest else "", "focus")
-    for each in whole.children:
+    for each in family.children:
         if not latest or each.parent_run_id != latest.run_id:
             found[each.job] = ("Not yet run" if latest and latest.is_open else "Did not run", "aside")
         else:

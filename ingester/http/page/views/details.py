@@ -24,7 +24,7 @@ from ingester.queries.datasets import dataset_details
 from ingester.queries.failures import stale_after
 from ingester.queries.ingestion import ingestion
 from ingester.queries.inherited_tags import inherited_tags
-from ingester.queries.jobs import job_runs, whole_job
+from ingester.queries.jobs import job_family, job_runs
 from ingester.queries.pool import Snapshot
 from ingester.queries.runs import Run, Use, run_details
 from ingester.queries.troubles import cause, troubles
@@ -64,8 +64,10 @@ async def dataset(request: web.Request) -> web.Response:
         trouble=trouble,
         cause=blamed,
         tags=tags,
-        inherited=pages.of("inherited", sorted(inherited, key=lambda each: each.masked), MOST, whole=True),
-        fields=pages.of("columns", fields, MOST_FIELDS, whole=True),
+        inherited=pages.of(
+            "inherited", sorted(inherited, key=lambda each: each.masked), MOST, is_complete=True
+        ),
+        fields=pages.of("columns", fields, MOST_FIELDS, is_complete=True),
         writes=writes,
         tests=pages.of("tests", details.tests, MOST),
         changes=pages.of("changes", details.schema_changes, MOST),
@@ -81,23 +83,23 @@ async def job(request: web.Request) -> web.Response:
     view, pages = replace(View.of(request), of_job=True, column=None), Pages(request)
     failed = parameters.flag(request, "failed")
     async with snapshot(request) as reading:
-        if not (whole := await whole_job(reading, view.namespace, view.name)):
+        if not (family := await job_family(reading, view.namespace, view.name)):
             raise missing("job")
         source = await particulars.job_source(reading, view.subject, _LONGEST_TEXT + 1)
         tags = await particulars.job_tags(reading, view.subject, None)
         runs = await job_runs(reading, view.namespace, view.name, pages.reach(MOST, "runs"), failed=failed)
-        kept = [each for each in whole.children if each.has_failed or not failed]
-        children = pages.of("children", kept, MOST, whole=True)
+        kept = [each for each in family.children if each.has_failed or not failed]
+        children = pages.of("children", kept, MOST, is_complete=True)
         child_runs = await latest_runs(reading, children.items)
         open_ones = await _incidents(reading, pages, await incidents.of_job(reading, view.subject))
-        known = await glances.jobs(reading, ordered_jobs(whole))
+        known = await glances.jobs(reading, ordered_jobs(family))
     listed = pages.of("runs", runs, MOST)
     timed = [run for run in listed.items[::-1] if run.seconds is not None]
     return html(
         request,
         "job.html",
         view=view,
-        it=whole.details,
+        it=family.details,
         incidents=open_ones,
         source=source,
         longest=_LONGEST_TEXT,
@@ -110,9 +112,9 @@ async def job(request: web.Request) -> web.Response:
         runs=listed,
         children=children,
         child_runs=child_runs,
-        tasks=await asyncio.to_thread(draw_tasks, view.subject, whole, known),
-        order=pages.of("order", whole.details.order, MOST, whole=True),
-        uses=_sides(pages, whole.details.datasets, whole=True),
+        tasks=await asyncio.to_thread(draw_tasks, view.subject, family, known),
+        order=pages.of("order", family.details.order, MOST, is_complete=True),
+        uses=_sides(pages, family.details.datasets, is_complete=True),
         timed=timed,
         plot=bar_plot([run.seconds or 0 for run in timed]),
     )
@@ -144,7 +146,7 @@ async def run(request: web.Request) -> web.Response:
         causes=pages.of("causes", details.causes, MOST),
         parts=pages.of("parts", details.parts, MOST),
         tests=pages.of("tests", details.tests, MOST),
-        uses=_sides(pages, uses, whole=False),
+        uses=_sides(pages, uses, is_complete=False),
         stale=pages.of("stale", stale, MOST),
         facets=pages.of("facets", facets, MOST),
         events=pages.of("events", events, MOST),
@@ -152,13 +154,13 @@ async def run(request: web.Request) -> web.Response:
 
 
 async def _incidents(reading: Snapshot, pages: Pages, ids: Sequence[UUID]) -> Paged[incidents.Incident]:
-    paged = pages.of("incidents", ids, _INCIDENTS, whole=True)
+    paged = pages.of("incidents", ids, _INCIDENTS, is_complete=True)
     return Paged(paged.name, await incidents.by_id(reading, paged.items), *paged[2:])
 
 
-def _sides(pages: Pages, uses: Sequence[Use], *, whole: bool) -> list[Paged[Use]]:
+def _sides(pages: Pages, uses: Sequence[Use], *, is_complete: bool) -> list[Paged[Use]]:
     return [
-        pages.of(f"{side}s", [use for use in uses if use.direction == side], MOST, whole=whole)
+        pages.of(f"{side}s", [use for use in uses if use.direction == side], MOST, is_complete=is_complete)
         for side in ("input", "output")
     ]
 

@@ -26,7 +26,7 @@ async def home(request: web.Request) -> web.Response:
         state = await ingestion(reading, None if opened or ended else owner)
         if not (newest or opened or ended):
             return html(request, "empty.html", state=state, now=now, run_id=uuid4())
-        listed = pages.of("page", ended if closed else opened, _INCIDENTS, whole=not closed)
+        listed = pages.of("page", ended if closed else opened, _INCIDENTS, is_complete=not closed)
         shown = await incidents.described(reading, listed.items, _AFFECTED)
         causes = await incidents.causes(reading, shown)
         lately_closed = [] if closed else await incidents.described(reading, ended, 0)

@@ -33,7 +33,7 @@ async def listed(request: web.Request) -> web.Response:
         view=view,
         affected=pages.of("page", found.affected, MOST_LISTED),
         cut=found.cut,
-        readers=pages.of("readers", readers, MOST_LISTED, whole=True),
+        readers=pages.of("readers", readers, MOST_LISTED, is_complete=True),
         reasons=impact.REASONS,
     )
 

@@ -30,7 +30,7 @@ async def page(request: web.Request) -> web.Response:
         it=it,
         affected=pages.of("affected", it.affected, _MOST)._replace(total=it.affected_count),
         causes=causes,
-        explained=pages.of("explained", explained, _MOST, whole=True),
+        explained=pages.of("explained", explained, _MOST, is_complete=True),
         run=run,
         state=state,
     )
