@@ -13,7 +13,7 @@ from ingester.queries.pool import Pool
 from tests import platform
 from tests.rights.planted import DECOY, MARKER, READABLE, subjects
 from tests.rights.support import NAMES, VIEWS, connected, plant
-from tests.store.relations.build import ask, child_of, copy
+from tests.store.relations.build import ask, child_of, copy, moment
 from tests.support.events import dataset, facet
 from tests.support.store import fingerprints
 
@@ -246,3 +246,18 @@ async def test_a_visible_table_is_as_stale_for_everyone_and_its_cause_stays_hidd
     stale = "SELECT was_missed, failed_run_id IS NOT NULL FROM lineage.staleness('{warehouse}', '{b}')"
     answers = [tuple(await each.fetchrow(stale)) for each in (store.connection, limited)]
     assert answers == [(False, True), (False, False)]
+
+
+async def test_the_list_of_stale_tables_gives_no_all_clear_for_what_is_hidden(store, limited):
+    await store.write(
+        copy("a", "b", 1, 1, job="report"),
+        copy("", "a", 2, 2, "FAIL", namespace="vault"),
+        copy("c", "d", 3, 3, namespace="vault", job="secret"),
+        copy("", "c", 4, 4, "FAIL", job="load"),
+        copy("", [dataset("e", "vault")], 5, 5, "FAIL", namespace="vault", job="other"),
+    )
+    stale = "SELECT name, depth, failed_run_id IS NOT NULL FROM lineage.stale_datasets($1)"
+    behind_a_hidden_run = [("a", None, False), ("b", None, False)]
+    for since, others in ((0, [("c", 0, True), ("d", None, True)]), (9, [])):
+        assert list(map(tuple, await limited.fetch(stale, moment(since)))) == others + behind_a_hidden_run
+    assert await store.connection.fetch(stale, moment(9)) == []

@@ -125,17 +125,35 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION lineage.stale_after_part IS '`stale_after`, for one of the jobs that share a run.';
 
+-- Each node that is stale today, with the latest failure that makes it so.
+CREATE VIEW store.stale_causes AS
+SELECT s.node_id, s.depth = 0 AND f.failed_tests = '{}' AS was_missed, f.run_id, f.failed_at
+FROM store.stale_nodes s JOIN store.stale_roots root ON (root.node_id, root.is_tested) = (s.root_id, s.is_tested)
+JOIN store.failed_runs f ON (f.run_id, f.job_id) = (root.run_id, root.job_id)
+WHERE s.until = 'infinity' AND NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = s.node_id);
+
 CREATE OR REPLACE FUNCTION lineage.stale_datasets(since timestamptz)
 RETURNS TABLE (namespace text, name text, depth integer, last_written_at timestamptz, owners text[], failed_run_id uuid)
 STABLE
 BEGIN ATOMIC
-    SELECT s.namespace, s.name, min(s.depth), s.last_written_at, s.owners, f.run_id
-    FROM (SELECT *, max(failed_at) OVER (PARTITION BY run_id) AS last_at FROM lineage.failures(since)) f
-    CROSS JOIN store.stale_after(f.run_id, store.name_id(f.job_namespace, f.job_name), NULL) s
-    GROUP BY f.last_at, f.run_id, s.namespace, s.name, s.last_written_at, s.owners
-    ORDER BY f.last_at DESC, f.run_id DESC, 3, s.namespace COLLATE "C", s.name COLLATE "C";
+    WITH traced AS (
+        SELECT s.namespace, s.name, min(s.depth) AS depth, s.last_written_at, s.owners, f.run_id, f.last_at
+        FROM (SELECT *, max(failed_at) OVER (PARTITION BY run_id) AS last_at FROM lineage.failures(since)) f
+        CROSS JOIN store.stale_after(f.run_id, store.name_id(f.job_namespace, f.job_name), NULL) s
+        GROUP BY f.last_at, f.run_id, s.namespace, s.name, s.last_written_at, s.owners)
+    SELECT namespace, name, depth, last_written_at, owners, run_id FROM (
+        TABLE traced
+        UNION ALL  -- or a hidden failure would pass for an all-clear. To compare it with `since` would tell its time
+        SELECT d.namespace, d.name, NULL, state.written_at, store.owners(s.node_id, state.written_by, limits), shown.*
+        FROM store.limits() AS limits CROSS JOIN store.stale_causes s CROSS JOIN store.node_name(s.node_id, limits) d
+        LEFT JOIN store.node_states state ON state.node_id = s.node_id
+        LEFT JOIN LATERAL (SELECT s.run_id, s.failed_at WHERE store.may_see_run(s.run_id, limits)) AS shown ON true
+        WHERE NOT store.is_unlimited() AND (shown.failed_at < since) IS NOT TRUE
+          AND NOT EXISTS (SELECT FROM store.hidden_nodes WHERE id = s.node_id)
+          AND NOT EXISTS (SELECT FROM traced WHERE (namespace, name) = (d.namespace, d.name))) AS stale
+    ORDER BY last_at DESC NULLS LAST, run_id DESC, depth, namespace COLLATE "C", name COLLATE "C";
 END;
-COMMENT ON FUNCTION lineage.stale_datasets IS '`stale_after`, for each row of `failures`.';
+COMMENT ON FUNCTION lineage.stale_datasets IS '`stale_after`, for each row of `failures`. A reader with limits also gets the visible datasets that something hidden has left stale, with a null `depth`. If that is the run, its id is null, and `since` does not apply.';
 
 CREATE OR REPLACE FUNCTION lineage.staleness(namespaces text[], names text[])
 RETURNS TABLE (place integer, was_missed boolean, failed_run_id uuid, failed_at timestamptz) LANGUAGE plpgsql STABLE AS $$
@@ -148,13 +166,9 @@ BEGIN
         SELECT asked.place, named.id FROM unnest(namespaces, names) WITH ORDINALITY AS asked (namespace, name, place)
         CROSS JOIN store.node_named(asked.namespace, asked.name, limits) AS named
     )
-    SELECT node.place::integer, s.depth = 0 AND f.failed_tests = '{}', shown.*
-    FROM node
-    JOIN store.stale_nodes s ON s.node_id = node.id AND s.until = 'infinity'
-    JOIN store.stale_roots root ON (root.node_id, root.is_tested) = (s.root_id, s.is_tested)
-    JOIN store.failed_runs f ON (f.run_id, f.job_id) = (root.run_id, root.job_id)
-    LEFT JOIN LATERAL (SELECT f.run_id, f.failed_at WHERE limits = '{}' OR store.may_see_run(f.run_id, limits)) AS shown ON true
-    WHERE EXISTS (SELECT FROM store.stale_nodes) AND NOT EXISTS (SELECT FROM store.temporary_nodes WHERE node_id = node.id);
+    SELECT node.place::integer, s.was_missed, shown.* FROM node JOIN store.stale_causes s ON s.node_id = node.id
+    LEFT JOIN LATERAL (SELECT s.run_id, s.failed_at WHERE limits = '{}' OR store.may_see_run(s.run_id, limits)) AS shown ON true
+    WHERE EXISTS (SELECT FROM store.stale_nodes);
 END $$;
 COMMENT ON FUNCTION lineage.staleness IS 'Those of several datasets that a failure has left stale, however long ago. `place` is the name''s position, from 1. `was_missed` says that the failed run should itself have written it. The run is the latest to miss the nearest such dataset upstream, or to fail its tests, and is null if the reader may not see it.';
 
