@@ -173,6 +173,16 @@ async def test_a_statement_whose_event_goes_while_it_is_read_is_not_kept(store, 
     assert await store.value("SELECT count(*) FROM store.statements") == 0
 
 
+async def test_one_statement_for_many_kinds_of_store_is_claimed_for_each(store, no_time_in_a_pass):
+    kinds = range(1, 2 * reading._AT_ONCE)
+    await store.write_facts(
+        *(copy("a", [dataset("b", f"kind{n}://db")], n, n, **says("select x from a")) for n in kinds)
+    )
+    await store.projecting.call(projector.project)
+    claimed = [each for _ in range(3) for each in await store.projecting.call(reading.claim)]
+    assert sorted(each.scheme for each in claimed) == sorted(f"kind{n}" for n in kinds)
+
+
 async def test_a_run_that_waited_for_one_statement_does_not_age_the_next(store, no_time_in_a_pass):
     await store.write_facts(model("a", "b", "select x from a", 1, 0))
     await store.projecting.call(projector.project)

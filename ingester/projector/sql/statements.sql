@@ -53,7 +53,8 @@ WITH latest AS (
     WHERE through - coalesce(length, 0) < $2
 ), claimed AS (
     UPDATE store.unread_statements SET claimed_until = now() + interval '30 seconds' WHERE ctid = ANY (ARRAY(
-        SELECT ctid FROM store.unread_statements WHERE id = ANY (ARRAY(SELECT id FROM wanted)) FOR UPDATE SKIP LOCKED))
+        SELECT ctid FROM store.unread_statements
+        WHERE id = ANY (ARRAY(SELECT id FROM wanted)) AND ((id, scheme) IN (SELECT id, scheme FROM wanted)) IS TRUE FOR UPDATE SKIP LOCKED))
 )
 SELECT id, scheme, store.read_bytes(pack_id, start, length) FROM wanted ORDER BY through
 
@@ -70,11 +71,12 @@ WITH done AS MATERIALIZED (
     WHERE statements.catalog_version <> $6
 ), given_back AS (
     UPDATE store.unread_statements SET claimed_until = '-infinity' WHERE ctid = ANY (ARRAY(
-        SELECT ctid FROM store.unread_statements WHERE id = ANY ($5) AND id <> ALL ($1) FOR UPDATE SKIP LOCKED))
+        SELECT ctid FROM store.unread_statements
+        WHERE id = ANY ($5) AND ((id, scheme) IN (SELECT id, scheme FROM done)) IS NOT TRUE FOR UPDATE SKIP LOCKED))
 ), woken AS (
     DELETE FROM store.unread_statements WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM store.unread_statements
-        WHERE id = ANY ($1) AND (id, scheme) IN (SELECT id, scheme FROM done) FOR UPDATE SKIP LOCKED))
+        WHERE id = ANY ($1) AND ((id, scheme) IN (SELECT id, scheme FROM done)) IS TRUE FOR UPDATE SKIP LOCKED))
     RETURNING run_id, seen_at, queued_at
 )
 SELECT store.enqueue('backlog', ARRAY(SELECT run_id FROM woken GROUP BY run_id ORDER BY min(seen_at)),

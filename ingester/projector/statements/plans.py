@@ -84,6 +84,8 @@ async def _outlines(
 
 async def _read(session: Session, work: Work, events: Mapping[Key, Id]) -> dict[Key, bytes]:
     """Takes an event that has each statement."""
+    if reading.seconds_left(work) < 0:
+        return {}
     payloads = await session.fetch("shared.events", list(events.values()), reading.MOST_BYTES)
     wanted = [reading.Wanted(*key, payload) for key, (_, payload) in zip(events, payloads, strict=False)]
     read = {each[:2]: each.outline for each in await reading.parse_quickly(work, wanted) if each.outline}

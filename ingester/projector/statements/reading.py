@@ -78,13 +78,17 @@ async def parse(wanted: Iterable[Wanted]) -> list[Read]:
     return done
 
 
+def seconds_left(work: Work) -> float:
+    return _SECONDS_OF_A_PASS - work.parsing_seconds
+
+
 async def parse_quickly(work: Work, wanted: list[Wanted]) -> list[Read]:
     """Those that a pass has time for. `parse` gets the others, and reports what is wrong."""
     began, done = time.monotonic(), []
-    if wanted and (left := _SECONDS_OF_A_PASS - work.parsing_seconds) >= 0:
+    if wanted:
         with suppress(OSError, RuntimeError):
             async with asyncio.timeout(_LONGEST_WAIT):
-                done = await asyncio.to_thread(list, _read(_quick_parser(), wanted, left))
+                done = await asyncio.to_thread(list, _read(_quick_parser(), wanted, seconds_left(work)))
         work.parsing_seconds += time.monotonic() - began
     return [each for each in done if not each.problem]
 
