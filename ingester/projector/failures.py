@@ -16,7 +16,10 @@ from ingester.rules.outcomes import Run
 
 async def find_waiting(session: Session, work: Work) -> None:
     """Adds the failures that other runs bear on: by a later test result, a success, or a write."""
-    await session.execute("failures.forget_jobs", list(work.successes))
+    doubted = await session.connection.fetch(
+        sql("failures.forget_jobs"), list(work.runs), list(work.successes)
+    )
+    work.failing_jobs.update(id for (id,) in doubted)
     for (id,) in await session.connection.fetch(sql("failures.retested")):
         work.trees.add(id)
         work.rechecked.add(id)  # the statements below it may echo it

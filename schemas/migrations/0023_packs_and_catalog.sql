@@ -730,8 +730,10 @@ CREATE INDEX failed_runs_by_test ON store.failed_runs (run_id) WHERE has_failing
 
 CREATE TABLE store.failing_jobs (
     job_node     uuid PRIMARY KEY,
-    last_success timestamptz NOT NULL
+    last_success timestamptz NOT NULL,
+    run_id       uuid
 );
+CREATE INDEX failing_jobs_by_run ON store.failing_jobs (run_id) WHERE run_id IS NOT NULL;
 
 CREATE TABLE store.failed_descendants (
     run_id    uuid PRIMARY KEY,

@@ -23,6 +23,7 @@ _COMPARED = {
     each.name: "*" for each in _DERIVED if each not in (tables.DEFERRED, incident_tables.JOB_ALARMS)
 } | {
     "writes": "*",
+    "failing_jobs": "*",
     "expected_writes": "node_id, written_at, period, expected_at, late_at",
 }
 _ROWS = " UNION ALL ".join(

@@ -30,15 +30,19 @@ CROSS JOIN LATERAL (SELECT * FROM store.missed_writes m WHERE node_id = node AND
 WHERE m.waits_until = 'infinity' AND test = ANY (m.failed_tests)
 
 -- name: forget_jobs
-DELETE FROM store.failing_jobs WHERE job_node = ANY ($1)
+-- Those whose last success may be another now, since these runs or the successes of the jobs $2 have changed.
+DELETE FROM store.failing_jobs WHERE job_node = ANY ($2 || ARRAY(SELECT job_node FROM store.failing_jobs WHERE run_id = ANY ($1)))
+RETURNING job_node
 
 -- name: note_jobs
 WITH job AS MATERIALIZED (
     SELECT node, (SELECT job_id FROM store.failed_runs WHERE job_node = node AND has_failed AND coalesce(succeeded_at, 'infinity') = 'infinity' LIMIT 1) AS id
     FROM unnest($1::uuid[]) AS node
 ), recovered AS (DELETE FROM store.failing_jobs WHERE job_node = ANY (ARRAY(SELECT node FROM job WHERE id IS NULL)))
-INSERT INTO store.failing_jobs SELECT known.node, coalesce((SELECT max(first_seen) FROM store.last_successes(id, 1)), '-infinity')
-FROM job CROSS JOIN store.successes_until(id) AS known WHERE id IS NOT NULL AND known.node = job.node AND until = 'infinity'
+INSERT INTO store.failing_jobs SELECT node, coalesce(last.first_seen, '-infinity'), last.id
+FROM (SELECT job.* FROM job CROSS JOIN store.successes_until(id) AS known
+      WHERE id IS NOT NULL AND known.node = job.node AND until = 'infinity' OFFSET 0) AS job
+LEFT JOIN LATERAL (SELECT * FROM store.last_successes(job.id, 1) ORDER BY id LIMIT 1) AS last ON true
 
 -- name: failing
 -- A run may itself pass a test that it failed before. Then the latest result tells.

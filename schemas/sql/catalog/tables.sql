@@ -433,12 +433,14 @@ CREATE INDEX failed_runs_by_success ON store.failed_runs (succeeded_by) WHERE su
 CREATE INDEX failed_runs_by_time ON store.failed_runs (failed_at) WHERE is_cause;
 CREATE INDEX failed_runs_by_test ON store.failed_runs (run_id) WHERE has_failing_test;
 
--- Canonical jobs with a failure that stands, and a time after which none of their successes began. No answer depends on a row:
--- it spares a search back through all the failures.
+-- Canonical jobs with a failure that stands, and when their last success began: -infinity if they have none. It spares a search
+-- back through all the failures.
 CREATE TABLE store.failing_jobs (
     job_node     uuid PRIMARY KEY,
-    last_success timestamptz NOT NULL
+    last_success timestamptz NOT NULL,
+    run_id       uuid
 );
+CREATE INDEX failing_jobs_by_run ON store.failing_jobs (run_id) WHERE run_id IS NOT NULL;
 
 CREATE TABLE store.failed_descendants (
     run_id    uuid PRIMARY KEY,
