@@ -194,14 +194,15 @@ GROUP BY 1;
 
 CREATE TABLE store.facets (
     owner_id uuid NOT NULL,
-    name_key bigint NOT NULL GENERATED ALWAYS AS (hashtextextended(name, 0)) STORED,
+    name_key bigint NOT NULL,
     id       uuid NOT NULL,
     of_job   boolean NOT NULL,
     deleted  boolean NOT NULL,
     name     text NOT NULL,
     normal   jsonb,
     body     text NOT NULL,
-    PRIMARY KEY (owner_id, of_job, name_key)
+    PRIMARY KEY (owner_id, of_job, name_key),
+    CONSTRAINT facet_key_is_its_names CHECK (name_key = hashtextextended(name, 0))
 );
 DO $$
 BEGIN
@@ -209,8 +210,8 @@ BEGIN
 EXCEPTION WHEN feature_not_supported THEN
     NULL;
 END $$;
-INSERT INTO store.facets (owner_id, id, of_job, deleted, name, normal, body)
-SELECT owner.id, f.id, of_job, deleted, key,
+INSERT INTO store.facets (owner_id, id, of_job, deleted, name, name_key, normal, body)
+SELECT owner.id, f.id, of_job, deleted, key, hashtextextended(key, 0),
        CASE WHEN normal ? 'content' THEN normal - '{fields, columns, stated, aliases, names}'::text[] ELSE normal END, body::text
 FROM (SELECT id, true, facets FROM store.jobs UNION ALL SELECT id, false, facets FROM store.datasets) AS owner (id, of_job, facets)
 CROSS JOIN jsonb_each_text(facets) JOIN store.old_facets f ON f.id = store.facet_id(value);

@@ -37,8 +37,9 @@ SELECT id, payload FROM store.stored_events($1, $2)
 
 -- name: save_facets
 WITH saved AS (
-    INSERT INTO store.facets (owner_id, of_job, id, name, deleted, normal, body)
-    SELECT * FROM unnest($1::uuid[], $2::boolean[], $3::uuid[], $4::text[], $5::boolean[], $6::jsonb[], $7::text[])
+    INSERT INTO store.facets (owner_id, of_job, id, name, deleted, normal, body, name_key)
+    SELECT *, hashtextextended(name, 0)
+    FROM unnest($1::uuid[], $2::boolean[], $3::uuid[], $4::text[], $5::boolean[], $6::jsonb[], $7::text[]) AS sent (owner_id, of_job, id, name)
     ON CONFLICT (owner_id, of_job, name_key) DO UPDATE SET
         id = excluded.id, deleted = excluded.deleted, normal = excluded.normal, body = excluded.body
     RETURNING owner_id, of_job, name, normal)

@@ -51,14 +51,15 @@ CREATE TYPE store.named AS (id uuid, first_seen timestamptz, last_seen timestamp
 -- The latest facet of each name, for each job and dataset. It is copied from the log when it changes.
 CREATE TABLE store.facets (
     owner_id uuid NOT NULL,
-    name_key bigint NOT NULL GENERATED ALWAYS AS (hashtextextended(name, 0)) STORED,
+    name_key bigint NOT NULL,  -- not generated, or on Postgres 18 a publication would refuse every change
     id       uuid NOT NULL,
     of_job   boolean NOT NULL,
     deleted  boolean NOT NULL,
     name     text NOT NULL,
     normal   jsonb,  -- the typed values of a standard facet that has the right shape, less any that are stored as rows
     body     text NOT NULL,
-    PRIMARY KEY (owner_id, of_job, name_key)
+    PRIMARY KEY (owner_id, of_job, name_key),
+    CONSTRAINT facet_key_is_its_names CHECK (name_key = hashtextextended(name, 0))
 );
 CREATE INDEX facets_that_tag ON store.facets (owner_id) WHERE name = 'tags';
 

@@ -38,8 +38,8 @@ END;
 CREATE FUNCTION store.hand_over_facets(is_job boolean, old_id uuid, new_id uuid, latest jsonb) RETURNS void
 BEGIN ATOMIC
     WITH gone AS (DELETE FROM store.facets WHERE owner_id = old_id AND of_job = is_job RETURNING *)
-    INSERT INTO store.facets (owner_id, of_job, id, name, deleted, normal, body)
-    SELECT new_id, of_job, id, name, deleted, normal, body FROM gone WHERE id = right(latest ->> name, 32)::uuid
+    INSERT INTO store.facets (owner_id, of_job, id, name, name_key, deleted, normal, body)
+    SELECT new_id, of_job, id, name, name_key, deleted, normal, body FROM gone WHERE id = right(latest ->> name, 32)::uuid
     ON CONFLICT (owner_id, of_job, name_key) DO UPDATE SET
         id = excluded.id, deleted = excluded.deleted, normal = excluded.normal, body = excluded.body;
 END;
