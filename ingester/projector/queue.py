@@ -150,6 +150,7 @@ class Work:
                 self.names.add(id)
             case "job":
                 self.jobs.add(id)
+                self.failing_jobs.add(id)
             case "run":
                 self.runs.add(id)
             case "dataset":

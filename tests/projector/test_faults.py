@@ -12,7 +12,7 @@ from ingester.rules import currency
 from ingester.store.connection import Unreachable, connect, connected
 from tests.projector.generate import RULES, seeds, shuffled_batches, site
 from tests.projector.scratch import TWINS, assert_as_from_scratch
-from tests.projector.test_statements import model
+from tests.projector.test_statements import model, schema
 from tests.store.relations.build import ask, copy
 from tests.store.relations.respell import apply
 from tests.support.events import dataset, facet, run_event
@@ -47,8 +47,10 @@ async def queue_work_for_every_stage(store):
     tested = facet(assertions=[{"assertion": "unique", "success": False}])
     counted = {"outputStatistics": facet(rowCount=1)}
     output = dataset("tested", facets={"dataQualityAssertions": tested}, outputFacets=counted)
-    await store.write(model("a", "earlier", "select x from a", 9001))
-    await store.write_facts(run_event(outputs=[output]), model("a", "later", "select x from a", 9002))
+    await store.write(model("a", "earlier", "select x from a", 9001), schema("narrowed", "xy", 0))
+    await store.write_facts(
+        run_event(outputs=[output]), model("a", "later", "select x from a", 9002), schema("narrowed", "x", 1)
+    )
 
 
 async def half_projected(store):
