@@ -10,7 +10,7 @@ from benchmarks import report
 from benchmarks.archive import archive
 from benchmarks.compare import compare
 from benchmarks.events import over_days, read
-from benchmarks.growth import growth
+from benchmarks.growth import RATE, growth
 from benchmarks.latency import latency
 from benchmarks.queries.timing import queries
 from benchmarks.queries.world import AREA
@@ -62,8 +62,11 @@ def main(arguments: list[str]) -> None:
     with start_rig(options.directory, **settings) as rig:
         report.paragraph(rig.describe())
         if options.command == "growth":
-            spread = not options.file and not options.only
-            growth(rig, over_days(count or 0, options.days) if spread else events, step=options.step)
+            if options.file or options.only:
+                growth(rig, events, step=options.step)
+            else:
+                today = list(read(None, 30 * RATE, None))
+                growth(rig, over_days(count or 0, options.days), step=options.step, steady=today)
             return
         turns = {"rounds": options.rounds, "partitions": options.partitions}
         if options.command == "compare":

@@ -1,7 +1,7 @@
 """One worker's rate and memory as its database fills, without a pause."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import psutil
@@ -9,12 +9,14 @@ import psutil
 from benchmarks import report
 from benchmarks.database import Database
 from benchmarks.events import Event
+from benchmarks.latency import send_and_watch
 from benchmarks.meter import Turn, cpu_seconds, noise
-from benchmarks.product import start_product
+from benchmarks.product import Product, start_product
 from benchmarks.report import MB, Failed
 from benchmarks.rig import Rig
 from benchmarks.topic import Topic
 
+RATE = 300  # events a second
 _FLAT = 1.1  # the most that a cost may grow
 _HEADER = (
     *(
@@ -48,7 +50,8 @@ class _Backends:
         return list(spent.values())
 
 
-def growth(rig: Rig, events: Iterator[Event], *, step: int) -> None:
+def growth(rig: Rig, events: Iterator[Event], *, step: int, steady: Sequence[Event] = ()) -> None:
+    """The `steady` events come last, at `RATE`, to time the catalog on the full database."""
     # Several partitions would run dry one by one, and give the last steps another mix of events.
     topic = Topic(rig, 1, compressed=True)
     sizes = []
@@ -57,7 +60,7 @@ def growth(rig: Rig, events: Iterator[Event], *, step: int) -> None:
     if sizes.count(step) < 3:
         raise Failed(f"growth needs at least three steps of {step:,} events; see --step")
 
-    turns, rows = [], []
+    turns, rows, delays = [], [], []
     with start_product(rig, topic) as product:
         meter, before = product.consumers.meter, product.consumers.began
         logged, backends = product.database.value("wal_bytes"), _Backends(product.database)
@@ -74,11 +77,21 @@ def growth(rig: Rig, events: Iterator[Event], *, step: int) -> None:
             turns.append(turn)
             figures = (number * step, turn.rate, turn.worker, turn.postgres, *parts, turn.broker)
             megabytes = (each / MB for each in (meter.memory("VmRSS"), turn.peak_bytes, stored, indexes))
-            delay = 1000 * product.catalog_delays()[0]
-            product.database.execute("DELETE FROM public.catalog_delays")
+            delays.append(delay := _take_delay(product))
             rows.append([f"{figure:,.0f}" for figure in (*figures, *megabytes, wal / size, delay)])
             report.progress(
                 f"After {number * step:,} stored events: {turn}; to the catalog, p99 {delay:,.0f} ms"
+            )
+        most = max(delays)
+        targets = [("Commit to catalog in each step: p99 under 5 s", f"{most:,.0f} ms", most < 5000)]
+        if steady:
+            _take_delay(product)
+            send_and_watch(topic, product, steady, RATE)
+            topic.mark()
+            product.wait_for(topic.markers[-1:], 0)
+            most = _take_delay(product)
+            targets.append(
+                (f"The same at {RATE} events/s at the end: under 1 s", f"{most:,.0f} ms", most < 1000)
             )
 
     report.paragraph(f"{topic.describe()} Each row is the next {step:,} events; CPU and WAL are per event.")
@@ -97,6 +110,14 @@ def growth(rig: Rig, events: Iterator[Event], *, step: int) -> None:
             (f"Rate after {last:,} events at least 0.9 of the first", f"{ratio:.3f}", ratio >= 0.9),
             ("Peak memory under 400 MB", f"{peak / MB:,.0f} MB", peak < 400 * MB),
             (f"Memory flat: the last peak within {_FLAT} of the peak half way", f"{rise:.3f}", rise <= _FLAT),
+            *targets,
         ]
     )
     report.paragraph(noise(turns))
+
+
+def _take_delay(product: Product) -> float:
+    """The p99 in milliseconds from commit to catalog, since the last call."""
+    delay = 1000 * product.catalog_delays()[0]
+    product.database.execute("DELETE FROM public.catalog_delays")
+    return delay

@@ -52,7 +52,7 @@ def latency(
             topic.mark()
             product.wait_for(topic.markers, 0)
             began = product.consumers.meter.read()
-            delays, sent_rate = _send_and_watch(topic, product, events, rate)
+            delays, sent_rate = send_and_watch(topic, product, events, rate)
             turns.append(Turn.of(product.consumers.meter.read() - began, len(events)))
             topic.mark()
             product.wait_for(topic.markers, 0)
@@ -80,7 +80,7 @@ def percentile(values: Sequence[float], share: float) -> float:
     return sorted(values)[math.ceil(share * len(values)) - 1]
 
 
-def _send_and_watch(
+def send_and_watch(
     topic: Topic, product: Product, events: Sequence[Event], rate: float
 ) -> tuple[list[float], float]:
     """Seconds from when each run's first event was due until its row was seen, and the rate of sending.

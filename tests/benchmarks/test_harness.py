@@ -11,7 +11,7 @@ from confluent_kafka import TopicPartition
 
 from benchmarks import peer
 from benchmarks.archive import archive
-from benchmarks.events import read
+from benchmarks.events import over_days, read
 from benchmarks.growth import growth
 from benchmarks.incidents.delay import delay
 from benchmarks.latency import latency
@@ -123,11 +123,12 @@ def test_a_deadlock_is_counted(rig):
 
 
 def test_growth_times_whole_steps(rig, capsys):
-    growth(rig, read(None, 6500, None), step=2000)
+    growth(rig, read(None, 6500, None), step=2000, steady=list(over_days(300, 1)))
 
     rows = tables(capsys.readouterr().out)
     assert [first for first in rows if first[0].isdigit()] == ["0", "2,000", "4,000"]
     assert "Rate after 4,000 events at least 0.9 of the first" in rows
+    assert "The same at 300 events/s at the end: under 1 s" in rows
 
 
 def test_retention_prunes_each_day_and_leaves_the_recent_events(rig, capsys):
