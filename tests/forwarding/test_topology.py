@@ -33,7 +33,9 @@ def numbers_by_job(accepted):
 
 
 def test_keys_go_at_once_and_each_in_order(rig):
-    produce_numbered(rig, keys=4, each=25)
+    # In turns and in one partition, or a first batch that is cut short might have only one key.
+    sent = [run_event(job=f"job-{key}", number=n) for n in range(25) for key in range(4)]
+    rig.produce(*sent, key=lambda event: event["job"]["name"], partition=0)
     two_at_once = threading.Event()
     senders = set()
 

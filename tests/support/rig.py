@@ -121,7 +121,7 @@ class Rig:
         creation.result()
 
     def produce(self, *events, key=None, headers=None, partition=-1):
-        """Events may be dicts, bytes or None."""
+        """Events may be dicts, bytes or None, and `key` a function of one."""
         self.admin.ensure_topics([self.topic("events")])
         producer = Producer(
             {"bootstrap.servers": self.brokers, "message.max.bytes": 2**26, "enable.idempotence": True}
@@ -132,7 +132,7 @@ class Rig:
             producer.produce(
                 self.topic("events"),
                 encode(event),
-                key,
+                key(event) if callable(key) else key,
                 partition,
                 on_delivery=lambda error, _: reports.append(error),
                 headers=headers or [],
