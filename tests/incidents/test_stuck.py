@@ -2,6 +2,7 @@
 
 import pytest
 
+from ingester.projector.incidents import stuck
 from tests.incidents.support import affected, changes, closed_ones, hear, live, open_ones
 from tests.store.relations.build import child_of
 from tests.support.events import facet
@@ -27,6 +28,17 @@ async def test_it_is_the_one_incident_for_all_that_waits_for_it(store, clock):
     await hear(store)
     assert await open_ones(store, "kind, name, opened_at") == [("stuck", "make_t", clock.ago(28))]
     assert await affected(store) == [("t", 0), ("u", 1)]
+
+
+async def test_more_than_a_pass_judges_are_each_the_one_incident(store, clock):
+    tables = [f"t{n}" for n in range(2 * stuck._JOBS_A_PASS + 1)]
+    await store.write(
+        *(each for name in tables for each in clock.regular("a", [name], 98, job=name)),
+        *(clock.event("a", [name], 40, "START", name) for name in tables),
+    )
+    await hear(store)
+    assert sorted(await open_ones(store)) == [("stuck", name) for name in sorted(tables)]
+    assert set(await changes(store)) == {("stuck", "opened")}
 
 
 async def test_a_run_within_its_usual_duration_is_not_stuck(store, clock):

@@ -10,6 +10,8 @@ from ingester.rules.basics import ALWAYS, NEVER, Id, Time, grouped
 from ingester.rules.incidents import stuck as rules
 from ingester.rules.incidents.stuck import OpenRun, Suspect
 
+_JOBS_A_PASS = 100  # once workers catch up, every job's alarm is due, and new batches would wait for them all
+
 
 async def project(session: Session, work: Work, runs: list[Id]) -> None:
     """A run is stuck only by the clock, but is freed at once."""
@@ -24,9 +26,11 @@ async def project(session: Session, work: Work, runs: list[Id]) -> None:
         await _judge(session, [each.subject_id for each in moved], ALWAYS)
 
 
-async def ring(session: Session, heard_until: Time) -> None:
-    due = await session.connection.fetch(sql("clock.due_jobs"), heard_until)
-    await _judge(session, [id for (id,) in due], heard_until)
+async def ring(session: Session, heard_until: Time) -> Time:
+    """Returns the time up to which all alarms have been heard. The next pass goes on from there."""
+    due = await session.connection.fetch(sql("clock.due_jobs"), heard_until, _JOBS_A_PASS + 1)
+    await _judge(session, [id for id, _ in due[:_JOBS_A_PASS]], heard_until)
+    return min([heard_until, *(at - 1 for _, at in due[_JOBS_A_PASS:])])
 
 
 async def _judge(session: Session, jobs: list[Id], heard_until: Time) -> None:
