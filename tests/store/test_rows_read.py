@@ -1,8 +1,9 @@
 """A pass reads what its change touches. Each test has a new database, since plans follow its statistics."""
 
 from ingester import projector
-from tests.incidents.support import closed_ones, open_ones
+from tests.incidents.support import Clock, closed_ones, live, open_ones
 from tests.incidents.test_from_events import checked, flapping
+from tests.incidents.test_stuck import hung
 from tests.store.relations.build import ask, copy, moment
 from tests.store.relations.respell import apply
 from tests.support.events import facet
@@ -69,6 +70,14 @@ async def test_a_job_that_keeps_failing_does_not_cost_its_history(store):
     await store.write(copy("", "", 1, 0), *(copy("", "", n, n, "FAIL") for n in range(2, 600)))
     assert 0 < await rows_read(store, copy("", "", 600, 600, "FAIL")) < 200
     assert await open_ones(store, "kind, opened_at") == [("failed", moment(2))]
+
+
+async def test_a_stuck_run_that_ends_does_not_read_other_jobs_runs(store):
+    clock = Clock()
+    others = [clock.event("", "", 500, job="other", run=n) for n in range(1000, 1600)]
+    await live(store, *hung(clock), *others)
+    assert 0 < await rows_read(store, clock.event("a", "t", 1, run=1)) < 300
+    assert await closed_ones(store) == [("stuck", "make_t", clock.ago(1))]
 
 
 async def test_a_late_success_is_found_among_the_failures_of_a_job_that_had_none(store):

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from datetime import UTC, datetime, timedelta
 
 PRODUCER = "https://example.com/bakery/1.0"
 SCHEMA_URL = "https://openlineage.io/spec/2-0-2/OpenLineage.json"
@@ -12,8 +13,8 @@ def run_id(number):
 
 
 def at(minute):
-    """A time on one morning."""
-    return f"2025-03-04T{10 + minute // 60}:{minute % 60:02}:00Z"
+    """So long after ten on one morning."""
+    return (datetime(2025, 3, 4, 10, tzinfo=UTC) + timedelta(minutes=minute)).strftime("%FT%TZ")
 
 
 def facet(**fields):

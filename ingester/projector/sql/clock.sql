@@ -94,7 +94,7 @@ CROSS JOIN LATERAL (
 -- name: freed_at
 -- For stuck runs, when each ended or was last heard from, and when the job last did well. No row for one that has been deleted.
 SELECT job, last_seen, (SELECT max(at) FROM store.last_successes(job, 1))
-FROM unnest($1::uuid[], $2::uuid[]) AS stuck (run, job) JOIN store.judged_runs ON id = run
+FROM unnest($1::uuid[], $2::uuid[]) AS stuck (run, job) CROSS JOIN LATERAL (SELECT * FROM store.judged_runs WHERE id = run OFFSET 0) r
 
 -- name: jobs_of
 -- Those of the jobs $2 whose canonical job has one of these runs.

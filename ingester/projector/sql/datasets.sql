@@ -29,12 +29,11 @@ SELECT EXISTS (SELECT FROM store.members(node.id) m CROSS JOIN store.signs(m.id,
 FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
 JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= node.since AND o.is_bare_create
 CROSS JOIN LATERAL (
-    SELECT * FROM store.job_version_runs WHERE version_id = o.version_id AND status IN ('open', 'completed') AND at >= node.since
+    SELECT * FROM store.runs_between(o.version_id, '{open, completed}', node.since, 'infinity')
     UNION
     SELECT * FROM store.job_version_runs WHERE version_id = o.version_id AND last_seen > at AND last_seen >= node.since
       AND status = 'completed') r
-JOIN store.run_datasets u ON (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, o.target_id, r.job_id)
-    AND u.first_seen >= node.since
+JOIN store.run_dataset(r.run_id, r.job_id, o.target_id, true) u ON u.first_seen >= node.since
 CROSS JOIN LATERAL (
     SELECT max(latest.at) FROM store.outputs gone
     CROSS JOIN unnest('{completed, declared}'::store.run_status[]) AS kind
@@ -51,11 +50,10 @@ WHERE EXISTS (SELECT FROM store.wrapped_writes)
 SELECT DISTINCT ON (1, 2, 3) r.run_id, node.id, wrapper.run_id, wrapper.at
 FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
 JOIN store.outputs wrapping ON wrapping.node_id = node.id AND wrapping.last_seen >= node.since AND wrapping.wraps
-JOIN store.job_version_runs wrapper
-  ON wrapper.version_id = wrapping.version_id AND wrapper.status IN ('open', 'completed', 'failed') AND wrapper.at >= node.since
-JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= wrapper.first_seen AND (o.is_write OR o.wraps)
-JOIN store.job_version_runs r ON r.version_id = o.version_id AND r.status IN ('open', 'completed', 'failed')
-    AND r.at BETWEEN wrapper.first_seen AND wrapper.at AND r.first_seen >= wrapper.first_seen AND r.run_id <> wrapper.run_id
+CROSS JOIN store.runs_between(wrapping.version_id, '{open, completed, failed}', node.since, 'infinity') wrapper
+JOIN LATERAL (SELECT * FROM store.outputs WHERE node_id = node.id AND last_seen >= wrapper.first_seen OFFSET 0) o ON o.is_write OR o.wraps
+JOIN store.runs_between(o.version_id, '{open, completed, failed}', wrapper.first_seen, wrapper.at) r
+    ON r.first_seen >= wrapper.first_seen AND r.run_id <> wrapper.run_id
 WHERE EXISTS (SELECT FROM store.outputs WHERE wraps) AND (NOT o.wraps OR (r.first_seen, r.at) <> (wrapper.first_seen, wrapper.at))
   AND (SELECT true FROM store.write_status(wrapper.run_id, wrapper.job_id, wrapping.target_id))
   AND (SELECT parent_run_id FROM store.runs WHERE id = r.run_id) = (SELECT parent_run_id FROM store.runs WHERE id = wrapper.run_id)
@@ -80,7 +78,7 @@ CROSS JOIN LATERAL (
     (SELECT ended_at, run_id, job_id, dataset_id, has_count FROM store.creations
      WHERE node_id = node.id AND ended_at IS NOT NULL AND has_count
      ORDER BY ended_at DESC, run_id DESC FETCH FIRST ROW WITH TIES)) AS w (ended_at, run_id, job_id, dataset_id, has_count)
-JOIN store.run_datasets u ON (u.run_id, u.is_output, u.dataset_id, u.job_id) = (w.run_id, true, w.dataset_id, w.job_id)
+CROSS JOIN store.run_dataset(w.run_id, w.job_id, w.dataset_id, true) u
 
 -- name: latest_members
 -- Of each node's members, those that have the latest of something.

@@ -1,7 +1,8 @@
 -- name: of_subjects
 -- Takes subjects, each with a span in which its incidents closed.
 SELECT i.* FROM unnest($1::uuid[], $2::timestamptz[], $3::timestamptz[]) AS subject (id, since, until)
-JOIN store.incidents i ON i.subject_id = subject.id AND coalesce(i.closed_at, 'infinity') BETWEEN since AND until
+CROSS JOIN LATERAL (
+    SELECT * FROM store.incidents WHERE subject_id = subject.id AND coalesce(closed_at, 'infinity') BETWEEN since AND until OFFSET 0) i
 WHERE kind = ANY ($4)
 
 -- name: open
@@ -123,7 +124,9 @@ WHERE (SELECT true FROM store.members(node.id) m
 -- name: test_history
 SELECT node.id, u.first_seen, u.last_seen, u.run_id, result.*
 FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since) CROSS JOIN store.members(node.id) m
-JOIN store.run_datasets u ON u.dataset_id = m.id AND u.first_seen BETWEEN since AND $3 AND (passed_tests IS NOT NULL OR failed_tests IS NOT NULL)
+CROSS JOIN LATERAL (
+    SELECT * FROM store.run_datasets
+    WHERE dataset_id = m.id AND first_seen BETWEEN since AND $3 AND (passed_tests IS NOT NULL OR failed_tests IS NOT NULL) OFFSET 0) u
 CROSS JOIN LATERAL (
     SELECT true, unnest(failed_tests)
     UNION ALL

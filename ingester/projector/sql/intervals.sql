@@ -36,7 +36,7 @@ CROSS JOIN LATERAL (
     UNION ALL
     (SELECT * FROM store.job_version_runs WHERE lasted & mask > 0 AND version_id = o.version_id AND status = kind.status AND at < since
      ORDER BY at DESC, run_id DESC LIMIT 1)) r
-LEFT JOIN store.run_datasets u ON (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, o.target_id, r.job_id)
+LEFT JOIN store.run_dataset(r.run_id, r.job_id, o.target_id, true) u ON true
 
 -- name: under_way
 -- The attempts that had begun by a time, and had not ended. It follows a prune, which has left few that began earlier.
@@ -58,19 +58,19 @@ FROM unnest($1::uuid[], $2::uuid[], $3::timestamptz[]) AS asked (node_id, job_no
 SELECT job.node, array_agg(DISTINCT r.at ORDER BY r.at)
 FROM unnest($1::uuid[], $2::timestamptz[]) AS job (node, since)
 JOIN store.job_versions v ON v.job_node = job.node AND v.declared_at >= job.since
-JOIN store.job_version_runs r ON r.version_id = v.id AND r.status = 'declared' AND r.at >= job.since
+CROSS JOIN store.runs_between(v.id, '{declared}', job.since, 'infinity') r
 GROUP BY job.node
 
 -- name: deployments
 SELECT job.node, r.at, r.run_id, r.first_seen
 FROM unnest($1::uuid[], $2::timestamptz[]) AS job (node, since)
 JOIN store.job_versions v ON v.job_node = job.node AND v.is_stream AND v.has_outputs AND v.last_seen >= job.since
-JOIN store.job_version_runs r ON r.version_id = v.id AND r.status IN ('open', 'completed') AND r.at >= job.since
+CROSS JOIN store.runs_between(v.id, '{open, completed}', job.since, 'infinity') r
 
 -- name: lapses
 -- Takes versions. The cohorts in which each has failed since.
 SELECT v.id, r.cohort, max(r.at) FROM unnest($1::uuid[], $2::timestamptz[]) AS v (id, since)
-JOIN store.job_version_runs r ON r.version_id = v.id AND r.status = 'failed' AND r.at >= v.since AND r.cohort IS NOT NULL
+JOIN store.runs_between(v.id, '{failed}', v.since, 'infinity') r ON r.cohort IS NOT NULL
 GROUP BY 1, 2
 
 -- name: drops

@@ -4,13 +4,13 @@ WITH RECURSIVE later (node) AS (
     SELECT unnest($1::uuid[])
     UNION
     SELECT o.node_id FROM later
-    JOIN store.output_sources s ON s.source_node = later.node AND s.evidence = 'rename'
+    CROSS JOIN LATERAL (SELECT set_id FROM store.output_sources WHERE source_node = later.node AND evidence = 'rename' OFFSET 0) s
     JOIN store.outputs o ON o.source_set = s.set_id
 )
 SELECT o.column_set, s.source_id, s.source_node, o.node_id
 FROM later
-JOIN store.outputs o ON o.node_id = later.node AND o.is_rename AND o.column_set IS NOT NULL
-JOIN store.output_sources s ON s.set_id = o.source_set AND s.evidence = 'rename'
+JOIN LATERAL (SELECT * FROM store.outputs WHERE node_id = later.node AND is_rename OFFSET 0) o ON o.column_set IS NOT NULL
+JOIN LATERAL (SELECT * FROM store.output_sources WHERE set_id = o.source_set OFFSET 0) s ON s.evidence = 'rename'
 WHERE EXISTS (SELECT FROM store.output_sources WHERE evidence = 'rename')
 
 -- name: earlier_names
@@ -37,7 +37,7 @@ WITH RECURSIVE later (node, since) AS (
     SELECT * FROM unnest($1::uuid[], $2::timestamptz[]) WHERE EXISTS (SELECT FROM store.output_sources WHERE evidence = 'rename')
     UNION
     SELECT o.node_id, later.since FROM later
-    JOIN store.output_sources s ON s.source_node = later.node AND s.evidence = 'rename'
+    CROSS JOIN LATERAL (SELECT set_id FROM store.output_sources WHERE source_node = later.node AND evidence = 'rename' OFFSET 0) s
     JOIN store.outputs o ON o.source_set = s.set_id
 )
 TABLE later
@@ -47,7 +47,7 @@ TABLE later
 SELECT DISTINCT ON (1, 2, 4) node.id, r.at, r.first_seen, r.run_id, s.source_node
 FROM unnest($1::uuid[], $2::timestamptz[]) AS node (id, since)
 JOIN store.outputs o ON o.node_id = node.id AND o.last_seen >= node.since AND o.is_rename
-JOIN store.job_version_runs r ON r.version_id = o.version_id AND r.status IN ('completed', 'declared') AND r.at >= node.since
+CROSS JOIN store.runs_between(o.version_id, '{completed, declared}', node.since, 'infinity') r
 JOIN store.output_sources s ON s.set_id = o.source_set AND s.evidence = 'rename' AND s.source_node <> o.node_id
 WHERE EXISTS (SELECT FROM store.outputs WHERE is_rename)
 ORDER BY 1, 2, 4, 3 DESC, 5 DESC
@@ -70,7 +70,7 @@ WHERE EXISTS (SELECT FROM store.outputs WHERE is_rename)
 -- Each node's last count by a time: when, by which run, and the count.
 SELECT asked.id, asked.before, c.* FROM unnest($1::uuid[], $2::timestamptz[]) AS asked (id, before) CROSS JOIN LATERAL (
     SELECT r.at, r.run_id, u.row_count FROM store.outputs o CROSS JOIN store.latest_run(o.version_id, 'completed', before) r
-    JOIN store.run_datasets u ON (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, o.target_id, r.job_id)
+    CROSS JOIN store.run_dataset(r.run_id, r.job_id, o.target_id, true) u
     WHERE o.node_id = asked.id AND o.has_count AND o.is_write AND o.completed_at IS NOT NULL
     UNION ALL
     SELECT counted_at, store.nil_id(), row_count FROM store.member_facts WHERE node_id = asked.id AND counted_at <= before AND row_count IS NOT NULL

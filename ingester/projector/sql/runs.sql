@@ -36,8 +36,7 @@ UNION ALL
 SELECT e.run_id, e.job_id, e.declared_at, e.is_output, e.dataset_id, coalesce(n.node_id, e.dataset_id), e.flags, e.source_facets, false, NULL
 FROM store.run_evidence e LEFT JOIN store.nodes n ON n.dataset_id = e.dataset_id
 WHERE e.run_id = ANY ($1) AND CASE WHEN NOT e.is_listed THEN (
-    SELECT true FROM store.run_datasets u
-    WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (e.run_id, e.is_output, e.dataset_id, e.job_id) AND u.first_seen <= $2) IS NULL END
+    SELECT true FROM store.run_dataset(e.run_id, e.job_id, e.dataset_id, e.is_output) WHERE first_seen <= $2) IS NULL END
 
 -- name: names
 SELECT id, name, (SELECT name FROM store.jobs WHERE id = $2) AS job FROM store.datasets WHERE id = ANY ($1)

@@ -6,7 +6,7 @@ SELECT h.id, h.dataset_id, coalesce(n.node_id, h.dataset_id), h.content_id,
        (SELECT true FROM store.fields WHERE content_id = h.content_id AND type <> '' LIMIT 1) IS TRUE,
        first.at, last.at, last.by_id, least(read.first, created.first), greatest(read.last, created.last)
 FROM unnest($1::uuid[], $3::timestamptz[]) AS asked (id, since)
-JOIN store.facet_history h ON h.dataset_id = asked.id AND h.facet = 'schema'
+CROSS JOIN LATERAL (SELECT * FROM store.facet_history WHERE dataset_id = asked.id AND facet = 'schema' OFFSET 0) h
 LEFT JOIN store.nodes n ON n.dataset_id = h.dataset_id
 LEFT JOIN store.member_schemas old ON old.schema_id = h.id
 CROSS JOIN LATERAL (SELECT CASE WHEN old.schema_id IS NULL THEN '-infinity' ELSE since END) AS changed (at)

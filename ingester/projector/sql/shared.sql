@@ -7,8 +7,10 @@ SELECT id, first_seen, last_seen, facets, parent FROM store.jobs WHERE id = ANY 
 SELECT id, first_seen, last_seen, facets, NULL::text[] FROM store.datasets WHERE id = ANY ($1)
 
 -- name: job_edges
-SELECT e.* FROM unnest($1::uuid[], $2::boolean[], $3::uuid[]) AS asked (job_id, is_output, dataset_id)
-JOIN store.job_edges e USING (job_id, is_output, dataset_id)
+-- In the form of `store.run_dataset`, or it might read all the jobs of each dataset.
+SELECT e.* FROM unnest($1::uuid[], $2::boolean[], $3::uuid[]) AS asked (job, as_output, dataset)
+JOIN LATERAL (SELECT * FROM store.job_edges WHERE (job_id, is_output, dataset_id) >= (job, as_output, dataset) AND job_id <= job
+              ORDER BY job_id, is_output, dataset_id LIMIT 1) e ON (is_output, dataset_id) = (as_output, dataset)
 
 -- name: history
 SELECT * FROM store.facet_history WHERE id = ANY ($1)

@@ -37,14 +37,14 @@ WHERE EXISTS (SELECT FROM store.outputs WHERE is_bare_create)
 -- name: declared
 SELECT DISTINCT i.node_id, job.node
 FROM unnest($1::uuid[], $2::timestamptz[]) AS job (node, since)
-JOIN store.output_intervals i ON i.job_node = job.node AND i.until >= job.since AND i.status = 'declared'
+CROSS JOIN LATERAL (SELECT node_id FROM store.output_intervals WHERE job_node = job.node AND until >= job.since AND status = 'declared' OFFSET 0) i
 
 -- name: deployed
 SELECT DISTINCT i.node_id, job.node
 FROM unnest($1::uuid[], $2::timestamptz[]) AS job (node, since)
 JOIN store.job_versions v ON v.job_node = job.node AND v.is_stream
 JOIN store.outputs o ON o.version_id = v.id
-JOIN store.output_intervals i ON i.node_id = o.node_id AND i.until >= job.since AND i.job_node = job.node
+JOIN LATERAL (SELECT * FROM store.output_intervals WHERE node_id = o.node_id AND until >= job.since OFFSET 0) i ON i.job_node = job.node
 
 -- name: stored_sets
 SELECT wanted FROM unnest($1::uuid[]) AS wanted

@@ -8,12 +8,10 @@ WITH node AS MATERIALIZED (
 ), sides AS (
     SELECT node.id AS node_id, w.* FROM node CROSS JOIN LATERAL (
         SELECT true AS is_new, at, run_id, CASE WHEN sum(rows) BETWEEN 0 AND 1e18 THEN sum(rows)::bigint END AS row_count FROM (
-            SELECT at, run_id, CASE WHEN has_count THEN (
-                SELECT row_count FROM store.run_datasets u
-                WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (sent.run_id, true, sent.target_id, sent.job_id)) END AS rows
+            SELECT at, run_id, CASE WHEN has_count THEN (SELECT row_count FROM store.run_dataset(sent.run_id, sent.job_id, sent.target_id, true)) END AS rows
             FROM (SELECT r.at, r.run_id, r.job_id, o.target_id, o.has_count AND NOT o.is_stream AS has_count
                   FROM store.outputs o
-                  JOIN store.job_version_runs r ON r.version_id = o.version_id AND r.status = 'completed' AND r.at BETWEEN since AND until
+                  CROSS JOIN store.runs_between(o.version_id, '{completed}', since, until) r
                   WHERE o.node_id = node.id AND o.completed_at >= since AND o.is_listed AND o.is_write AND NOT o.is_test
                     AND (NOT o.is_stream OR (SELECT running_at FROM store.run_attempts WHERE run_id = r.run_id) IS NULL)
                   UNION ALL

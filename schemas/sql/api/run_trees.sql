@@ -83,8 +83,7 @@ BEGIN ATOMIC
         SELECT r.run_id, r.at FROM store.outputs o CROSS JOIN LATERAL (
             SELECT run_id, at FROM store.job_version_runs r
             WHERE version_id = o.version_id AND status = 'completed' AND at <= before AND run_id <> other_than
-              AND (last_seen <= before OR (SELECT first_seen <= before FROM store.run_datasets u
-                                           WHERE (u.run_id, u.is_output, u.dataset_id, u.job_id) = (r.run_id, true, o.target_id, r.job_id)))
+              AND (last_seen <= before OR (SELECT first_seen <= before FROM store.run_dataset(r.run_id, r.job_id, o.target_id, true) u))
             ORDER BY at DESC, run_id DESC LIMIT 1) r
         WHERE o.node_id = node AND o.is_listed AND o.is_write AND o.first_seen <= before AND o.completed_at >= coalesce((
             SELECT completed_at FROM store.outputs
@@ -110,7 +109,7 @@ BEGIN ATOMIC
             SELECT w.run_id, w.version, u.first_seen AS began_at, min(u.first_seen) OVER (PARTITION BY w.version) AS first_began_at
             FROM wanted CROSS JOIN store.members(node.id) m
             JOIN store.run_versions w ON (w.version_id, w.dataset_id) = (wanted.version_id, m.id) AND w.is_output AND w.run_id <> input.run_id
-            JOIN store.run_datasets u ON (u.run_id, u.is_output, u.dataset_id, u.job_id) = (w.run_id, true, w.dataset_id, w.job_id)
+            CROSS JOIN store.run_dataset(w.run_id, w.job_id, w.dataset_id, true) u
             JOIN store.job_version_runs r ON (r.run_id, r.job_id) = (w.run_id, w.job_id) AND r.status <> 'failed'
             WHERE EXISTS (TABLE wanted)
         ), matched AS (  -- a later run names the version that it found, at its START

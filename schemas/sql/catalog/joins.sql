@@ -23,6 +23,21 @@ BEGIN ATOMIC
     ORDER BY at DESC, run_id DESC LIMIT 1;
 END;
 
+-- As a join, this may be planned to read all of a version's runs, where most versions have few.
+CREATE FUNCTION store.runs_between(version uuid, wanted store.run_status[], since timestamptz, until timestamptz)
+RETURNS SETOF store.job_version_runs STABLE
+BEGIN ATOMIC
+    SELECT * FROM store.job_version_runs WHERE version_id = version AND status = ANY (wanted) AND at BETWEEN since AND until OFFSET 0;
+END;
+
+-- Only the primary key serves this form. With `=`, the index by dataset looks as good where most datasets have few runs.
+CREATE FUNCTION store.run_dataset(run uuid, job uuid, dataset uuid, as_output boolean) RETURNS SETOF store.run_datasets STABLE
+BEGIN ATOMIC
+    SELECT * FROM (SELECT * FROM store.run_datasets WHERE (run_id, is_output, dataset_id, job_id) >= (run, as_output, dataset, job) AND run_id <= run
+                   ORDER BY run_id, is_output, dataset_id, job_id LIMIT 1) AS next
+    WHERE (is_output, dataset_id, job_id) = (as_output, dataset, job);
+END;
+
 -- The status of a run, if this output of it is a write.
 CREATE FUNCTION store.write_status(run uuid, job uuid, dataset uuid) RETURNS TABLE (status store.run_status) STABLE
 BEGIN ATOMIC
