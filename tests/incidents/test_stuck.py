@@ -32,10 +32,8 @@ async def test_it_is_the_one_incident_for_all_that_waits_for_it(store, clock):
 
 async def test_more_than_a_pass_judges_are_each_the_one_incident(store, clock):
     tables = [f"t{n}" for n in range(2 * stuck._JOBS_A_PASS + 1)]
-    await store.write(
-        *(each for name in tables for each in clock.regular("a", [name], 98, job=name)),
-        *(clock.event("a", [name], 40, "START", name) for name in tables),
-    )
+    await store.write(*(each for name in tables for each in clock.regular("a", [name], 98, job=name)))
+    await store.write(*(clock.event("a", [name], 40, "START", name) for name in tables))
     await hear(store)
     assert sorted(await open_ones(store)) == [("stuck", name) for name in sorted(tables)]
     assert set(await changes(store)) == {("stuck", "opened")}

@@ -19,6 +19,6 @@ async def tick(session: Session) -> bool:
     """Returns whether any alarm rang."""
     if (heard_until := await session.connection.fetchval(sql("clock.due"))) is None:
         return False
-    judged_until = await stuck.ring(session, heard_until)  # first, since a stuck run explains a late write
-    await late.ring(session, judged_until)
+    if await stuck.ring(session, heard_until):  # all of those first, since a stuck run explains a late write
+        await late.ring(session, heard_until)
     return True

@@ -26,11 +26,11 @@ async def project(session: Session, work: Work, runs: list[Id]) -> None:
         await _judge(session, [each.subject_id for each in moved], ALWAYS)
 
 
-async def ring(session: Session, heard_until: Time) -> Time:
-    """Returns the time up to which all alarms have been heard. The next pass goes on from there."""
+async def ring(session: Session, heard_until: Time) -> bool:
+    """Returns whether that was all that are due. If not, the next pass goes on."""
     due = await session.connection.fetch(sql("clock.due_jobs"), heard_until, _JOBS_A_PASS + 1)
-    await _judge(session, [id for id, _ in due[:_JOBS_A_PASS]], heard_until)
-    return min([heard_until, *(at - 1 for _, at in due[_JOBS_A_PASS:])])
+    await _judge(session, [id for (id,) in due[:_JOBS_A_PASS]], heard_until)
+    return len(due) <= _JOBS_A_PASS
 
 
 async def _judge(session: Session, jobs: list[Id], heard_until: Time) -> None:

@@ -48,7 +48,7 @@ GROUP BY job_id HAVING ((SELECT check_at FROM store.job_alarms WHERE job_id = op
 ON CONFLICT (job_id) DO UPDATE SET check_at = excluded.check_at
 
 -- name: due_jobs
-SELECT job_id, check_at FROM store.job_alarms WHERE check_at <= $1 ORDER BY check_at LIMIT $2
+SELECT job_id FROM store.job_alarms WHERE check_at <= $1 ORDER BY check_at LIMIT $2
 
 -- name: open_runs
 -- Of these jobs, those that began no earlier than the last success did.
