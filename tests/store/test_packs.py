@@ -39,10 +39,13 @@ async def test_python_and_postgres_agree_on_the_size_of_a_pack(store):
     assert await store.value("SELECT store.pack_size()") == PACK_SIZE
 
 
-@pytest.mark.parametrize("compression", ["default", "pglz"])
-async def test_payloads_and_facets_come_back_across_the_ends_of_packs(store, compression):
-    if compression == "pglz":
+@pytest.fixture(params=["as_migrated", "without_lz4"])
+async def compression(request, store):
+    if request.param == "without_lz4":
         await store.connection.execute("ALTER TABLE store.packs ALTER payloads SET COMPRESSION pglz")
+
+
+async def test_payloads_and_facets_come_back_across_the_ends_of_packs(store, compression):
     (bare,) = store.arrivals([event(10)])
     room = PACK_SIZE - len(bare.event.payload)
     sizes = [*[5000] * 60, *range(room - 4, room + 6, 2), 3 * PACK_SIZE, 0]
@@ -60,7 +63,7 @@ async def test_payloads_and_facets_come_back_across_the_ends_of_packs(store, com
     assert await dangling(store) == 0
 
 
-async def test_a_duplicate_of_any_age_takes_no_room(store):
+async def test_a_duplicate_of_any_age_takes_no_room(store, compression):
     old = [
         event(1, "0001-01-01T00:00:00Z"),
         event(2, size=2 * PACK_SIZE),
@@ -97,7 +100,7 @@ async def test_workers_that_race_store_each_event_once(store, database_url):
     await assert_counts_are_right(store)
 
 
-async def test_a_prune_blanks_what_it_removes_from_a_pack_that_stays(store):
+async def test_a_prune_blanks_what_it_removes_from_a_pack_that_stays(store, compression):
     events = [event(run, NEW if run % 3 == 0 else OLD, size=PACK_SIZE * (run == 4)) for run in range(1, 10)]
     await store.write(*events)
 
@@ -109,7 +112,7 @@ async def test_a_prune_blanks_what_it_removes_from_a_pack_that_stays(store):
     await assert_counts_are_right(store)
 
 
-async def test_masking_leaves_no_secret_in_a_pack_and_makes_two_copies_one(database_url):
+async def test_masking_leaves_no_secret_in_a_pack_and_makes_two_copies_one(database_url, compression):
     secret = run_event(time=OLD, run_facets={"oven": facet(password="pretzel42")})
     async with open_store(database_url, mask=False) as store:
         await store.write(secret, event(2))

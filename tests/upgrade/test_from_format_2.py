@@ -101,6 +101,32 @@ def test_what_producers_sent_to_the_release_is_read_by_todays_rules(released, ri
     )
 
 
+def test_naming_rules_positions_and_dead_letters_stay(released, rig, tmp_path):
+    def snapshot(run):
+        return run_event(run=run, inputs=[dataset("rye")], outputs=[dataset(f"buns_{run}")])
+
+    rules = tmp_path / "names.toml"
+    rules.write_text("[[dataset]]\nname = 'buns_[0-9]+'\nto_name = 'buns'\n")
+    rig.produce(snapshot(1), snapshot(2), b"not json")
+    released.run("run", "--until-idle", **rig.defaults)
+    released.run("names", "apply", rules, **rig.defaults)
+    kept = [
+        "SELECT kafka_topic, kafka_partition, topic_id, next_offset FROM store.positions ORDER BY 1, 2",
+        "TABLE lineage.dead_letters",
+        "SELECT event_id, received_at, kafka_partition, kafka_offset FROM lineage.events ORDER BY 1",
+    ]
+    before = [*map(rig.query, kept)]
+    assert (sum(each["next_offset"] for each in before[0]), len(before[1]), len(before[2])) == (3, 1, 2)
+
+    assert rig.command("migrate").returncode == 0
+
+    assert [*map(rig.query, kept)] == before
+    rig.produce(snapshot(3))
+    rig.ingest()
+    assert rig.query("SELECT name FROM lineage.downstream('warehouse', 'rye')") == [{"name": "buns"}]
+    assert (rig.count("events"), rig.count("dead_letters")) == (3, 1)
+
+
 def test_a_grant_to_public_and_a_shared_view_go_on_working(released, database_url, postgres):
     released.run("migrate", database_url=database_url)
     query(database_url, "CREATE VIEW shared AS SELECT count(*) FROM lineage.jobs")
