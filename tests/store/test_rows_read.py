@@ -1,4 +1,4 @@
-"""A pass reads what its change touches. Each test has a new database, since plans follow its statistics."""
+"""Passes and queries read what they need. Each test has a new database, since plans follow statistics."""
 
 from ingester import projector
 from tests.incidents.support import Clock, closed_ones, live, open_ones
@@ -85,3 +85,14 @@ async def test_a_late_success_is_found_among_the_failures_of_a_job_that_had_none
     assert await open_ones(store) == []
     await store.write(copy("", "", 3, 3))
     assert await open_ones(store, "opened_at") == [moment(4)]
+
+
+async def test_to_list_jobs_without_their_latest_runs_reads_no_run(store):
+    await store.write(copy("a", "t"))
+    scans = "SELECT seq_scan + idx_scan FROM pg_stat_xact_user_tables WHERE relname = 'runs'"
+    async with store.connection.transaction():
+        before = await store.value(scans)
+        assert await ask(store, "SELECT name, parent_name FROM lineage.jobs") == [("bake", None)]
+        assert await store.value(scans) == before
+        assert await ask(store, "SELECT latest_run_state FROM lineage.jobs") == ["COMPLETE"]
+        assert await store.value(scans) > before

@@ -58,8 +58,9 @@ SELECT j.namespace, j.name, j.integration, j.job_type,
        (SELECT normal ->> 'query' FROM store.job_facets WHERE owner_id = j.id AND name = 'sql' AND (SELECT store.is_unlimited())) AS sql,
        parent.name[1] COLLATE "default" AS parent_namespace, parent.name[2] COLLATE "default" AS parent_name,
        j.first_seen, j.last_seen,
-       coalesce(part.id, latest.id) AS latest_run_id, coalesce(part.outcome, store.state(latest.types)) AS latest_run_state,
-       coalesce(part.first_seen, latest.first_event_at) AS latest_run_at,
+       CASE WHEN is_part THEN part.id ELSE latest.id END AS latest_run_id,
+       coalesce(CASE WHEN is_part THEN part.outcome END, store.state(latest.types)) AS latest_run_state,
+       CASE WHEN is_part THEN part.first_seen ELSE latest.first_event_at END AS latest_run_at,
        coalesce(node.namespace, j.namespace) AS canonical_namespace, coalesce(node.name, j.name) AS canonical_name,
        site.is_hidden IS TRUE AS is_hidden
 FROM store.visible_jobs j
@@ -68,9 +69,11 @@ LEFT JOIN store.job_nodes node ON node.job_id = j.id AND store.may_read(node.nam
 LEFT JOIN store.runs latest ON latest.id = (
     SELECT id FROM store.runs WHERE job_id = j.id AND (NOT job_conflict OR store.may_see_run(id, (SELECT store.limits())))
     ORDER BY first_event_at DESC, id DESC LIMIT 1)
-LEFT JOIN store.run_parts part ON part.job_id = j.id AND ((part.first_seen, part.id) < (latest.first_event_at, latest.id)) IS NOT TRUE
-    AND part.id = (SELECT id FROM store.run_parts WHERE job_id = j.id AND store.may_see_run(id, (SELECT store.limits()))
-                   ORDER BY first_seen DESC, id DESC LIMIT 1)
+LEFT JOIN store.run_parts part ON part.job_id = j.id AND part.id = (
+    SELECT id FROM store.run_parts WHERE job_id = j.id AND store.may_see_run(id, (SELECT store.limits()))
+    ORDER BY first_seen DESC, id DESC LIMIT 1)
+-- In the join's condition, this would have runs read by queries that want none of their columns.
+CROSS JOIN LATERAL (SELECT part.id IS NOT NULL AND ((part.first_seen, part.id) < (latest.first_event_at, latest.id)) IS NOT TRUE) AS later (is_part)
 CROSS JOIN LATERAL (SELECT CASE WHEN j.parent[2:] <> ARRAY[j.namespace, j.name] AND store.may_read(j.parent[2], (SELECT store.limits()))
                                 THEN j.parent[2:] END) AS parent (name);
 
