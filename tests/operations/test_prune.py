@@ -48,7 +48,9 @@ async def table_sizes(store):
 
 
 async def dangling(store):
-    """How many events lack their bytes, packs hold bytes of no event, and latest facets lack their copy."""
+    """How many events lack their bytes, packs hold bytes of no event, and latest facets lack their copy.
+
+    The facets of a new dataset have none until the pass that takes it from the queue."""
     return await store.value("""
         SELECT (SELECT count(*) FROM store.packs FULL JOIN (
                     SELECT e.pack_id AS id, range_agg(bytes) AS needed
@@ -59,7 +61,8 @@ async def dangling(store):
                     FROM (SELECT id, true AS of_job, facets FROM store.jobs
                           UNION ALL SELECT id, false, facets FROM store.datasets) o, jsonb_each_text(facets)
                 ) AS latest (owner_id, of_job, name, wanted) USING (owner_id, of_job, name)
-                WHERE id IS DISTINCT FROM wanted)""")
+                WHERE id IS DISTINCT FROM wanted
+                  AND (id IS NOT NULL OR owner_id NOT IN (SELECT unnest(name_ids) FROM store.queue)))""")
 
 
 async def test_what_is_left_is_what_the_recent_events_alone_would_give(store):
@@ -228,6 +231,8 @@ async def test_racing_with_ingestion_of_the_same_facets_loses_nothing(store, dat
             for number in numbers:  # each facet is first made old, then wanted again a little later
                 await worker.write(events(number + 20, OLD), events(number, NEW))
 
+    await store.write_facts(events(0, NEW))
+    assert await dangling(store) == 0
     workers = asyncio.gather(ingest(range(0, 200, 2)), ingest(range(1, 200, 2)))
     removed = Counter()
     while not workers.done():
@@ -236,7 +241,7 @@ async def test_racing_with_ingestion_of_the_same_facets_loses_nothing(store, dat
     await workers
     removed += await run_prune(store, step_size=50)
 
-    assert removed["runs"] == 200
+    assert (removed["runs"], await dangling(store)) == (200, 0)
     payloads = [
         row["payload"] for row in await store.rows("SELECT payload FROM lineage.events ORDER BY run_id")
     ]
