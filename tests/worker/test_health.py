@@ -95,7 +95,8 @@ def test_an_idle_worker_notices_each_outage_and_its_end(prefix, tmp_path):
             wait_until(lambda name=name: has_lag() == (name != "kafka"), "stale lag to go")
             back()
             wait_until(lambda: not missing() and has_lag(), f"{name} to be back")
-            assert worker.metric("ingester_dependency_up") == 2
+            # A connection that has lain idle since Postgres was killed fails once, whenever it is next used.
+            wait_until(lambda: worker.metric("ingester_dependency_up") == 2, "both to be up")
 
         rig.produce(run_event())
         wait_until(lambda: rig.count("events") == 1, "the worker to work")
