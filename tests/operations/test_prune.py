@@ -47,11 +47,11 @@ async def table_sizes(store):
     return {name: await store.value(f"SELECT {size}") for name, size in sizes.items()}
 
 
-async def dangling(store):
+async def dangling(store, but_queued=False):
     """How many events lack their bytes, packs hold bytes of no event, and latest facets lack their copy.
 
     The facets of a new dataset have none until the pass that takes it from the queue."""
-    return await store.value("""
+    counted = """
         SELECT (SELECT count(*) FROM store.packs FULL JOIN (
                     SELECT e.pack_id AS id, range_agg(bytes) AS needed
                     FROM store.events, store.extents(pack_id, start, length) e GROUP BY 1) n USING (id)
@@ -62,7 +62,8 @@ async def dangling(store):
                           UNION ALL SELECT id, false, facets FROM store.datasets) o, jsonb_each_text(facets)
                 ) AS latest (owner_id, of_job, name, wanted) USING (owner_id, of_job, name)
                 WHERE id IS DISTINCT FROM wanted
-                  AND (id IS NOT NULL OR owner_id NOT IN (SELECT unnest(name_ids) FROM store.queue)))""")
+                  AND NOT ($1 AND id IS NULL AND owner_id IN (SELECT unnest(name_ids) FROM store.queue)))"""
+    return await store.value(counted, but_queued)
 
 
 async def test_what_is_left_is_what_the_recent_events_alone_would_give(store):
@@ -232,12 +233,12 @@ async def test_racing_with_ingestion_of_the_same_facets_loses_nothing(store, dat
                 await worker.write(events(number + 20, OLD), events(number, NEW))
 
     await store.write_facts(events(0, NEW))
-    assert await dangling(store) == 0
+    assert await dangling(store, but_queued=True) == 0
     workers = asyncio.gather(ingest(range(0, 200, 2)), ingest(range(1, 200, 2)))
     removed = Counter()
     while not workers.done():
         removed += await run_prune(store, step_size=50)
-        assert await dangling(store) == 0
+        assert await dangling(store, but_queued=True) == 0
     await workers
     removed += await run_prune(store, step_size=50)
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from ingester import projector
 from tests.store.relations.build import child_of, copy, mention, table
 from tests.support.events import at, dataset, facet, job_event
 
@@ -62,18 +61,10 @@ def wrap(n, own):
 
 
 async def tables_read_at_length(store, events):
-    # A rhythm is learned from 200 writes, and each swap of a table leaves a schema to go through.
-    read = """SELECT relname, seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
-              WHERE idx_tup_fetch IS NOT NULL AND relname NOT IN ('writes', 'carried_schemas')"""
-
-    async def count(connection):
-        async with connection.transaction(isolation="repeatable_read"):
-            before = dict(map(tuple, await connection.fetch(read)))
-            await projector.drain(connection)
-            return {name: rows - before[name] for name, rows in await connection.fetch(read)}
-
     await store.write_facts(*events)
-    counts = await store.projecting.call(count)
+    counts = await store.rows_read_catching_up()
+    # A rhythm is learned from 200 writes, and each swap of a table leaves a schema to go through.
+    del counts["writes"], counts["carried_schemas"]
     assert counts["job_version_runs"] > 0
     return {name: rows for name, rows in counts.items() if rows >= HISTORY / 2}
 

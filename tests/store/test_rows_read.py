@@ -1,6 +1,5 @@
 """Passes and queries read what they need. Each test has a new database, since plans follow statistics."""
 
-from ingester import projector
 from tests.incidents.support import Clock, closed_ones, live, open_ones
 from tests.incidents.test_from_events import checked, flapping
 from tests.incidents.test_stuck import hung
@@ -11,19 +10,12 @@ from tests.support.events import facet
 
 async def rows_read(store, *events):
     """By the passes that they cause, in the tables that have a row for each run or change."""
-    counted = """SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
-                 WHERE relname = ANY ('{runs, job_version_runs, ruled_successes, failed_runs, run_datasets,
-                                        field_changes, column_absences, test_streaks, incidents}')"""
-
-    async def count(connection):
-        async with connection.transaction(isolation="repeatable_read"):
-            before = await connection.fetchval(counted)
-            await projector.drain(connection)
-            return await connection.fetchval(counted) - before
-
+    tables = ["runs", "job_version_runs", "ruled_successes", "failed_runs", "run_datasets"]
+    tables += ["field_changes", "column_absences", "test_streaks", "incidents"]
     await store.write_facts(*events)
     await store.connection.execute("ANALYZE")  # as autovacuum would, at a time of its own
-    return await store.projecting.call(count)
+    read = await store.rows_read_catching_up()
+    return sum(read[name] for name in tables)
 
 
 async def test_a_late_recovery_does_not_read_every_micro_batch_since(store):

@@ -62,6 +62,18 @@ class Store:
         await self.catching_up.call(projector.drain)
         assert await self.rows("TABLE store.projection_errors") == []
 
+    async def rows_read_catching_up(self):
+        """How many the passes read from each table."""
+        read = "SELECT relname, seq_tup_read + coalesce(idx_tup_fetch, 0) FROM pg_stat_xact_user_tables"
+
+        async def count(connection):
+            async with connection.transaction(isolation="repeatable_read"):
+                before = dict(map(tuple, await connection.fetch(read)))
+                await projector.drain(connection)
+                return {name: rows - before[name] for name, rows in await connection.fetch(read)}
+
+        return await self.projecting.call(count)
+
     async def rows(self, statement, *arguments):
         return [dict(row) for row in await self.connection.fetch(statement, *arguments)]
 
